@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.22)
+project(isofeed VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "A deterministic input pipeline for training")
+
+set(ISOFEED_CUDA AUTO CACHE STRING "GPU staging: ON, OFF or AUTO")
+set(ISOFEED_MPI AUTO CACHE STRING "MPI helpers: ON, OFF or AUTO")
+set(ISOFEED_SANITIZE "" CACHE STRING "A value for -fsanitize=")
+option(ISOFEED_TOOL "Build the isofeed tool" ${PROJECT_IS_TOP_LEVEL})
+option(ISOFEED_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(ISOFEED_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(ISOFEED_BENCH "Build the benchmarks" OFF)
+option(ISOFEED_WERROR "Treat warnings in source as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/CompileOptions.cmake)
+
+add_subdirectory(src)
+if(ISOFEED_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(ISOFEED_BENCH)
+  add_subdirectory(bench)
+endif()
+if(ISOFEED_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

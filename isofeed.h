@@ -1,0 +1,22 @@
+#ifndef ISOFEED_ISOFEED_H_
+#define ISOFEED_ISOFEED_H_
+
+// The whole public API.
+
+#include "isofeed/pipeline/batch.h"
+#include "isofeed/pipeline/checksum.h"
+#include "isofeed/pipeline/combine.h"
+#include "isofeed/pipeline/dataset.h"
+#include "isofeed/pipeline/device.h"
+#include "isofeed/pipeline/iterator.h"
+#include "isofeed/pipeline/row.h"
+#include "isofeed/pipeline/schema.h"
+#include "isofeed/pipeline/source.h"
+#include "isofeed/pipeline/sources.h"
+#include "isofeed/pipeline/spec.h"
+#include "isofeed/rng/permutation.h"
+#include "isofeed/rng/philox.h"
+#include "isofeed/rng/rng.h"
+#include "isofeed/sharding/replica.h"
+
+#endif  // ISOFEED_ISOFEED_H_

@@ -1,0 +1,54 @@
+#ifndef ISOFEED_PIPELINE_CHECKSUM_H_
+#define ISOFEED_PIPELINE_CHECKSUM_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace isofeed {
+
+// A sum of row hashes in two wrapping 64-bit lanes. Checksums of different
+// replicas, or of different steps, add up to the checksum of the whole, so one
+// all-reduce (sum of uint64) over the lanes combines a job's.
+struct Checksum {
+  uint64_t high = 0;
+  uint64_t low = 0;
+
+  Checksum& operator+=(const Checksum& other) {
+    high += other.high;
+    low += other.low;
+    return *this;
+  }
+  friend Checksum operator+(Checksum a, const Checksum& b) { return a += b; }
+  bool operator==(const Checksum&) const = default;
+
+  // 32 hex digits, high lane first.
+  std::string ToHex() const;
+  static absl::StatusOr<Checksum> FromHex(const std::string& hex);
+};
+
+// What was delivered. Padding counts in none of these.
+struct Tally {
+  uint64_t elements = 0;
+  // Elements that were masked. They count in `order` but not in `content`.
+  uint64_t masked = 0;
+  // Which records came at which positions.
+  Checksum order = {};
+  // Which bytes came at which positions. Zero unless asked for.
+  Checksum content = {};
+
+  Tally& operator+=(const Tally& other) {
+    elements += other.elements;
+    masked += other.masked;
+    order += other.order;
+    content += other.content;
+    return *this;
+  }
+  friend Tally operator+(Tally a, const Tally& b) { return a += b; }
+  bool operator==(const Tally&) const = default;
+};
+
+}  // namespace isofeed
+
+#endif  // ISOFEED_PIPELINE_CHECKSUM_H_

@@ -1,0 +1,109 @@
+#ifndef ISOFEED_PIPELINE_ITERATOR_H_
+#define ISOFEED_PIPELINE_ITERATOR_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "isofeed/pipeline/batch.h"
+#include "isofeed/pipeline/checksum.h"
+#include "isofeed/pipeline/device.h"
+#include "isofeed/sharding/replica.h"
+
+namespace isofeed {
+
+namespace internal {
+class Run;
+}  // namespace internal
+
+enum class Checksums { kNone, kOrder, kOrderAndContent };
+
+// How to run a dataset. Only `seed` changes what a given step holds.
+struct IterateOptions {
+  // Replaces the dataset's seed, which is 0 unless its spec gives one.
+  std::optional<uint64_t> seed = {};
+  Replica replica = {};
+  Device device = {};
+  // With kAllReplicas, replica r gets devices[r % devices.size()] in place of
+  // `device`.
+  std::vector<Device> devices = {};
+
+  // The most threads that load at once, the caller of Next among them. 0 means
+  // as many as the process's affinity and cgroup quota allow.
+  int threads = 0;
+  // Batches loaded ahead, in place of the dataset's own depth. The ring has one
+  // slot more. 0 loads each batch only when it is asked for.
+  std::optional<int> prefetch = {};
+  // Adds slots while batches are held, so that any number can be kept.
+  bool grow_ring = false;
+  // Device memory that each GPU may spend on copies of whole sources. Features
+  // that fit are uploaded once, and then gathered on the GPU.
+  uint64_t resident_bytes = 0;
+
+  uint64_t first_epoch = 0;
+  // May be kEndless.
+  uint64_t epochs = 1;
+  // Steps to pass over, counted from the start of first_epoch. None is loaded.
+  uint64_t start_step = 0;
+  // The most steps to deliver.
+  uint64_t steps = kEndless;
+
+  Checksums checksums = Checksums::kOrder;
+};
+
+// How long calls of Next have waited, by the layer that they waited for.
+struct WaitTimes {
+  double order_seconds = 0;
+  double load_seconds = 0;
+  // For earlier work on the GPU to free a slot, or for a copy to be queued.
+  double deliver_seconds = 0;
+};
+
+// Delivers batches in order, epoch after epoch, while threads load ahead.
+// Call its methods from one thread at a time. Destroying it waits only for the
+// rows being loaded at that moment. In a child of fork, Next fails.
+class Iterator {
+ public:
+  Iterator(Iterator&&) noexcept;
+  Iterator& operator=(Iterator&&) noexcept;
+  ~Iterator();
+
+  // The next batch, or one that converts to false at the end:
+  //
+  //   while (Batch batch = iterator.Next().value()) { ... }
+  //
+  // An error in loading comes at its own step, and again on every later call.
+  // If the caller holds every slot of the ring, it fails until one is released.
+  absl::StatusOr<Batch> Next();
+
+  // The next step's batches, one for each replica of this process. Empty at the
+  // end. Use it with kAllReplicas.
+  absl::StatusOr<std::vector<Batch>> NextAll();
+
+  // Waits up to about `seconds`, and returns whether Next would now not wait.
+  bool Ready(double seconds);
+
+  const Schema& schema() const;
+  const std::vector<std::string>& source_names() const;
+
+  // Steps that this iterator has delivered.
+  uint64_t steps() const;
+  // What it has delivered to all its replicas, and to each of them.
+  Tally tally() const;
+  const std::vector<Tally>& replica_tallies() const;
+
+  WaitTimes wait_times() const;
+
+ private:
+  friend class Dataset;
+  explicit Iterator(std::unique_ptr<internal::Run> run);
+
+  std::unique_ptr<internal::Run> run_;
+};
+
+}  // namespace isofeed
+
+#endif  // ISOFEED_PIPELINE_ITERATOR_H_

@@ -1,0 +1,33 @@
+#ifndef ISOFEED_PIPELINE_SPEC_H_
+#define ISOFEED_PIPELINE_SPEC_H_
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "isofeed/pipeline/dataset.h"
+
+namespace isofeed {
+
+// The code that a spec refers to by name.
+struct Bindings {
+  std::map<std::string, std::shared_ptr<const Source>> sources = {};
+  std::map<std::string, MapFunction> maps = {};
+  std::map<std::string, Predicate> predicates = {};
+};
+
+// Reads a spec file. Its relative paths start at its own folder.
+absl::StatusOr<Dataset> LoadSpec(const std::string& path,
+                                 const Bindings& bindings = {});
+
+// Reads a spec from text. Its relative paths start at the current folder.
+absl::StatusOr<Dataset> ParseSpec(const std::string& text,
+                                  const Bindings& bindings = {});
+
+// The library's version, such as "1.2.3".
+std::string Version();
+
+}  // namespace isofeed
+
+#endif  // ISOFEED_PIPELINE_SPEC_H_

@@ -1,0 +1,60 @@
+#ifndef ISOFEED_SRC_API_DESCRIPTION_H_
+#define ISOFEED_SRC_API_DESCRIPTION_H_
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "isofeed/pipeline/dataset.h"
+#include "proto/pipeline.pb.h"
+#include "src/compile/bindings.h"
+
+namespace isofeed::internal {
+
+struct CompiledPipeline;
+
+// What a Dataset holds.
+struct Description {
+  proto::Pipeline spec;
+  BoundCode code;
+  // The first mistake made in building, kept until a status can be returned.
+  absl::Status status;
+  // The spec file, for messages.
+  std::string origin;
+
+  mutable std::mutex mutex;
+  mutable std::shared_ptr<const CompiledPipeline> compiled;
+};
+
+// How builder functions make and read datasets.
+class DatasetAccess {
+ public:
+  static const Description& Of(const Dataset& dataset) {
+    return *dataset.description_;
+  }
+
+  static Dataset FromSpec(proto::Pipeline spec, BoundCode code,
+                          std::string origin);
+
+  // A dataset whose first stage is `stage`. It takes over the code, the seed
+  // and any error of `inputs`, whose stages the caller has copied into `stage`.
+  static Dataset Start(proto::Stage stage,
+                       const std::vector<Dataset>& inputs = {},
+                       const BoundCode& code = {},
+                       const absl::Status& status = {});
+
+  static Dataset Append(const Dataset& dataset, proto::Stage stage,
+                        const BoundCode& code = {},
+                        const absl::Status& status = {});
+
+  // Checks the stages and opens the sources, on the first call that succeeds.
+  static absl::StatusOr<std::shared_ptr<const CompiledPipeline>> Compiled(
+      const Dataset& dataset);
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_API_DESCRIPTION_H_

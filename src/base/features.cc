@@ -1,0 +1,89 @@
+#include "src/base/features.h"
+
+#include <iterator>
+#include <set>
+
+#include "absl/strings/str_join.h"
+#include "src/base/status.h"
+
+namespace isofeed {
+namespace {
+
+struct DTypeInfo {
+  const char* name;
+  size_t size;
+};
+
+DTypeInfo InfoOf(DType dtype) {
+  constexpr DTypeInfo kInfo[] = {
+      {"unspecified", 0}, {"bool", 1},   {"uint8", 1},   {"int8", 1},
+      {"uint16", 2},      {"int16", 2},  {"uint32", 4},  {"int32", 4},
+      {"uint64", 8},      {"int64", 8},  {"float16", 2}, {"bfloat16", 2},
+      {"float32", 4},     {"float64", 8}};
+  return kInfo[internal::IsValid(dtype) ? static_cast<size_t>(dtype) : 0];
+}
+
+}  // namespace
+
+size_t SizeOf(DType dtype) { return InfoOf(dtype).size; }
+
+std::string ToString(DType dtype) { return InfoOf(dtype).name; }
+
+std::string ToString(const Schema& schema) {
+  return absl::StrJoin(
+      schema, ", ", [](std::string* out, const Feature& feature) {
+        absl::StrAppend(out, feature.name, ": ", ToString(feature.dtype), "[",
+                        absl::StrJoin(feature.shape, ","), "]");
+      });
+}
+
+namespace internal {
+
+size_t UnitBytes(const Feature& feature) {
+  size_t bytes = SizeOf(feature.dtype);
+  for (const int64_t extent : feature.shape) {
+    if (extent != kVariable) bytes *= extent;
+  }
+  return bytes;
+}
+
+absl::Status ValidateSchema(const Schema& schema) {
+  std::set<std::string> names;
+  for (const Feature& feature : schema) {
+    const auto bad = [&](const char* why) {
+      return Invalid("feature \"", ToString({feature}), "\" ", why);
+    };
+    if (feature.name.empty()) return bad("needs a name");
+    if (!names.insert(feature.name).second)
+      return bad("has the name of another; rename one");
+    if (!IsValid(feature.dtype)) return bad("needs a dtype");
+    size_t bytes = SizeOf(feature.dtype);
+    for (size_t i = feature.is_variable() ? 1 : 0; i < feature.shape.size();
+         ++i) {
+      if (feature.shape[i] < 0)
+        return bad("has a negative extent; only the first may be -1");
+      if (__builtin_mul_overflow(bytes, feature.shape[i], &bytes) ||
+          bytes > kMaxCellBytes) {
+        return bad("is larger than the limit of 2 GiB a row");
+      }
+    }
+    if (bytes == 0 && feature.is_variable())
+      return bad("varies in length but has an extent of 0");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<size_t> FindFeature(const Schema& schema,
+                                   const std::string& name) {
+  if (name.empty() && schema.size() == 1) return 0;
+  for (size_t i = 0; i < schema.size(); ++i) {
+    if (schema[i].name == name) return i;
+  }
+  return Invalid(name.empty()
+                     ? "no feature was named"
+                     : absl::StrCat("there is no feature \"", name, "\""),
+                 "; name one of {", ToString(schema), "}");
+}
+
+}  // namespace internal
+}  // namespace isofeed

@@ -1,0 +1,40 @@
+#include "src/load/context.h"
+
+#include <algorithm>
+
+#include "src/order/identity.h"
+
+namespace isofeed::internal {
+
+void LoadContext::Start(uint64_t seed, uint64_t epoch,
+                        absl::Span<const uint64_t> leaf_ids, size_t rows) {
+  arena_.Reset();
+  seed_ = seed;
+  epoch_ = epoch;
+  leaf_ids_ = leaf_ids;
+  used_random_ = false;
+  failed_.assign(rows, 0);
+  errors_.clear();
+}
+
+Cell* LoadContext::NewColumn(size_t rows) {
+  const auto cells = arena_.Array<Cell>(rows);
+  std::fill(cells.begin(), cells.end(), Cell{nullptr, Cell::kUnwritten});
+  return cells.data();
+}
+
+uint64_t LoadContext::Identity(const RowRef& row) const {
+  return RowIdentity({row.pieces, row.piece_count}, leaf_ids_);
+}
+
+uint64_t LoadContext::RandomKey(uint64_t stage_id) const {
+  return StageKey(seed_, stage_id, epoch_, /*pass=*/0);
+}
+
+void LoadContext::Fail(uint32_t id, absl::Status status) {
+  if (failed(id)) return;
+  failed_[id] = 1;
+  errors_.emplace_back(id, std::move(status));
+}
+
+}  // namespace isofeed::internal

@@ -1,0 +1,53 @@
+#ifndef ISOFEED_SRC_LOAD_LOADER_H_
+#define ISOFEED_SRC_LOAD_LOADER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "isofeed/pipeline/schema.h"
+#include "src/load/context.h"
+#include "src/load/record_source.h"
+
+namespace isofeed::internal {
+
+// Turns rows of record numbers into cells. Loaders form a tree with the shape
+// of the pipeline, less the stages that only reorder. Thread-safe.
+class Loader {
+ public:
+  virtual ~Loader() = default;
+
+  const Schema& schema() const { return schema_; }
+
+  // Fills the cells of each row, or fails the row in `context`.
+  virtual void Load(LoadContext& context, absl::Span<const RowRef> rows,
+                    Columns columns) const = 0;
+
+  // A feature of a source whose cells become those of `feature`.
+  struct Origin {
+    const RecordSource* source;
+    size_t feature;
+    // False if a stage changed the values but kept their number.
+    bool same_bytes;
+  };
+
+  // Where `feature` comes from in the rows that hold a record of `leaf`. Empty
+  // if a stage makes it anew, or if it comes from another leaf.
+  virtual std::optional<Origin> OriginOf(size_t feature,
+                                         uint32_t leaf) const = 0;
+
+ protected:
+  explicit Loader(Schema schema) : schema_(std::move(schema)) {}
+
+ private:
+  Schema schema_;
+};
+
+using LoaderPtr = std::shared_ptr<const Loader>;
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_LOAD_LOADER_H_

@@ -1,0 +1,67 @@
+#ifndef ISOFEED_SRC_LOAD_ROW_SINK_H_
+#define ISOFEED_SRC_LOAD_ROW_SINK_H_
+
+#include <cstddef>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "isofeed/pipeline/row.h"
+#include "isofeed/pipeline/schema.h"
+#include "src/load/context.h"
+
+namespace isofeed::internal {
+
+// Where a source or a transform puts its rows. Each cell of each row must be
+// allocated or borrowed, unless the row fails.
+class RowSink {
+ public:
+  RowSink(LoadContext& context, const Schema& schema,
+          absl::Span<const RowRef> rows, Columns columns)
+      : context_(context), schema_(schema), rows_(rows), columns_(columns) {}
+
+  const Schema& schema() const { return schema_; }
+
+  // Memory that lives until the rows have been copied into their batch.
+  Arena& arena() { return context_.arena(); }
+
+  // Uninitialised, aligned room for a cell. For a fixed feature, `size` must be
+  // exactly UnitBytes.
+  std::byte* Allocate(size_t row, size_t feature, size_t size) {
+    Cell& cell = columns_[feature][row];
+    if (cell.data == nullptr) cell.data = arena().Bytes(size);
+    cell.size = size;
+    return cell.data;
+  }
+
+  // Points a cell at bytes in the arena, or that live as long as the pipeline.
+  void Borrow(size_t row, size_t feature, const void* data, size_t size) {
+    columns_[feature][row] = {static_cast<std::byte*>(const_cast<void*>(data)),
+                              size};
+  }
+
+  // Damaged() errors can be masked; any other ends the run at that step.
+  void Fail(size_t row, absl::Status status) {
+    context_.Fail(rows_[row].id, std::move(status));
+  }
+  bool failed(size_t row) const { return context_.failed(rows_[row].id); }
+
+  // For a user's code: a checked writer, and a check that it wrote everything.
+  RowWriter Writer(size_t row) { return {this, row}; }
+  absl::Status CheckWritten(size_t row) const;
+
+  // For a user's code: a checked view of cells, moved first if misaligned.
+  static Row Reader(const Schema& schema, Columns columns, size_t row,
+                    Arena& arena);
+
+ private:
+  friend class isofeed::RowWriter;
+
+  LoadContext& context_;
+  const Schema& schema_;
+  absl::Span<const RowRef> rows_;
+  Columns columns_;
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_LOAD_ROW_SINK_H_

@@ -1,0 +1,80 @@
+#include "src/load/transform.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "src/base/features.h"
+#include "src/base/status.h"
+
+namespace isofeed::internal {
+
+namespace {
+
+class TransformLoader final : public Loader {
+ public:
+  TransformLoader(Schema schema, LoaderPtr input, std::vector<size_t> inputs,
+                  Schema outputs, std::vector<size_t> places,
+                  std::unique_ptr<const Transform> transform)
+      : Loader(std::move(schema)),
+        input_(std::move(input)),
+        inputs_(std::move(inputs)),
+        outputs_(std::move(outputs)),
+        places_(std::move(places)),
+        transform_(std::move(transform)) {}
+
+  void Load(LoadContext& context, absl::Span<const RowRef> rows,
+            Columns columns) const override {
+    Arena& arena = context.arena();
+    const auto loaded = arena.Array<Cell*>(input_->schema().size());
+    std::copy_n(columns.begin(), loaded.size(), loaded.begin());
+    const auto out = arena.Array<Cell*>(places_.size());
+    for (size_t i = 0; i < places_.size(); ++i) {
+      out[i] = columns[places_[i]];
+      if (places_[i] < loaded.size())
+        loaded[places_[i]] = context.NewColumn(rows.size());
+    }
+    input_->Load(context, rows, loaded);
+
+    const auto in = arena.Array<Cell*>(inputs_.size());
+    for (size_t i = 0; i < inputs_.size(); ++i) in[i] = loaded[inputs_[i]];
+    RowSink sink(context, outputs_, rows, out);
+    transform_->Apply(context, rows, in, sink);
+  }
+
+  std::optional<Origin> OriginOf(size_t feature, uint32_t leaf) const override {
+    const auto place = std::find(places_.begin(), places_.end(), feature);
+    if (place == places_.end()) return input_->OriginOf(feature, leaf);
+    if (!transform_->keeps_lengths()) return std::nullopt;
+    auto origin = input_->OriginOf(inputs_[place - places_.begin()], leaf);
+    if (origin) origin->same_bytes = false;
+    return origin;
+  }
+
+ private:
+  LoaderPtr input_;
+  std::vector<size_t> inputs_;
+  Schema outputs_;
+  // Where each output stands in the schema.
+  std::vector<size_t> places_;
+  std::unique_ptr<const Transform> transform_;
+};
+
+}  // namespace
+
+absl::StatusOr<LoaderPtr> MakeTransformLoader(
+    LoaderPtr input, std::vector<size_t> inputs, Schema outputs,
+    std::unique_ptr<const Transform> transform) {
+  ISOFEED_RETURN_IF_ERROR(ValidateSchema(outputs));
+  Schema schema = input->schema();
+  std::vector<size_t> places;
+  for (const Feature& output : outputs) {
+    places.push_back(FindFeature(schema, output.name).value_or(schema.size()));
+    if (places.back() == schema.size()) schema.emplace_back();
+    schema[places.back()] = output;
+  }
+  return std::make_shared<TransformLoader>(
+      std::move(schema), std::move(input), std::move(inputs),
+      std::move(outputs), std::move(places), std::move(transform));
+}
+
+}  // namespace isofeed::internal

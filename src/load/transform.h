@@ -1,0 +1,37 @@
+#ifndef ISOFEED_SRC_LOAD_TRANSFORM_H_
+#define ISOFEED_SRC_LOAD_TRANSFORM_H_
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "src/load/loader.h"
+#include "src/load/row_sink.h"
+
+namespace isofeed::internal {
+
+// Makes new features of a row from some of its old ones. Thread-safe.
+class Transform {
+ public:
+  virtual ~Transform() = default;
+
+  // `in` has a column for each input, and `out` takes each output. Rows that
+  // have already failed have no valid cells, and must be skipped.
+  virtual void Apply(LoadContext& context, absl::Span<const RowRef> rows,
+                     Columns in, RowSink& out) const = 0;
+
+  // Whether each output has the first extent of the input with the same index.
+  virtual bool keeps_lengths() const { return false; }
+};
+
+// Applies `transform` to the features of `input` that `inputs` lists. An output
+// replaces the feature of the same name, or else is added at the end. All other
+// features pass through without a copy.
+absl::StatusOr<LoaderPtr> MakeTransformLoader(
+    LoaderPtr input, std::vector<size_t> inputs, Schema outputs,
+    std::unique_ptr<const Transform> transform);
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_LOAD_TRANSFORM_H_

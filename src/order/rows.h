@@ -1,0 +1,74 @@
+#ifndef ISOFEED_SRC_ORDER_ROWS_H_
+#define ISOFEED_SRC_ORDER_ROWS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "absl/types/span.h"
+
+namespace isofeed::internal {
+
+// A record, or part of one.
+struct Piece {
+  uint64_t record;
+  uint64_t pass;
+  uint64_t offset;
+  // 0 for the whole record.
+  uint32_t length;
+  // Which use of a source in the pipeline, counted from left to right.
+  uint32_t leaf;
+
+  bool operator==(const Piece&) const = default;
+};
+
+// Rows, each made of one or more pieces.
+class Rows {
+ public:
+  size_t size() const { return ends_.empty() ? piece_count_ : ends_.size(); }
+  bool one_piece_each() const { return ends_.empty(); }
+
+  absl::Span<const Piece> pieces() const {
+    return {pieces_.data(), piece_count_};
+  }
+
+  absl::Span<const Piece> operator[](size_t row) const {
+    if (ends_.empty()) return {&pieces_[row], 1};
+    const size_t begin = row == 0 ? 0 : ends_[row - 1];
+    return {&pieces_[begin], ends_[row] - begin};
+  }
+
+  void Clear() {
+    piece_count_ = 0;
+    ends_.clear();
+  }
+
+  // Appends `count` rows of one piece each, for the caller to fill.
+  Piece* AppendSingles(size_t count) {
+    if (!ends_.empty()) {
+      for (size_t i = 1; i <= count; ++i) ends_.push_back(piece_count_ + i);
+    }
+    return Extend(count);
+  }
+
+  // Appends one row. `pieces` must not be empty, nor point into this.
+  void Append(absl::Span<const Piece> pieces);
+
+ private:
+  Piece* Extend(size_t count) {
+    // The vector only grows, so that reuse does not zero it again.
+    if (piece_count_ + count > pieces_.size())
+      pieces_.resize(2 * piece_count_ + count);
+    piece_count_ += count;
+    return pieces_.data() + piece_count_ - count;
+  }
+
+  std::vector<Piece> pieces_;
+  size_t piece_count_ = 0;
+  // Where each row's pieces end. Empty while every row has exactly one.
+  std::vector<size_t> ends_;
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_ORDER_ROWS_H_

@@ -1,0 +1,35 @@
+#ifndef ISOFEED_SRC_RNG_HASH_H_
+#define ISOFEED_SRC_RNG_HASH_H_
+
+#include <cstdint>
+#include <string_view>
+
+#include "isofeed/rng/philox.h"
+
+namespace isofeed::internal {
+
+inline constexpr uint64_t kGoldenGamma = 0x9E3779B97F4A7C15;
+
+// SplitMix64's finaliser: a bijection in which every bit affects every other.
+ISOFEED_HOST_DEVICE constexpr uint64_t Mix64(uint64_t x) {
+  x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9;
+  x = (x ^ (x >> 27)) * 0x94D049BB133111EB;
+  return x ^ (x >> 31);
+}
+
+constexpr uint64_t HashName(std::string_view name) {
+  uint64_t hash = kGoldenGamma;
+  for (const char c : name)
+    hash = Mix64(hash + kGoldenGamma + static_cast<uint8_t>(c));
+  return hash;
+}
+
+// The key of one stage in one pass of one epoch.
+constexpr uint64_t StageKey(uint64_t seed, uint64_t stage_id, uint64_t epoch,
+                            uint64_t pass) {
+  return DeriveKey(DeriveKey(seed, stage_id), epoch, pass);
+}
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_RNG_HASH_H_
