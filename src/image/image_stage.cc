@@ -1,0 +1,229 @@
+#include "src/image/image_stage.h"
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <variant>
+
+#include "proto/image.pb.h"
+#include "src/base/features.h"
+#include "src/base/status.h"
+#include "src/image/decode.h"
+#include "src/image/jpeg_decoder.h"
+#include "src/image/options.h"
+#include "src/image/plan.h"
+#include "src/image/png_decoder.h"
+#include "src/image/render.h"
+#include "src/load/transform.h"
+
+namespace isofeed::internal {
+
+namespace image {
+namespace {
+
+// One thread's memory, reused from image to image.
+struct Workspace {
+  Plan plan;
+  Buffer decoded;
+  Renderer renderer;
+};
+
+// What the stage knows of its input when the pipeline is built.
+struct InputLayout {
+  bool encoded;
+  int channels;
+  std::optional<ImageSize> size;
+};
+
+bool IsRandom(const ImageOperation& operation) {
+  return std::holds_alternative<RandomCrop>(operation) ||
+         std::holds_alternative<RandomResizedCrop>(operation) ||
+         std::holds_alternative<RandomFlip>(operation);
+}
+
+class ImageTransform final : public Transform {
+ public:
+  ImageTransform(ImageOptions options, const InputLayout& layout,
+                 uint64_t stage_id)
+      : options_(std::move(options)),
+        layout_(layout),
+        stage_id_(stage_id),
+        random_(std::any_of(options_.operations.begin(),
+                            options_.operations.end(), IsRandom)) {}
+
+  void Apply(LoadContext& context, absl::Span<const RowRef> rows, Columns in,
+             RowSink& out) const override {
+    static thread_local Workspace of_this_thread;
+    Workspace& workspace = of_this_thread;
+    if (random_) context.NoteRandom();
+    const uint64_t key = context.RandomKey(stage_id_);
+    for (size_t row = 0; row < rows.size(); ++row) {
+      if (out.failed(row)) continue;
+      Rng rng(key, random_ ? context.Identity(rows[row]) : 0);
+      const Encoded bytes(reinterpret_cast<const uint8_t*>(in[0][row].data),
+                          in[0][row].size);
+      const absl::Status status =
+          Guarded([&] { return LoadRow(bytes, rng, workspace, row, out); });
+      if (!status.ok())
+        out.Fail(row, At(status, "feature \"", out.schema()[0].name, "\""));
+    }
+    workspace.decoded.ReleaseIfLarge();
+    workspace.renderer.ReleaseIfLarge();
+  }
+
+ private:
+  absl::Status LoadRow(Encoded bytes, Rng& rng, Workspace& workspace,
+                       size_t row, RowSink& out) const {
+    ISOFEED_ASSIGN_OR_RETURN(const Pixels source,
+                             PlanAndRead(bytes, rng, workspace));
+    const ImageSize size = workspace.plan.output;
+    std::byte* const pixels =
+        out.Allocate(row, 0, Area(size) * layout_.channels);
+    workspace.renderer.Run(workspace.plan, source,
+                           reinterpret_cast<uint8_t*>(pixels));
+    if (out.schema().size() > 1) {
+      const int64_t shape[] = {size.height, size.width, layout_.channels};
+      std::memcpy(out.Allocate(row, 1, sizeof(shape)), shape, sizeof(shape));
+    }
+    return absl::OkStatus();
+  }
+
+  // Makes the row's plan, and returns the pixels that it starts from.
+  absl::StatusOr<Pixels> PlanAndRead(Encoded bytes, Rng& rng,
+                                     Workspace& workspace) const {
+    Plan& plan = workspace.plan;
+    if (!layout_.encoded) {
+      ISOFEED_RETURN_IF_ERROR(
+          MakePlan(*layout_.size, /*orientation=*/1, options_, rng, plan));
+      return Pixels::Packed(bytes.data(), *layout_.size, layout_.channels)
+          .Crop(plan.source);
+    }
+    const auto choose = [&](const Header& header) -> absl::StatusOr<Box> {
+      const ImageSize size = UprightSize(header.size, header.orientation);
+      if (layout_.size && size != *layout_.size) {
+        return Damaged("the image is ", Describe(size),
+                       ", but expected_size is ", Describe(*layout_.size),
+                       "; resize or crop in place of stating a size");
+      }
+      ISOFEED_RETURN_IF_ERROR(
+          MakePlan(header.size, header.orientation, options_, rng, plan));
+      return plan.source;
+    };
+    return Decode(bytes, options_, choose, workspace.decoded);
+  }
+
+  ImageOptions options_;
+  InputLayout layout_;
+  uint64_t stage_id_;
+  bool random_;
+};
+
+absl::StatusOr<InputLayout> LayoutOf(const Feature& feature,
+                                     const proto::Image& spec,
+                                     const ImageOptions& options) {
+  const std::vector<int64_t>& shape = feature.shape;
+  if (feature.dtype == DType::kUint8 && shape.size() == 1 &&
+      feature.is_variable()) {
+    return InputLayout{true, options.grayscale ? 1 : 3, options.expected_size};
+  }
+  const auto within = [&](size_t axis, int64_t limit) {
+    return shape[axis] >= 1 && shape[axis] <= limit;
+  };
+  if (feature.dtype != DType::kUint8 || shape.size() < 2 || shape.size() > 3 ||
+      !within(0, kMaxSide) || !within(1, kMaxSide) ||
+      (shape.size() == 3 && !within(2, kMaxChannels))) {
+    return Invalid("feature \"", ToString({feature}),
+                   "\" is not an image; give encoded bytes, uint8[-1], or "
+                   "pixels, uint8[height,width] or "
+                   "uint8[height,width,channels], with sides up to ",
+                   kMaxSide, " and up to ", kMaxChannels, " channels");
+  }
+  if (spec.grayscale() || spec.apply_exif_orientation() ||
+      spec.has_expected_size() || spec.has_max_pixels()) {
+    return Invalid("feature \"", ToString({feature}),
+                   "\" is already decoded; leave out grayscale, "
+                   "apply_exif_orientation, expected_size and max_pixels");
+  }
+  return InputLayout{
+      false, shape.size() == 3 ? static_cast<int>(shape[2]) : 1,
+      ImageSize{static_cast<int>(shape[0]), static_cast<int>(shape[1])}};
+}
+
+// The size that an operation gives to every image, if there is one.
+std::optional<ImageSize> SizeGivenBy(const ImageOperation& operation) {
+  return std::visit(
+      [](const auto& kind) -> std::optional<ImageSize> {
+        if constexpr (requires { kind.height; }) {
+          return ImageSize{kind.height, kind.width};
+        } else {
+          return std::nullopt;
+        }
+      },
+      operation);
+}
+
+// The size of every output, if they have one. No size depends on a draw, so a
+// trial plan from the first known size also finds what would fail every row.
+absl::StatusOr<std::optional<ImageSize>> OutputSize(
+    std::optional<ImageSize> size, ImageOptions options) {
+  auto next = options.operations.begin();
+  while (!size && next != options.operations.end()) size = SizeGivenBy(*next++);
+  if (!size) return size;
+  options.operations.erase(options.operations.begin(), next);
+  Rng rng(0);
+  Plan plan;
+  const absl::Status status =
+      MakePlan(*size, /*orientation=*/1, options, rng, plan);
+  if (!status.ok()) return Invalid(status.message());
+  return plan.output;
+}
+
+absl::StatusOr<Schema> OutputFeatures(const Schema& schema,
+                                      const Feature& input,
+                                      const InputLayout& layout,
+                                      const ImageOptions& options) {
+  ISOFEED_ASSIGN_OR_RETURN(const auto size, OutputSize(layout.size, options));
+  if (size) {
+    Feature output = {input.name, DType::kUint8, {size->height, size->width}};
+    if (input.shape.size() != 2) output.shape.push_back(layout.channels);
+    return Schema{output};
+  }
+  const std::string shape_name = input.name + "_shape";
+  if (FindFeature(schema, shape_name).ok()) {
+    return Invalid("images of varying size need the feature name \"",
+                   shape_name,
+                   "\", which is taken; rename that feature, or resize or crop "
+                   "the images");
+  }
+  return Schema{{input.name, DType::kUint8, {kVariable, layout.channels}},
+                {shape_name, DType::kInt64, {3}}};
+}
+
+}  // namespace
+}  // namespace image
+
+absl::StatusOr<LoaderPtr> MakeImageLoader(LoaderPtr input,
+                                          const proto::Image& spec,
+                                          uint64_t stage_id) {
+  const Schema& schema = input->schema();
+  ISOFEED_ASSIGN_OR_RETURN(ImageOptions options, image::FromProto(spec));
+  ISOFEED_ASSIGN_OR_RETURN(const size_t index,
+                           FindFeature(schema, spec.feature()));
+  ISOFEED_ASSIGN_OR_RETURN(const auto layout,
+                           image::LayoutOf(schema[index], spec, options));
+  ISOFEED_ASSIGN_OR_RETURN(
+      Schema outputs,
+      image::OutputFeatures(schema, schema[index], layout, options));
+  return MakeTransformLoader(std::move(input), {index}, std::move(outputs),
+                             std::make_unique<image::ImageTransform>(
+                                 std::move(options), layout, stage_id));
+}
+
+std::string ImageDecoderVersions() {
+  return absl::StrCat(image::JpegDecoderVersion(), ", ",
+                      image::PngDecoderVersion());
+}
+
+}  // namespace isofeed::internal

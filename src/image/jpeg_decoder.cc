@@ -1,0 +1,215 @@
+#include "src/image/jpeg_decoder.h"
+
+#include <algorithm>
+#include <csetjmp>
+#include <cstdio>
+#include <cstring>
+
+#include "src/base/status.h"
+#include "src/image/color.h"
+#include "src/image/exif.h"
+
+// These need <cstdio> first, and in this order.
+// clang-format off
+#include <jpeglib.h>
+#include <jerror.h>
+// clang-format on
+
+#ifndef LIBJPEG_TURBO_VERSION_NUMBER
+#error "isofeed needs libjpeg-turbo, not plain libjpeg"
+#endif
+
+namespace isofeed::internal::image {
+
+namespace {
+
+// One image's decoder. It is never reused, because libjpeg would lend one
+// file's tables to a later file that lacks them.
+class JpegReader {
+ public:
+  JpegReader() {
+    info_.err = jpeg_std_error(&errors_);
+    info_.client_data = this;
+    errors_.error_exit = OnError;
+    errors_.emit_message = OnMessage;
+    progress_.progress_monitor = OnProgress;
+  }
+  JpegReader(const JpegReader&) = delete;
+  JpegReader& operator=(const JpegReader&) = delete;
+  ~JpegReader() { jpeg_destroy_decompress(&info_); }
+
+  absl::StatusOr<Header> ReadHeader(Encoded bytes, bool with_orientation) {
+    ISOFEED_RETURN_IF_ERROR(Call([&] {
+      jpeg_create_decompress(&info_);
+      info_.progress = &progress_;
+      jpeg_mem_src(&info_, bytes.data(), bytes.size());
+      if (with_orientation) jpeg_save_markers(&info_, JPEG_APP0 + 1, 0xFFFF);
+      jpeg_read_header(&info_, TRUE);
+    }));
+    return Header{{static_cast<int>(info_.image_height),
+                   static_cast<int>(info_.image_width)},
+                  Orientation()};
+  }
+
+  // What can be told without decoding, and so whatever the crop.
+  absl::Status CheckScans() const {
+    if (info_.arith_code) {  // Only some builds of libjpeg-turbo read it.
+      return Damaged(
+          "the JPEG uses arithmetic coding, which is not supported; convert it "
+          "with jpegtran");
+    }
+    const absl::string_view data(
+        reinterpret_cast<const char*>(info_.src->next_input_byte),
+        info_.src->bytes_in_buffer);
+    if (data.rfind("\xFF\xD9") == absl::string_view::npos)
+      return Damaged("the JPEG is truncated: it has no end marker");
+    uint64_t blocks = 0;
+    for (int i = 0; i < info_.num_components; ++i) {
+      blocks += uint64_t{info_.comp_info[i].width_in_blocks} *
+                info_.comp_info[i].height_in_blocks;
+    }
+    // A block takes a bit or more, so a tiny file cannot claim much memory.
+    if (blocks / 8 > data.size()) {
+      return Damaged("the JPEG is truncated: ", data.size(),
+                     " bytes cannot hold its ", blocks, " blocks");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Pixels> ReadBox(const Box& box, bool grayscale,
+                                 Buffer& buffer) {
+    const bool cmyk = info_.num_components == 4;
+    info_.out_color_space = cmyk        ? JCS_CMYK
+                            : grayscale ? JCS_GRAYSCALE
+                                        : JCS_EXT_RGB;
+    // The fast and float transforms differ between CPUs.
+    info_.dct_method = JDCT_ISLOW;
+    // Smoothing of unfinished progressive files would depend on the crop.
+    info_.do_block_smoothing = FALSE;
+
+    // Upsampling takes the crop's edges for the image's, so they must lie two
+    // chroma samples beyond the box.
+    const int margin =
+        info_.max_h_samp_factor > 1 ? 2 * info_.max_h_samp_factor : 0;
+    JDIMENSION left = std::max(0, box.left - margin);
+    JDIMENSION width =
+        std::min<JDIMENSION>(box.right() + margin, info_.image_width) - left;
+    ISOFEED_RETURN_IF_ERROR(Call([&] {
+      jpeg_start_decompress(&info_);
+      jpeg_crop_scanline(&info_, &left, &width);
+    }));
+
+    // On aligned rows libjpeg-turbo's stores bypass the cache, which the next
+    // step would have to refill. Odd addresses rule that out.
+    const size_t stride =
+        (size_t{width} * info_.output_components + 1) & ~size_t{1};
+    uint8_t* const rows = buffer.Reserve(stride * box.size.height + 1) + 1;
+    ISOFEED_RETURN_IF_ERROR(Call([&] { ReadRows(box, rows, stride); }));
+
+    for (int y = 0; cmyk && y < box.size.height; ++y) {
+      uint8_t* const row = rows + y * stride;
+      CmykToRgb(row, width, row);
+      if (grayscale) RgbToGray(row, width, row);
+    }
+    const int channels = grayscale ? 1 : 3;
+    return Pixels{rows + size_t{box.left - left} * channels,
+                  static_cast<ptrdiff_t>(stride), box.size, channels};
+  }
+
+ private:
+  // libjpeg reports errors by a long jump, so `calls` must hold nothing that
+  // has a destructor.
+  template <typename Calls>
+  absl::Status Call(const Calls& calls) {
+    if (setjmp(jump_) != 0) return LastError();
+    calls();
+    return absl::OkStatus();
+  }
+
+  absl::Status LastError() {
+    if (info_.input_scan_number > kMaxJpegScans) {
+      return Damaged("the JPEG has more than ", kMaxJpegScans,
+                     " scans; convert it with jpegtran");
+    }
+    // Not the record's fault, so it must not be masked.
+    if (errors_.msg_code == JERR_OUT_OF_MEMORY)
+      return absl::ResourceExhaustedError("out of memory in the JPEG decoder");
+    char message[JMSG_LENGTH_MAX];
+    errors_.format_message(reinterpret_cast<j_common_ptr>(&info_), message);
+    return Damaged("cannot decode the JPEG: ", message);
+  }
+
+  // Rows above the box are only entropy-decoded, and rows below it not at all.
+  void ReadRows(const Box& box, uint8_t* rows, size_t stride) {
+    if (box.top > 0) jpeg_skip_scanlines(&info_, box.top);
+    constexpr int kBand = 16;
+    for (int y = 0; y < box.size.height;) {
+      const int count = std::min(kBand, box.size.height - y);
+      JSAMPROW band[kBand];
+      for (int i = 0; i < count; ++i) band[i] = rows + (y + i) * stride;
+      const JDIMENSION read = jpeg_read_scanlines(&info_, band, count);
+      if (read == 0) ERREXIT(&info_, JERR_INPUT_EOF);
+      y += static_cast<int>(read);
+    }
+  }
+
+  int Orientation() const {
+    constexpr char kPrefix[6] = "Exif\0";
+    for (auto* marker = info_.marker_list; marker != nullptr;
+         marker = marker->next) {
+      const Encoded data(marker->data, marker->data_length);
+      if (data.size() >= sizeof(kPrefix) &&
+          std::memcmp(data.data(), kPrefix, sizeof(kPrefix)) == 0) {
+        return ExifOrientation(data.subspan(sizeof(kPrefix)));
+      }
+    }
+    return 1;
+  }
+
+  [[noreturn]] static void OnError(j_common_ptr info) {
+    std::longjmp(static_cast<JpegReader*>(info->client_data)->jump_, 1);
+  }
+
+  // After most warnings libjpeg would make up pixels. These few are common in
+  // sound files.
+  static void OnMessage(j_common_ptr info, int level) {
+    const int code = info->err->msg_code;
+    const bool harmless = code == JWRN_EXTRANEOUS_DATA ||
+                          code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
+                          code == JWRN_NOT_SEQUENTIAL;
+    if (level < 0 && !harmless) OnError(info);
+  }
+
+  static void OnProgress(j_common_ptr info) {
+    if (static_cast<JpegReader*>(info->client_data)->info_.input_scan_number >
+        kMaxJpegScans)
+      OnError(info);
+  }
+
+  jpeg_decompress_struct info_ = {};
+  jpeg_error_mgr errors_ = {};
+  jpeg_progress_mgr progress_ = {};
+  std::jmp_buf jump_;
+};
+
+}  // namespace
+
+absl::StatusOr<Pixels> DecodeJpeg(Encoded bytes, const ImageOptions& options,
+                                  ChooseBox choose, Buffer& buffer) {
+  JpegReader reader;
+  ISOFEED_ASSIGN_OR_RETURN(
+      const Header header,
+      reader.ReadHeader(bytes, options.apply_exif_orientation));
+  ISOFEED_ASSIGN_OR_RETURN(const Box box, choose(header));
+  ISOFEED_RETURN_IF_ERROR(reader.CheckScans());
+  return reader.ReadBox(box, options.grayscale, buffer);
+}
+
+// The library has no call for its version, so this is that of its headers.
+std::string JpegDecoderVersion() {
+  constexpr int kVersion = LIBJPEG_TURBO_VERSION_NUMBER;
+  return absl::StrCat("libjpeg-turbo ", kVersion / 1000000, ".",
+                      kVersion / 1000 % 1000, ".", kVersion % 1000);
+}
+
+}  // namespace isofeed::internal::image
