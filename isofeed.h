@@ -8,6 +8,7 @@
 #include "isofeed/pipeline/combine.h"
 #include "isofeed/pipeline/dataset.h"
 #include "isofeed/pipeline/device.h"
+#include "isofeed/pipeline/files.h"
 #include "isofeed/pipeline/image.h"
 #include "isofeed/pipeline/iterator.h"
 #include "isofeed/pipeline/row.h"

@@ -1,0 +1,116 @@
+#ifndef ISOFEED_PIPELINE_FILES_H_
+#define ISOFEED_PIPELINE_FILES_H_
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "isofeed/pipeline/dataset.h"
+#include "isofeed/pipeline/schema.h"
+
+namespace isofeed {
+
+// Sources that read files in place. docs/formats.md describes each format.
+
+// One or more files, folders, globs or ranges such as "train-{000..127}.tar".
+// Relative ones start at the folder that is current when the source is built.
+struct Paths {
+  // NOLINTBEGIN(google-explicit-constructor)
+  Paths(const char* path) : patterns{path} {}
+  Paths(std::string path) : patterns{std::move(path)} {}
+  Paths(std::vector<std::string> paths) : patterns(std::move(paths)) {}
+  Paths(std::initializer_list<std::string> paths) : patterns(paths) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  std::vector<std::string> patterns;
+};
+
+// How files are read. Nothing here changes the bytes of a batch.
+struct FileIo {
+  enum class Access {
+    kAuto,  // Maps files up to a budget, and reads the rest.
+    kRead,  // Never maps.
+  };
+  Access access = Access::kAuto;
+  // For indexes and decompressed copies. Empty means $ISOFEED_CACHE_DIR, or
+  // else the user's cache folder.
+  std::string cache_dir = {};
+  // Of one file. 0 means 256 MiB plus 200 times its compressed size.
+  uint64_t max_decompressed_bytes = 0;
+};
+
+enum class FileFormat {
+  kAuto,  // Told from the content.
+  kNpy,
+  kNpz,
+  kIdx,
+  kTfRecord,
+  kMegatron,
+  kWebDataset,
+  kFixedLength,
+  kLines,
+  kJsonl,
+  kClassFolders,
+};
+
+// The name that a spec gives it, in lower case.
+std::string ToString(FileFormat format);
+
+// A feature to read from each record.
+struct FileFeature {
+  enum class Content {
+    kValues,
+    kStringLengths,  // The bytes in each string of a list.
+    kStepLengths,    // The values in each step of a feature list.
+  };
+  std::string name = {};
+  // Without one, the dtype and the shape are the file's. Stored bytes may be
+  // viewed as any dtype and shape of their size.
+  std::optional<DType> dtype = {};
+  std::vector<int64_t> shape = {};
+  // Its name in the file. Empty means `name`.
+  std::string key = {};
+  // Fills a fixed feature that a record lacks. A variable one is left empty.
+  std::optional<double> default_value = {};
+  Content content = Content::kValues;
+};
+
+struct FilesOptions {
+  std::string name = {};
+  // Names the feature of a format that has only one. Empty means "value".
+  std::string feature = {};
+  FileFormat format = FileFormat::kAuto;
+  // Empty means all that the files hold.
+  std::vector<FileFeature> features = {};
+  // kTfRecord: gives each payload as bytes, even if it is an Example.
+  bool raw = false;
+  // kFixedLength: bytes to skip at the start of each file.
+  uint64_t header_bytes = 0;
+  FileIo io = {};
+};
+
+// The records of the files, one file after another.
+Dataset Files(const Paths& paths, const FilesOptions& options = {});
+
+struct TokensOptions {
+  std::string name = {};
+  // Tokens in a window.
+  uint64_t length = 0;
+  // Between the starts of windows. The default is `length`.
+  std::optional<uint64_t> stride = {};
+  // For files that have no header.
+  std::optional<DType> dtype = {};
+  FileIo io = {};
+};
+
+// Windows over raw, llm.c, Megatron or .npy files of tokens, as the feature
+// "tokens". No window spans two files.
+Dataset Tokens(const Paths& paths, const TokensOptions& options);
+
+}  // namespace isofeed
+
+#endif  // ISOFEED_PIPELINE_FILES_H_

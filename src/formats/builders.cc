@@ -1,0 +1,63 @@
+#include <filesystem>
+#include <utility>
+
+#include "isofeed/pipeline/files.h"
+#include "src/api/description.h"
+
+namespace isofeed {
+
+namespace {
+
+// The fields that `files` and `tokens` share.
+template <typename Options, typename Spec>
+void DescribeFileInput(const Paths& paths, const Options& options, Spec& spec) {
+  spec.set_name(options.name);
+  for (const std::string& pattern : paths.patterns) {
+    spec.add_paths(pattern);
+    if (pattern.starts_with('/') || !spec.root().empty()) continue;
+    std::error_code ignored;
+    spec.set_root(std::filesystem::current_path(ignored).string());
+  }
+  proto::FileIo io;
+  io.set_access(static_cast<proto::FileIo::Access>(options.io.access));
+  io.set_cache_dir(options.io.cache_dir);
+  io.set_max_decompressed_bytes(options.io.max_decompressed_bytes);
+  if (io.ByteSizeLong() > 0) *spec.mutable_io() = io;
+}
+
+}  // namespace
+
+Dataset Files(const Paths& paths, const FilesOptions& options) {
+  proto::Stage stage;
+  proto::Files& spec = *stage.mutable_files();
+  DescribeFileInput(paths, options, spec);
+  spec.set_feature(options.feature);
+  spec.set_format(static_cast<proto::Files::Format>(options.format));
+  spec.set_raw(options.raw);
+  spec.set_header_bytes(options.header_bytes);
+  for (const FileFeature& feature : options.features) {
+    proto::FileFeature& out = *spec.add_features();
+    out.set_name(feature.name);
+    if (feature.dtype.has_value())
+      out.set_dtype(static_cast<proto::DType>(*feature.dtype));
+    for (const int64_t extent : feature.shape) out.add_shape(extent);
+    out.set_key(feature.key);
+    if (feature.default_value.has_value())
+      out.set_default_value(*feature.default_value);
+    out.set_content(static_cast<proto::FileFeature::Content>(feature.content));
+  }
+  return internal::DatasetAccess::Start(std::move(stage));
+}
+
+Dataset Tokens(const Paths& paths, const TokensOptions& options) {
+  proto::Stage stage;
+  proto::Tokens& spec = *stage.mutable_tokens();
+  DescribeFileInput(paths, options, spec);
+  spec.set_length(options.length);
+  if (options.stride.has_value()) spec.set_stride(*options.stride);
+  if (options.dtype.has_value())
+    spec.set_dtype(static_cast<proto::DType>(*options.dtype));
+  return internal::DatasetAccess::Start(std::move(stage));
+}
+
+}  // namespace isofeed

@@ -1,0 +1,105 @@
+#include "src/formats/detect.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "absl/strings/match.h"
+#include "src/base/status.h"
+#include "src/formats/idx.h"
+#include "src/formats/io/bytes.h"
+#include "src/formats/megatron.h"
+#include "src/formats/npy.h"
+#include "src/formats/tokens.h"
+
+namespace isofeed {
+
+std::string ToString(FileFormat format) {
+  constexpr const char* kNames[] = {"auto",       "npy",          "npz",
+                                    "idx",        "tfrecord",     "megatron",
+                                    "webdataset", "fixed_length", "lines",
+                                    "jsonl",      "class_folders"};
+  const auto index = static_cast<size_t>(format);
+  return index < std::size(kNames) ? kNames[index]
+                                   : absl::StrCat(static_cast<int>(format));
+}
+
+namespace internal {
+namespace {
+
+bool LooksLikeText(std::string_view head) {
+  const size_t controls = std::count_if(head.begin(), head.end(), [](char c) {
+    return static_cast<uint8_t>(c) < ' ' && (c < '\t' || c > '\r') &&
+           c != '\x1B';
+  });
+  return head.find('\0') == std::string_view::npos &&
+         controls <= head.size() / 64;
+}
+
+struct ForeignFormat {
+  std::string_view magic;
+  const char* advice;
+};
+
+const ForeignFormat* FindForeignFormat(std::string_view head) {
+  static constexpr ForeignFormat kFormats[] = {
+      {"\x28\xB5\x2F\xFD", "is compressed with zstd; decompress it first"},
+      {"\xFD\x37zXZ", "is compressed with xz; decompress it first"},
+      {"BZh91AY", "is compressed with bzip2; decompress it first"},
+      {"\x04\x22\x4D\x18", "is compressed with LZ4; decompress it first"},
+      {"PAR1\x15",
+       "is Parquet, which isofeed does not read; export it, or write a Source"},
+      {"ARROW1",
+       "is Arrow, which isofeed does not read; export it, or write a Source"},
+      {"\x89HDF\r",
+       "is HDF5, which isofeed does not read; export it, or write a Source"},
+      {"TNTIDX",
+       "is a legacy Megatron index; write it again with --dataset-impl mmap"},
+      {"version https://git-lfs.",
+       "is a Git LFS pointer, not the data; run `git lfs pull`"},
+      {"\xFF\xD8\xFF",
+       "is an image; give the folder that has a subfolder for each class, or "
+       "set `format: CLASS_FOLDERS`"},
+      {"\x89PNG",
+       "is an image; give the folder that has a subfolder for each class, or "
+       "set `format: CLASS_FOLDERS`"},
+      {"\xFF\xFE", "looks like UTF-16 text; convert it to UTF-8"},
+      {"\xFE\xFF", "looks like UTF-16 text; convert it to UTF-8"}};
+  for (const ForeignFormat& format : kFormats) {
+    if (head.starts_with(format.magic)) return &format;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+FileFormat FormatOfContent(std::string_view head, std::string_view name) {
+  if (head.starts_with(kNpyMagic)) return FileFormat::kNpy;
+  if (head.starts_with(kMegatronMagic)) return FileFormat::kMegatron;
+  if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6"))
+    return FileFormat::kNpz;
+  if (LooksLikeIdx(head)) return FileFormat::kIdx;
+  if (FindForeignFormat(head) != nullptr || !LooksLikeText(head))
+    return FileFormat::kAuto;
+  if (name.ends_with(".gz")) name.remove_suffix(3);
+  const std::string plain(name);
+  return absl::EndsWithIgnoreCase(plain, ".jsonl") ||
+                 absl::EndsWithIgnoreCase(plain, ".ndjson")
+             ? FileFormat::kJsonl
+             : FileFormat::kLines;
+}
+
+absl::Status UnknownFormatError(std::string_view head,
+                                const std::string& name) {
+  if (const ForeignFormat* foreign = FindForeignFormat(head))
+    return Invalid(name, ": ", foreign->advice);
+  if (LooksLikeLlmc(head))
+    return Invalid(name, ": holds llm.c tokens; read it with `tokens`");
+  return Invalid(name, ": cannot tell its format from its start, ",
+                 QuoteBytes(head.substr(0, 12)),
+                 "; for bare tokens use `tokens` with a `dtype`, for records "
+                 "of one size set "
+                 "`format: FIXED_LENGTH` and `features`, or else set `format`");
+}
+
+}  // namespace internal
+}  // namespace isofeed

@@ -1,0 +1,57 @@
+#include "src/formats/shard.h"
+
+#include <algorithm>
+
+#include "src/base/status.h"
+#include "src/base/threads.h"
+
+namespace isofeed::internal {
+
+void ReadHints::Add(const File& file, uint64_t offset, uint64_t size) {
+  constexpr uint64_t kGapBytes = 4096;
+  if (&file != file_ || offset < begin_ || offset > end_ + kGapBytes) {
+    Flush();
+    file_ = &file;
+    begin_ = end_ = offset;
+  }
+  end_ = std::max(end_, offset + size);
+}
+
+void ReadHints::Flush() {
+  if (file_ != nullptr) file_->WillNeed(begin_, end_ - begin_);
+}
+
+absl::StatusOr<uint64_t> Shard::Fingerprint() const {
+  uint64_t fingerprint = 0;
+  for (const FilePtr& file : files_) {
+    ISOFEED_ASSIGN_OR_RETURN(fingerprint, file->Fingerprint(fingerprint));
+  }
+  return fingerprint;
+}
+
+absl::StatusOr<Shards> OpenEach(
+    const std::vector<FilePtr>& files,
+    const std::function<absl::StatusOr<ShardPtr>(const FilePtr&)>& open) {
+  Shards shards(files.size());
+  ISOFEED_RETURN_IF_ERROR(ParallelFor(files.size(), [&](size_t i) {
+    ISOFEED_ASSIGN_OR_RETURN(shards[i], open(files[i]));
+    return absl::OkStatus();
+  }));
+  return shards;
+}
+
+absl::Status AtRecord(const absl::Status& status, const File& file,
+                      uint64_t record, uint64_t offset) {
+  if (!absl::IsDataLoss(status)) return status;
+  return At(status, file.name(), ": record ", record, " at offset ", offset);
+}
+
+absl::Status CheckRecordBytes(const std::string& file, uint64_t record,
+                              uint64_t bytes) {
+  if (bytes <= kMaxRecordBytes) return absl::OkStatus();
+  return Refused(
+      file, ": record ", record, " has ", bytes,
+      " bytes, over the limit of 1 GiB; split it into smaller records");
+}
+
+}  // namespace isofeed::internal

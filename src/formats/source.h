@@ -1,0 +1,29 @@
+#ifndef ISOFEED_SRC_FORMATS_SOURCE_H_
+#define ISOFEED_SRC_FORMATS_SOURCE_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "isofeed/pipeline/files.h"
+#include "src/load/record_source.h"
+
+namespace isofeed::internal {
+
+struct OpenedFiles {
+  std::shared_ptr<const RecordSource> source;
+  // Never kAuto.
+  FileFormat format;
+};
+
+absl::StatusOr<OpenedFiles> OpenFileSource(const Paths& paths,
+                                           const std::string& root,
+                                           const FilesOptions& options);
+
+absl::StatusOr<std::shared_ptr<const RecordSource>> OpenTokenSource(
+    const Paths& paths, const std::string& root, const TokensOptions& options);
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_FORMATS_SOURCE_H_

@@ -1,0 +1,42 @@
+#ifndef ISOFEED_TESTS_FORMATS_WRITERS_H_
+#define ISOFEED_TESTS_FORMATS_WRITERS_H_
+
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace isofeed {
+
+// Each of these gives the bytes of a file, or of a part of one.
+
+template <typename T>
+std::string Raw(const std::vector<T>& values) {
+  std::string bytes;
+  for (const T& value : values)
+    bytes.append(reinterpret_cast<const char*>(&value), sizeof(T));
+  return bytes;
+}
+
+// `descr` and `shape` are Python, such as "'<i2'" and "(2, 3)".
+enum class Order { kC, kFortran };
+std::string Npy(const std::string& descr, const std::string& shape,
+                const std::string& data, Order order = Order::kC,
+                int version = 1);
+
+// `window_bits` is as for deflateInit2.
+inline constexpr int kGzip = 31;
+inline constexpr int kZlib = 15;
+std::string Deflate(const std::string& bytes, int window_bits);
+
+std::string Llmc(uint32_t magic, uint32_t version, uint32_t count,
+                 const std::string& tokens);
+
+// For uint16 tokens.
+std::string MegatronIdx(const std::vector<int32_t>& lengths,
+                        const std::vector<int64_t>& boundaries);
+
+}  // namespace isofeed
+
+#endif  // ISOFEED_TESTS_FORMATS_WRITERS_H_
