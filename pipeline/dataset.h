@@ -28,6 +28,11 @@ struct ShuffleOptions {
   // Keys the shuffle in place of its sources' names. Shuffles with the same
   // name and size give the same order.
   std::string name = {};
+  // For storage that is slow to seek: shuffles blocks of this many consecutive
+  // rows, and then the rows inside each window. 0 shuffles all rows freely.
+  uint64_t block = 0;
+  // In rows. 0 means 32 blocks.
+  uint64_t window = 0;
 };
 
 struct MapOptions {

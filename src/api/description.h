@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "isofeed/pipeline/dataset.h"
+#include "isofeed/pipeline/spec.h"
 #include "proto/pipeline.pb.h"
 #include "src/compile/bindings.h"
 
@@ -29,6 +30,8 @@ struct Description {
   mutable std::shared_ptr<const CompiledPipeline> compiled;
 };
 
+absl::StatusOr<BoundCode> Bind(const Bindings& bindings);
+
 // How builder functions make and read datasets.
 class DatasetAccess {
  public:
@@ -37,7 +40,7 @@ class DatasetAccess {
   }
 
   static Dataset FromSpec(proto::Pipeline spec, BoundCode code,
-                          std::string origin);
+                          std::string origin, const absl::Status& status = {});
 
   // A dataset whose first stage is `stage`. It takes over the code, the seed
   // and any error of `inputs`, whose stages the caller has copied into `stage`.

@@ -85,5 +85,21 @@ absl::StatusOr<size_t> FindFeature(const Schema& schema,
                  "; name one of {", ToString(schema), "}");
 }
 
+absl::StatusOr<std::vector<size_t>> FindFeatures(
+    const Schema& schema, const std::vector<std::string>& names) {
+  std::vector<size_t> features(names.empty() ? schema.size() : names.size());
+  for (size_t i = 0; i < features.size(); ++i) {
+    ISOFEED_ASSIGN_OR_RETURN(features[i],
+                             names.empty() ? i : FindFeature(schema, names[i]));
+  }
+  return features;
+}
+
+Schema Subschema(const Schema& schema, const std::vector<size_t>& features) {
+  Schema result;
+  for (const size_t feature : features) result.push_back(schema[feature]);
+  return result;
+}
+
 }  // namespace internal
 }  // namespace isofeed

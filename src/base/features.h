@@ -23,6 +23,12 @@ absl::Status ValidateSchema(const Schema& schema);
 absl::StatusOr<size_t> FindFeature(const Schema& schema,
                                    const std::string& name);
 
+// No names stand for every feature.
+absl::StatusOr<std::vector<size_t>> FindFeatures(
+    const Schema& schema, const std::vector<std::string>& names);
+
+Schema Subschema(const Schema& schema, const std::vector<size_t>& features);
+
 inline bool IsValid(DType dtype) {
   return dtype >= DType::kBool && dtype <= DType::kFloat64;
 }

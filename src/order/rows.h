@@ -32,6 +32,8 @@ class Rows {
     return {pieces_.data(), piece_count_};
   }
 
+  absl::Span<Piece> mutable_pieces() { return {pieces_.data(), piece_count_}; }
+
   absl::Span<const Piece> operator[](size_t row) const {
     if (ends_.empty()) return {&pieces_[row], 1};
     const size_t begin = row == 0 ? 0 : ends_[row - 1];

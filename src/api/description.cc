@@ -1,0 +1,96 @@
+#include "src/api/description.h"
+
+#include <utility>
+
+#include "src/base/status.h"
+#include "src/compile/compiler.h"
+
+namespace isofeed::internal {
+
+namespace {
+
+template <typename Code>
+absl::Status MergeCode(const char* what, const Code& from, Code& into) {
+  for (const auto& [name, code] : from) {
+    if (into.emplace(name, code).first->second != code) {
+      return Invalid("two different ", what, " are named \"", name,
+                     "\"; rename one");
+    }
+  }
+  return absl::OkStatus();
+}
+
+void Absorb(const BoundCode& code, const absl::Status& status,
+            Description& description) {
+  description.status.Update(status);
+  description.status.Update(
+      MergeCode("sources", code.sources, description.code.sources));
+  description.status.Update(
+      MergeCode("maps", code.maps, description.code.maps));
+  description.status.Update(
+      MergeCode("predicates", code.predicates, description.code.predicates));
+}
+
+}  // namespace
+
+Dataset DatasetAccess::FromSpec(proto::Pipeline spec, BoundCode code,
+                                std::string origin,
+                                const absl::Status& status) {
+  auto description = std::make_shared<Description>();
+  description->spec = std::move(spec);
+  description->code = std::move(code);
+  description->origin = std::move(origin);
+  description->status = status;
+  return Dataset(std::move(description));
+}
+
+Dataset DatasetAccess::Start(proto::Stage stage,
+                             const std::vector<Dataset>& inputs,
+                             const BoundCode& code,
+                             const absl::Status& status) {
+  auto description = std::make_shared<Description>();
+  *description->spec.add_stages() = std::move(stage);
+  for (const Dataset& input : inputs) {
+    const Description& other = Of(input);
+    Absorb(other.code, other.status, *description);
+    const uint64_t seed = description->spec.seed();
+    if (seed == 0) description->spec.set_seed(other.spec.seed());
+    if (seed != 0 && other.spec.seed() != 0 && other.spec.seed() != seed) {
+      description->status.Update(Invalid(
+          "the inputs have the seeds ", seed, " and ", other.spec.seed(),
+          "; a pipeline has one, so set it on the whole"));
+    }
+  }
+  Absorb(code, status, *description);
+  return Dataset(std::move(description));
+}
+
+Dataset DatasetAccess::Append(const Dataset& dataset, proto::Stage stage,
+                              const BoundCode& code,
+                              const absl::Status& status) {
+  auto description = std::make_shared<Description>();
+  description->spec = Of(dataset).spec;
+  description->origin = Of(dataset).origin;
+  *description->spec.add_stages() = std::move(stage);
+  Absorb(Of(dataset).code, Of(dataset).status, *description);
+  Absorb(code, status, *description);
+  return Dataset(std::move(description));
+}
+
+absl::StatusOr<std::shared_ptr<const CompiledPipeline>> DatasetAccess::Compiled(
+    const Dataset& dataset) {
+  const Description& description = Of(dataset);
+  ISOFEED_RETURN_IF_ERROR(description.status);
+  const std::lock_guard lock(description.mutex);
+  if (description.compiled == nullptr) {
+    auto compiled = Compiler::Compile(description.spec, description.code);
+    if (!compiled.ok())
+      return description.origin.empty()
+                 ? compiled.status()
+                 : At(compiled.status(), description.origin);
+    description.compiled = *std::move(compiled);
+  }
+  return description.compiled;
+}
+
+}  // namespace isofeed::internal

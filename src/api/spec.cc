@@ -1,0 +1,111 @@
+#include "isofeed/pipeline/spec.h"
+
+#include <filesystem>
+#include <utility>
+
+#include "absl/strings/strip.h"
+#include "google/protobuf/io/tokenizer.h"
+#include "google/protobuf/text_format.h"
+#include "src/api/description.h"
+#include "src/base/status.h"
+#include "src/base/whole_file.h"
+#include "src/compile/limits.h"
+#include "src/compile/walk_spec.h"
+#include "src/load/memory_sources.h"
+
+namespace isofeed {
+
+namespace internal {
+namespace {
+
+class FirstParseError final : public google::protobuf::io::ErrorCollector {
+ public:
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  void RecordError(int line, int column, absl::string_view message) override {
+#else
+  void AddError(int line, int column, const std::string& message) override {
+#endif
+    if (text.empty())
+      text = absl::StrCat(line + 1, ":", column + 1, ": ", message);
+  }
+
+  std::string text;
+};
+
+absl::StatusOr<Dataset> ParseSpecText(absl::string_view text,
+                                      const std::string& origin,
+                                      const std::filesystem::path& folder,
+                                      const Bindings& bindings) {
+  if (text.size() > kMaxSpecBytes)
+    return Invalid(origin, ": it is larger than the limit of ",
+                   kMaxSpecBytes >> 20, " MiB");
+  absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
+  if (absl::StartsWith(text, "\xFF\xFE") || absl::StartsWith(text, "\xFE\xFF"))
+    return Invalid(origin, ": it is UTF-16 text; save it as UTF-8");
+  FirstParseError error;
+  google::protobuf::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&error);
+  // Each level of inputs is three of messages. The compiler names the limit.
+  parser.SetRecursionLimit(3 * kMaxNesting + 30);
+  proto::Pipeline spec;
+  if (!parser.ParseFromString(std::string(text), &spec)) {
+    const bool too_deep = absl::StrContains(error.text, "too deep");
+    return Invalid(
+        origin, ":", error.text,
+        too_deep ? absl::StrCat(" Inputs may be nested ", kMaxNesting, " deep.")
+                 : " docs/stages.md lists the stages and their fields.");
+  }
+  WalkStages(*spec.mutable_stages(), [&](proto::Stage& stage) {
+    if (std::string* root = MutableRoot(stage))
+      *root = root->empty() ? folder : folder / *root;
+  });
+  ISOFEED_ASSIGN_OR_RETURN(BoundCode code, Bind(bindings));
+  return DatasetAccess::FromSpec(std::move(spec), std::move(code), origin);
+}
+
+}  // namespace
+
+absl::StatusOr<BoundCode> Bind(const Bindings& bindings) {
+  BoundCode code;
+  for (const auto& [name, source] : bindings.sources) {
+    ISOFEED_ASSIGN_OR_RETURN(code.sources[name], MakeUserSource(source));
+  }
+  for (const auto& [name, map] : bindings.maps)
+    code.maps[name] = std::make_shared<const MapFunction>(map);
+  for (const auto& [name, predicate] : bindings.predicates)
+    code.predicates[name] = std::make_shared<const Predicate>(predicate);
+  return code;
+}
+
+}  // namespace internal
+
+absl::StatusOr<Dataset> LoadSpec(const std::string& path,
+                                 const Bindings& bindings) {
+  ISOFEED_ASSIGN_OR_RETURN(
+      const std::string text,
+      internal::ReadSmallFile(path, internal::kMaxSpecBytes));
+  std::error_code ignored;
+  return internal::ParseSpecText(
+      text, path, std::filesystem::absolute(path, ignored).parent_path(),
+      bindings);
+}
+
+absl::StatusOr<Dataset> ParseSpec(const std::string& text,
+                                  const Bindings& bindings) {
+  std::error_code ignored;
+  return internal::ParseSpecText(
+      text, "spec", std::filesystem::current_path(ignored), bindings);
+}
+
+std::string Dataset::ToSpec() const {
+  std::string text;
+  google::protobuf::TextFormat::Printer printer;
+  printer.SetUseUtf8StringEscaping(true);
+  printer.SetUseShortRepeatedPrimitives(true);
+  printer.PrintToString(description_->spec, &text);
+  return text;
+}
+
+std::string Version() { return ISOFEED_VERSION; }
+
+}  // namespace isofeed

@@ -1,0 +1,19 @@
+#ifndef ISOFEED_SRC_COMPILE_CHECKS_H_
+#define ISOFEED_SRC_COMPILE_CHECKS_H_
+
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "src/base/status.h"
+
+namespace isofeed::internal {
+
+inline absl::Status CheckBetween(const char* field, uint64_t value,
+                                 uint64_t low, uint64_t high) {
+  if (value >= low && value <= high) return absl::OkStatus();
+  return Invalid(field, " is ", value, "; use ", low, " to ", high);
+}
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_COMPILE_CHECKS_H_

@@ -1,0 +1,44 @@
+#ifndef ISOFEED_SRC_COMPILE_COMPILED_PIPELINE_H_
+#define ISOFEED_SRC_COMPILE_COMPILED_PIPELINE_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "src/load/loader.h"
+#include "src/order/batching.h"
+#include "src/transforms/conversion.h"
+
+namespace isofeed::internal {
+
+// A spec, checked and with its sources open. Immutable, and free of any seed.
+struct CompiledPipeline {
+  struct NamedSource {
+    std::string name;
+    std::shared_ptr<const RecordSource> records;
+  };
+
+  std::vector<NamedSource> sources;
+  // For each leaf: the index of its source, and the hash of that one's name.
+  std::vector<uint32_t> leaf_sources;
+  std::vector<uint64_t> leaf_ids;
+
+  BatchedOrder order;
+
+  LoaderPtr loader;
+  // The same without its last conversions, which a GPU runs after the copy.
+  LoaderPtr narrow_loader;
+  std::vector<Conversion> last_conversions;
+  // The feature that each of order.pads pads.
+  std::vector<size_t> padded_features;
+
+  std::optional<int> prefetch;
+  uint64_t bad_record_limit = 0;
+  bool decodes_images = false;
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_COMPILE_COMPILED_PIPELINE_H_

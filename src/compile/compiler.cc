@@ -1,0 +1,171 @@
+#include "src/compile/compiler.h"
+
+#include <utility>
+
+#include "src/base/status.h"
+#include "src/compile/limits.h"
+
+namespace isofeed::internal {
+
+namespace {
+
+// pipeline.proto numbers each family of stages from its own base.
+enum class Family { kSource, kCombining, kOrder, kRow, kWholePipeline };
+
+Family FamilyOf(const proto::Stage& stage) {
+  const int number = stage.kind_case();
+  if (number < 10) return Family::kSource;
+  if (number < 20) return Family::kCombining;
+  if (number < 40) return Family::kOrder;
+  return number < 60 ? Family::kRow : Family::kWholePipeline;
+}
+
+}  // namespace
+
+std::string KindOf(const proto::Stage& stage) {
+  const auto* field =
+      proto::Stage::descriptor()->FindFieldByNumber(stage.kind_case());
+  return field == nullptr ? "empty" : std::string(field->name());
+}
+
+Schema Chain::schema() const {
+  Schema result = branch.loader->schema();
+  for (const Conversion& conversion : deferred)
+    result[conversion.feature] = conversion.output;
+  return result;
+}
+
+absl::Status Chain::Settle() {
+  for (const Conversion& conversion : std::exchange(deferred, {})) {
+    ISOFEED_ASSIGN_OR_RETURN(branch.loader,
+                             MakeConvertLoader(branch.loader, conversion));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<const CompiledPipeline>> Compiler::Compile(
+    const proto::Pipeline& spec, const BoundCode& code) {
+  if (spec.order_version() > kOrderVersion) {
+    return Invalid("order_version is ", spec.order_version(),
+                   ", but this isofeed knows only up to ", kOrderVersion,
+                   "; upgrade it");
+  }
+  Compiler compiler(code);
+  ISOFEED_RETURN_IF_ERROR(Guarded([&]() -> absl::Status {
+    ISOFEED_ASSIGN_OR_RETURN(Chain chain,
+                             compiler.CompileStages(spec.stages()));
+    return compiler.Finish(std::move(chain));
+  }));
+  return compiler.pipeline_;
+}
+
+absl::StatusOr<Chain> Compiler::CompileInput(const Stages& stages, int index) {
+  if (++depth_ > kMaxNesting)
+    return Invalid("inputs are nested deeper than the limit of ", kMaxNesting,
+                   "; combine more of them at once");
+  absl::StatusOr<Chain> chain = CompileStages(stages);
+  --depth_;
+  if (!chain.ok()) return At(chain.status(), "inputs[", index, "]");
+  return chain;
+}
+
+uint64_t Compiler::StageId(const std::string& kind, const Chain& chain,
+                           const std::string& name) {
+  if (!name.empty())
+    return DeriveKey(HashName(absl::StrCat(kind, " ", name)), 0, 0);
+  uint64_t sources = 0;
+  for (const uint64_t id : chain.source_ids) sources += id;
+  return DeriveKey(HashName(kind), sources,
+                   NextRank(absl::StrCat(kind, " of ", sources)));
+}
+
+absl::StatusOr<Chain> Compiler::CompileStages(const Stages& stages) {
+  if (stages.empty())
+    return Invalid(
+        "there are no stages; start with a source, such as stages { range { "
+        "count: 10 } }");
+  if (stages.size() > kMaxStagesInList)
+    return Invalid("there are ", stages.size(),
+                   " stages in one list; the limit is ", kMaxStagesInList);
+  Chain chain;
+  for (int i = 0; i < stages.size(); ++i) {
+    ISOFEED_RETURN_IF_ERROR(At(CompileStage(stages[i], chain), "stages[", i,
+                               "] (", KindOf(stages[i]), ")"));
+  }
+  return chain;
+}
+
+absl::Status Compiler::CompileStage(const proto::Stage& stage, Chain& chain) {
+  if (stage.kind_case() == proto::Stage::KIND_NOT_SET)
+    return Invalid("it has no kind; name one, as in stages { shuffle {} }");
+  const Family family = FamilyOf(stage);
+  const bool starts = family == Family::kSource || family == Family::kCombining;
+  if (starts != (chain.order == nullptr)) {
+    return Invalid(starts ? "it can only come first; join datasets with "
+                            "concatenate, zip or sample_from_datasets"
+                          : "the first stage must be a source or combine "
+                            "inputs; put one before it");
+  }
+  switch (family) {
+    case Family::kSource:
+      return CompileSourceStage(stage, *this, chain);
+    case Family::kCombining:
+      return CompileCombiningStage(stage, *this, chain);
+    case Family::kOrder:
+      if (batch_stage_ != nullptr)
+        return Invalid("it works on rows, not batches; move it before ",
+                       KindOf(*batch_stage_));
+      return CompileOrderStage(stage, *this, chain);
+    case Family::kRow:
+      return CompileRowStage(stage, *this, chain);
+    default:
+      return NoteWholePipelineStage(stage);
+  }
+}
+
+absl::Status Compiler::NoteWholePipelineStage(const proto::Stage& stage) {
+  if (depth_ > 0)
+    return Invalid(
+        "it applies to the whole pipeline; move it out of the inputs");
+  if (stage.has_prefetch()) {
+    if (!stage.prefetch().has_depth()) return absl::OkStatus();
+    if (stage.prefetch().depth() > kMaxPrefetch)
+      return Invalid("depth is ", static_cast<int>(stage.prefetch().depth()),
+                     "; use 0 to ", kMaxPrefetch);
+    pipeline_->prefetch = static_cast<int>(stage.prefetch().depth());
+  } else if (stage.has_mask_bad_records()) {
+    if (stage.mask_bad_records().limit() == 0)
+      return Invalid("limit is 0; give the most bad rows to put up with");
+    pipeline_->bad_record_limit = stage.mask_bad_records().limit();
+  } else {
+    if (batch_stage_ != nullptr)
+      return Invalid("the rows are batched already; keep one such stage");
+    batch_stage_ = &stage;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Compiler::Finish(Chain chain) {
+  // Batching comes last, because padding must see what the row stages made.
+  if (batch_stage_ != nullptr)
+    ISOFEED_RETURN_IF_ERROR(At(CompileBatchStage(*batch_stage_, *this, chain),
+                               "the ", KindOf(*batch_stage_), " stage"));
+  CompiledPipeline& pipeline = *pipeline_;
+  pipeline.narrow_loader = chain.branch.loader;
+  pipeline.last_conversions = chain.deferred;
+  ISOFEED_RETURN_IF_ERROR(chain.Settle());
+  pipeline.loader = chain.branch.loader;
+  pipeline.order.root = std::move(chain.order);
+  pipeline.order.root->Number();
+
+  if (pipeline.leaf_sources.size() > pipeline.sources.size()) {
+    std::vector<uint32_t> uses(pipeline.sources.size());
+    for (const uint32_t source : pipeline.leaf_sources)
+      pipeline.order.leaf_uses.push_back({.use = uses[source]++});
+    for (size_t leaf = 0; leaf < pipeline.leaf_sources.size(); ++leaf)
+      pipeline.order.leaf_uses[leaf].uses = uses[pipeline.leaf_sources[leaf]];
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace isofeed::internal

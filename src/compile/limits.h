@@ -1,0 +1,25 @@
+#ifndef ISOFEED_SRC_COMPILE_LIMITS_H_
+#define ISOFEED_SRC_COMPILE_LIMITS_H_
+
+// Limits on specs and options. docs/stages.md states them.
+#include <cstddef>
+#include <cstdint>
+
+namespace isofeed::internal {
+
+inline constexpr uint32_t kOrderVersion = 1;
+
+inline constexpr size_t kMaxSpecBytes = size_t{64} << 20;
+inline constexpr int kMaxNesting = 16;
+inline constexpr int kMaxStagesInList = 128;
+inline constexpr int kMaxInputs = 65536;
+inline constexpr uint64_t kMaxBatchRows = uint64_t{1} << 24;
+inline constexpr uint64_t kMaxWindow = uint64_t{1} << 20;
+inline constexpr uint64_t kMaxRowLength = uint64_t{1} << 24;
+inline constexpr int kMaxPrefetch = 1024;
+inline constexpr int kMaxThreads = 256;
+inline constexpr int kMaxLocalReplicas = 65536;
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_COMPILE_LIMITS_H_

@@ -1,0 +1,83 @@
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "src/base/status.h"
+#include "src/compile/compiler.h"
+#include "src/formats/open.h"
+#include "src/load/memory_sources.h"
+#include "src/order/indexed.h"
+
+namespace isofeed::internal {
+
+namespace {
+
+std::string GivenName(const proto::Stage& stage) {
+  if (stage.has_range()) return stage.range().name();
+  if (stage.has_files()) return stage.files().name();
+  return stage.has_tokens() ? stage.tokens().name()
+                            : stage.custom_source().name();
+}
+
+absl::StatusOr<RecordSourcePtr> OpenSource(const proto::Stage& stage,
+                                           const BoundCode& code) {
+  if (stage.has_files()) return OpenFiles(stage.files());
+  if (stage.has_tokens()) return OpenTokens(stage.tokens());
+  if (stage.has_range()) {
+    const proto::Range& range = stage.range();
+    if (static_cast<__int128_t>(range.start()) + range.count() - 1 >
+            INT64_MAX ||
+        range.count() > kMaxRows) {
+      return Invalid("a count of ", range.count(), " from ", range.start(),
+                     " overflows int64 or the limit of 2^62 rows; lower it");
+    }
+    return MakeRangeSource(range.start(), range.count());
+  }
+  const auto bound = code.sources.find(stage.custom_source().name());
+  if (bound == code.sources.end())
+    return Invalid("no source is bound to the name \"",
+                   stage.custom_source().name(),
+                   "\"; pass it in the Bindings of a C++ or Python program");
+  return bound->second;
+}
+
+}  // namespace
+
+absl::Status CompileSourceStage(const proto::Stage& stage, Compiler& compiler,
+                                Chain& chain) {
+  std::string name = GivenName(stage);
+  if (name.empty()) {
+    const uint64_t rank = compiler.NextRank("unnamed " + KindOf(stage));
+    name =
+        rank == 0 ? KindOf(stage) : absl::StrCat(KindOf(stage), "_", rank + 1);
+  }
+  if (std::any_of(name.begin(), name.end(),
+                  [](unsigned char c) { return c < ' '; })) {
+    return Invalid("the name \"", absl::CEscape(name),
+                   "\" holds a control character; remove it");
+  }
+  CompiledPipeline& pipeline = compiler.pipeline();
+  const std::string definition = stage.SerializeAsString();
+  const auto [known, is_new] = compiler.source_definitions().try_emplace(
+      name, pipeline.sources.size(), definition);
+  if (is_new) {
+    ISOFEED_ASSIGN_OR_RETURN(RecordSourcePtr source,
+                             OpenSource(stage, compiler.code()));
+    ISOFEED_RETURN_IF_ERROR(CheckRowCount(source->size()));
+    pipeline.sources.push_back({name, std::move(source)});
+  } else if (known->second.second != definition) {
+    return Invalid("two different sources are named \"", name,
+                   "\"; rename one");
+  }
+  const uint32_t index = known->second.first;
+  const auto leaf = static_cast<uint32_t>(pipeline.leaf_sources.size());
+  pipeline.leaf_sources.push_back(index);
+  pipeline.leaf_ids.push_back(HashName(name));
+  const RecordSourcePtr& source = pipeline.sources[index].records;
+  chain.order = MakeLeaf(leaf, source->size());
+  chain.branch = {MakeSourceLoader(source, leaf), leaf, leaf + 1};
+  chain.source_ids = {HashName(name)};
+  return absl::OkStatus();
+}
+
+}  // namespace isofeed::internal

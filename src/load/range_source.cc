@@ -1,0 +1,40 @@
+#include <cstring>
+
+#include "src/load/memory_sources.h"
+
+namespace isofeed::internal {
+
+namespace {
+
+class RangeSource final : public RecordSource {
+ public:
+  RangeSource(int64_t start, uint64_t count) : start_(start), count_(count) {}
+
+  const Schema& schema() const override { return schema_; }
+  uint64_t size() const override { return count_; }
+
+  void Read(absl::Span<const uint64_t> records, RowSink& sink) const override {
+    RowSink local = sink;  // Stores through bytes cannot alias a local.
+    for (size_t row = 0; row < records.size(); ++row) {
+      const uint64_t value = start_ + records[row];
+      std::memcpy(local.Allocate(row, 0, sizeof(value)), &value, sizeof(value));
+    }
+  }
+
+  absl::StatusOr<std::vector<SourcePart>> Parts() const override {
+    return std::vector<SourcePart>{{.name = "", .records = count_}};
+  }
+
+ private:
+  const Schema schema_ = {{.name = "value", .dtype = DType::kInt64}};
+  uint64_t start_;
+  uint64_t count_;
+};
+
+}  // namespace
+
+RecordSourcePtr MakeRangeSource(int64_t start, uint64_t count) {
+  return std::make_shared<RangeSource>(start, count);
+}
+
+}  // namespace isofeed::internal

@@ -1,0 +1,142 @@
+#include "src/order/batching.h"
+
+#include <algorithm>
+
+#include "src/base/status.h"
+
+namespace isofeed::internal {
+
+namespace {
+
+class BatchPlanner final : public Planner {
+ public:
+  BatchPlanner(const BatchedOrder& order, uint64_t seed)
+      : order_(order),
+        root_(*order.root),
+        seed_(seed),
+        rows_per_step_(order.buckets ? 1 : order.batch_size) {}
+
+  std::optional<uint64_t> steps_per_epoch() const override {
+    if (root_.endless()) return kEndless;
+    if (!root_.traits().size) return std::nullopt;
+    return StepsFor(*root_.traits().size);
+  }
+
+  bool sequential() const override {
+    return root_.traits().scanned || !root_.traits().size;
+  }
+
+  absl::StatusOr<uint64_t> CountSteps(Workspace& workspace, uint64_t epoch,
+                                      uint64_t limit) const override {
+    if (root_.endless()) return limit;
+    const uint64_t rows = root_.Count(
+        workspace, {seed_, epoch}, SaturatingMultiply(limit, rows_per_step_));
+    ISOFEED_RETURN_IF_ERROR(workspace.error);
+    return StepsFor(rows);
+  }
+
+  absl::Status Plan(Workspace& workspace, Replica replica,
+                    StepPlan& plan) const override {
+    if (plan.step > kMaxRows / order_.batch_size) {
+      return Invalid("step ", plan.step,
+                     " lies past the limit of 2^62 rows in an epoch; start at "
+                     "an earlier step");
+    }
+    plan.position = plan.step * order_.batch_size;
+    plan.rows.Clear();
+    plan.padded_lengths.clear();
+    order_.buckets ? PlanBucket(workspace, replica, plan)
+                   : PlanBatch(workspace, replica, plan);
+    ISOFEED_RETURN_IF_ERROR(workspace.error);
+    if (!order_.leaf_uses.empty()) {
+      for (Piece& piece : plan.rows.mutable_pieces()) {
+        const BatchedOrder::LeafUse leaf = order_.leaf_uses[piece.leaf];
+        piece.pass = piece.pass * leaf.uses + leaf.use;
+      }
+    }
+    plan.cursors.clear();
+    if (root_.traits().scanned) root_.SaveCursors(workspace, plan.cursors);
+    return absl::OkStatus();
+  }
+
+ private:
+  uint64_t StepsFor(uint64_t rows) const {
+    return order_.remainder == Remainder::kDrop
+               ? rows / rows_per_step_
+               : DivideRoundingUp(rows, rows_per_step_);
+  }
+
+  void PlanBatch(Workspace& workspace, Replica replica, StepPlan& plan) const {
+    const Visit visit = {seed_, plan.epoch};
+    plan.batch_size = order_.batch_size;
+    plan.valid_rows =
+        root_.Count(workspace, visit, plan.position + plan.batch_size) -
+        plan.position;
+    if (!workspace.error.ok()) return;
+    // A scan must keep moving even for a replica that has no rows.
+    const bool whole_batch =
+        !order_.pads.empty() ||
+        (root_.traits().scanned && plan.ValidRowsOf(replica).size() == 0);
+    const RowRange range = plan.ValidRowsOf(whole_batch ? Replica{} : replica);
+    plan.first_row = range.begin;
+    ResolveRange(root_, workspace, visit, plan.position + range.begin,
+                 plan.position + range.end, workspace.positions,
+                 whole_batch ? Cleared(workspace.rows) : plan.rows);
+    if (whole_batch && workspace.error.ok())
+      KeepOwnRows(workspace.rows, replica, plan);
+  }
+
+  void PlanBucket(Workspace& workspace, Replica replica, StepPlan& plan) const {
+    const BucketRule& rule = *order_.buckets;
+    ResolveRange(root_, workspace, {seed_, plan.epoch}, plan.step,
+                 plan.step + 1, workspace.positions, plan.rows);
+    if (!workspace.error.ok()) return;
+    Rows& batch = Cleared(workspace.rows);
+    for (auto pieces = plan.rows[0]; !pieces.empty();
+         pieces.remove_prefix(rule.arity))
+      batch.Append(pieces.first(rule.arity));
+    const size_t bucket = rule.BucketOf((*rule.lengths)[batch[0][0]]);
+    plan.batch_size = rule.batch_sizes[bucket];
+    plan.valid_rows = batch.size();
+    KeepOwnRows(batch, replica, plan);
+    if (rule.pad_to_boundary)
+      plan.padded_lengths[rule.pad_index] = rule.boundaries[bucket] - 1;
+  }
+
+  // Padding follows the whole batch, so that all replicas get the same shape.
+  void KeepOwnRows(const Rows& batch, Replica replica, StepPlan& plan) const {
+    for (const PadRule& pad : order_.pads) {
+      uint32_t length = pad.length;
+      if (length == 0) {
+        for (size_t row = 0; row < batch.size(); ++row)
+          length = std::max(length, (*pad.lengths)[batch[row][0]]);
+        length = DivideRoundingUp(length, pad.multiple) * pad.multiple;
+      }
+      plan.padded_lengths.push_back(length);
+    }
+    const RowRange range = plan.ValidRowsOf(replica);
+    plan.first_row = range.begin;
+    plan.rows.Clear();
+    for (uint64_t row = range.begin; row < range.end; ++row)
+      plan.rows.Append(batch[row]);
+  }
+
+  static Rows& Cleared(Rows& rows) {
+    rows.Clear();
+    return rows;
+  }
+
+  const BatchedOrder& order_;
+  const Node& root_;
+  uint64_t seed_;
+  uint64_t rows_per_step_;
+};
+
+}  // namespace
+
+std::unique_ptr<Planner> MakeBatchPlanner(const BatchedOrder& order,
+                                          uint64_t seed) {
+  return std::make_unique<BatchPlanner>(order, seed);
+}
+
+}  // namespace isofeed::internal

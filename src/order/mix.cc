@@ -1,0 +1,202 @@
+#include <algorithm>
+
+#include "src/base/status.h"
+#include "src/order/indexed.h"
+#include "src/order/mix_timeline.h"
+#include "src/order/router.h"
+
+namespace isofeed::internal {
+
+namespace {
+
+class MixNode final : public Node {
+ public:
+  MixNode(std::vector<NodePtr> sources, MixRule rule)
+      : Node(std::move(sources)), rule_(std::move(rule)) {
+    traits_.stable = false;
+    same_timeline_each_visit_ =
+        rule_.phases.size() == 1 &&
+        std::all_of(inputs().begin(), inputs().end(), [](const NodePtr& node) {
+          return node->traits().size.has_value();
+        });
+  }
+
+  absl::Status SettleSize() {
+    __uint128_t total = 0;
+    bool drains_all = !rule_.stop_on_empty;
+    bool ends_on_endless = false;
+    bool ends_on_finite = false;
+    bool draws_finite = false;
+    for (size_t i = 0; i < inputs().size(); ++i) {
+      if (std::none_of(
+              rule_.phases.begin(), rule_.phases.end(),
+              [&](const MixPhase& phase) { return phase.weights[i] > 0; }))
+        continue;
+      const Node& node = *inputs()[i];
+      const bool in_last_phase = rule_.phases.back().weights[i] > 0;
+      (node.endless() ? ends_on_endless : ends_on_finite) |= in_last_phase;
+      draws_finite |= !node.endless();
+      drains_all &= in_last_phase && node.traits().size.has_value();
+      if (!node.endless()) total += node.traits().size.value_or(0);
+    }
+    if (rule_.stop_on_empty ? !draws_finite : ends_on_endless) {
+      traits_.size = kEndless;
+      return absl::OkStatus();
+    }
+    if (rule_.stop_on_empty && !ends_on_finite) {
+      return Invalid(
+          "with stop_on_empty_dataset, whether these phases ever end would "
+          "depend on the seed; repeat the finite inputs, or leave that option "
+          "out");
+    }
+    if (drains_all) {
+      traits_.size = static_cast<uint64_t>(total);
+    } else if (same_timeline_each_visit_) {
+      Workspace workspace;
+      traits_.size = total = CountVarying(workspace, {}, kEndless);
+    }
+    return CheckRowCount(total);
+  }
+
+  void Resolve(Workspace& workspace, const Visit& visit,
+               absl::Span<uint64_t> positions, Rows& out) const override {
+    State& state = StateFor(workspace, visit);
+    if (!workspace.error.ok()) return FillAfterError(positions.size(), out);
+    const auto keys = state.router.Start(positions.size());
+    for (size_t i = 0; i < positions.size(); ++i) {
+      MixSegment::Draw draw;
+      if (positions[i] - state.walked_start < state.walked.size() ||
+          WalkIfWorthIt(state, positions.subspan(i))) {
+        draw = state.walked[positions[i] - state.walked_start];
+      } else {
+        const MixSegment& segment = state.timeline->Find(positions[i]);
+        draw = segment.Probe(state.key, positions[i] - segment.start,
+                             state.scratch);
+      }
+      keys[i] = draw.input;
+      positions[i] = draw.position;
+    }
+    state.router.Finish(
+        inputs().size(), positions, out,
+        [&](uint32_t key, absl::Span<uint64_t> run, Rows& rows) {
+          inputs()[key]->Resolve(workspace, visit, run, rows);
+        });
+  }
+
+  bool Invert(Workspace& workspace, const Visit& visit, Target target,
+              uint64_t limit, std::vector<uint64_t>& out) const override {
+    limit = Count(workspace, visit, limit);
+    const std::vector<uint64_t> taken = Taken(workspace, visit, limit);
+    for (size_t i = 0; i < inputs().size(); ++i) {
+      std::vector<uint64_t> found;
+      if (!inputs()[i]->Invert(workspace, visit, target, taken[i], found))
+        return false;
+      for (const uint64_t position : found) {
+        // The draw after which the input's count first passes the position.
+        uint64_t low = 0;
+        for (uint64_t high = limit; high - low > 1;) {
+          const uint64_t middle = low + (high - low) / 2;
+          (Taken(workspace, visit, middle)[i] > position ? high : low) = middle;
+        }
+        out.push_back(low);
+      }
+    }
+    return true;
+  }
+
+  std::vector<uint64_t> InputReach(Workspace& workspace, const Visit& visit,
+                                   uint64_t count) const override {
+    std::vector<uint64_t> reach(inputs().size(), kEndless);
+    if (count == kEndless) return reach;
+    const std::vector<uint64_t> taken =
+        Taken(workspace, visit, Count(workspace, visit, count));
+    // An input's size shapes the draws, so one that may vary counts as read.
+    for (size_t i = 0; i < reach.size(); ++i) {
+      if (inputs()[i]->traits().size) reach[i] = taken[i];
+    }
+    return reach;
+  }
+
+  std::optional<uint64_t> mixture_id() const override { return rule_.stage_id; }
+
+ private:
+  struct State {
+    Visit visit;
+    uint64_t key = 0;
+    std::optional<MixTimeline> timeline;
+    // The window that was walked last.
+    uint64_t walked_start = 0;
+    std::vector<MixSegment::Draw> walked;
+    uint64_t last_probe = kEndless - 1;
+    MixSegment::Scratch scratch;
+    Router router;
+  };
+
+  State& StateFor(Workspace& workspace, const Visit& visit) const {
+    State& state = workspace.StateOf<State>(*this);
+    if (state.timeline && state.visit == visit) return state;
+    state.visit = visit;
+    state.key = visit.Key(rule_.stage_id);
+    state.walked.clear();
+    if (!state.timeline || !same_timeline_each_visit_) {
+      std::vector<uint64_t> sizes;
+      for (const NodePtr& node : inputs())
+        sizes.push_back(node->Count(workspace, visit, kEndless));
+      state.timeline.emplace(rule_, state.key, std::move(sizes));
+    }
+    return state;
+  }
+
+  // A probe costs a quarter of a window's shuffle and one path of the tree. A
+  // walk costs all of both, and pays if enough of the window will be read.
+  bool WalkIfWorthIt(State& state, absl::Span<const uint64_t> positions) const {
+    const MixSegment& segment = state.timeline->Find(positions[0]);
+    const uint64_t window_index = (positions[0] - segment.start) / rule_.window;
+    const uint64_t offset = window_index * rule_.window;
+    const size_t break_even =
+        6 + std::min<size_t>(segment.live.size(), rule_.window) / 16;
+    const bool dense =
+        positions.size() > break_even &&
+        positions[break_even] - (segment.start + offset) < rule_.window;
+    const bool in_sequence =
+        positions[0] == std::exchange(state.last_probe, positions[0]) + 1 &&
+        positions.size() == 1;
+    if (!dense && !in_sequence) return false;
+    segment.WalkWindow(state.key, window_index, state.scratch, state.walked);
+    state.walked.resize(
+        std::min<uint64_t>(state.walked.size(), segment.size - offset));
+    state.walked_start = segment.start + offset;
+    return true;
+  }
+
+  uint64_t CountVarying(Workspace& workspace, const Visit& visit,
+                        uint64_t limit) const override {
+    if (limit == 0) return 0;
+    const MixSegment& segment =
+        StateFor(workspace, visit).timeline->Find(limit - 1);
+    return std::min(limit, SaturatingAdd(segment.start, segment.size));
+  }
+
+  // Each input's share of the first `count` rows, which must exist.
+  std::vector<uint64_t> Taken(Workspace& workspace, const Visit& visit,
+                              uint64_t count) const {
+    if (count == 0) return std::vector<uint64_t>(inputs().size());
+    State& state = StateFor(workspace, visit);
+    const MixSegment& segment = state.timeline->Find(count - 1);
+    return segment.TakenAfter(state.key, count - segment.start);
+  }
+
+  MixRule rule_;
+  bool same_timeline_each_visit_;
+};
+
+}  // namespace
+
+absl::StatusOr<NodePtr> MakeMix(std::vector<NodePtr> inputs,
+                                const MixRule& rule) {
+  auto node = std::make_unique<MixNode>(std::move(inputs), rule);
+  ISOFEED_RETURN_IF_ERROR(node->SettleSize());
+  return node;
+}
+
+}  // namespace isofeed::internal

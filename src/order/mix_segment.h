@@ -1,0 +1,56 @@
+#ifndef ISOFEED_SRC_ORDER_MIX_SEGMENT_H_
+#define ISOFEED_SRC_ORDER_MIX_SEGMENT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "src/order/share_tree.h"
+
+namespace isofeed::internal {
+
+// A stretch of a mixture in which neither the weights nor the set of live
+// inputs change. Positions count from its start.
+struct MixSegment {
+  // One draw: an input, and a position in that input.
+  struct Draw {
+    uint32_t input;
+    uint64_t position;
+  };
+
+  // Memory that the methods reuse.
+  struct Scratch {
+    std::vector<uint64_t> slots;
+    std::vector<uint32_t> labels;
+    std::vector<ShareTree::Share> shares;
+  };
+
+  // The draws of one whole window. `key` is the mixture's key for this visit.
+  void WalkWindow(uint64_t key, uint64_t window_index, Scratch& scratch,
+                  std::vector<Draw>& out) const;
+
+  // One draw, for a fraction of the cost of its window.
+  Draw Probe(uint64_t key, uint64_t position, Scratch& scratch) const;
+
+  // Each input's count after `draws` draws of this segment.
+  std::vector<uint64_t> TakenAfter(uint64_t key, uint64_t draws) const;
+
+  size_t index = 0;
+  size_t phase = 0;
+  uint64_t window = 0;
+  // Where it starts in the mixture, and how long it is.
+  uint64_t start = 0;
+  uint64_t size = 0;
+  // Draws until an input runs out. The next phase may cut it short of that.
+  uint64_t full_size = 0;
+  // Each input's count at the start.
+  std::vector<uint64_t> taken;
+  // The input behind each leaf of the tree.
+  std::vector<uint32_t> live;
+  ShareTree tree;
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_ORDER_MIX_SEGMENT_H_

@@ -1,0 +1,82 @@
+#include "src/order/node.h"
+
+#include <numeric>
+
+#include "src/base/status.h"
+
+namespace isofeed::internal {
+
+namespace {
+
+std::vector<NodePtr> OnlyInput(NodePtr input) {
+  std::vector<NodePtr> inputs;
+  inputs.push_back(std::move(input));
+  return inputs;
+}
+
+}  // namespace
+
+absl::Span<const uint64_t> FindCursor(absl::Span<const uint64_t> cursors,
+                                      uint64_t stage_id) {
+  while (cursors.size() >= 2 && cursors[1] <= cursors.size() - 2) {
+    if (cursors[0] == stage_id) return cursors.subspan(2, cursors[1]);
+    cursors.remove_prefix(2 + cursors[1]);
+  }
+  return {};
+}
+
+Node::Node(std::vector<NodePtr> inputs) : inputs_(std::move(inputs)) {
+  if (!inputs_.empty()) traits_.arity = input().traits().arity;
+  for (const NodePtr& node : inputs_) {
+    const Traits& traits = node->traits();
+    traits_.scanned |= traits.scanned;
+    traits_.stable &= traits.stable;
+    traits_.keyed_by_record &= traits.keyed_by_record;
+    if (traits.arity != traits_.arity) traits_.arity = 0;
+  }
+}
+
+Node::Node(NodePtr input) : Node(OnlyInput(std::move(input))) {}
+
+std::vector<uint64_t> Node::InputReach(Workspace& /*workspace*/,
+                                       const Visit& /*visit*/,
+                                       uint64_t count) const {
+  return std::vector<uint64_t>(inputs_.size(), count == 0 ? 0 : kEndless);
+}
+
+void Node::SaveCursors(Workspace& workspace, Cursors& out) const {
+  for (const NodePtr& node : inputs_) {
+    if (node->traits().scanned) node->SaveCursors(workspace, out);
+  }
+}
+
+void Node::RestoreCursors(Workspace& workspace,
+                          absl::Span<const uint64_t> cursors) const {
+  for (const NodePtr& node : inputs_) {
+    if (node->traits().scanned) node->RestoreCursors(workspace, cursors);
+  }
+}
+
+size_t Node::Number(size_t first) {
+  number_ = first++;
+  for (const NodePtr& node : inputs_) first = node->Number(first);
+  return first;
+}
+
+void ResolveRange(const Node& node, Workspace& workspace, const Visit& visit,
+                  uint64_t begin, uint64_t end, std::vector<uint64_t>& scratch,
+                  Rows& out) {
+  if (begin >= end) return;
+  scratch.resize(end - begin);
+  std::iota(scratch.begin(), scratch.end(), begin);
+  node.Resolve(workspace, visit, absl::MakeSpan(scratch), out);
+}
+
+absl::Status CheckRowCount(__uint128_t count) {
+  if (count <= kMaxRows) return absl::OkStatus();
+  return Invalid(
+      "a count of about ", static_cast<double>(count),
+      " rows overflows the limit of 2^62; lower it, or repeat without a count");
+}
+
+}  // namespace isofeed::internal

@@ -1,0 +1,187 @@
+#ifndef ISOFEED_SRC_ORDER_NODE_H_
+#define ISOFEED_SRC_ORDER_NODE_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "isofeed/pipeline/schema.h"
+#include "isofeed/rng/permutation.h"
+#include "src/order/rows.h"
+#include "src/rng/hash.h"
+
+namespace isofeed::internal {
+
+// No finite stage may have more rows.
+inline constexpr uint64_t kMaxRows = Permutation::kMaxSize;
+
+// One pass over a stage. With the stage's identity, it gives the stage's key.
+struct Visit {
+  uint64_t seed = 0;
+  uint64_t epoch = 0;
+  uint64_t pass = 0;
+
+  uint64_t Key(uint64_t stage_id) const {
+    return StageKey(seed, stage_id, epoch, pass);
+  }
+  bool operator==(const Visit&) const = default;
+};
+
+// Where scanned stages stand, as a list of (stage id, length, words...). These
+// are hints: without them a scan starts over, and gives the same rows.
+using Cursors = std::vector<uint64_t>;
+
+// The words of one stage, or nothing.
+absl::Span<const uint64_t> FindCursor(absl::Span<const uint64_t> cursors,
+                                      uint64_t stage_id);
+
+class Node;
+using NodePtr = std::unique_ptr<Node>;
+
+// The caches and scratch memory of one thread, so that nodes can be immutable.
+class Workspace {
+ public:
+  template <typename State>
+  State& StateOf(const Node& node);
+
+  // Set when a scan cannot go on. Whatever was planned since is meaningless.
+  absl::Status error;
+
+  // For whoever calls the root node.
+  std::vector<uint64_t> positions;
+  Rows rows;
+
+ private:
+  std::vector<std::shared_ptr<void>> states_;
+};
+
+struct Traits {
+  // kEndless, or empty if it is finite but may differ from visit to visit.
+  std::optional<uint64_t> size = {};
+  // Holds a scan, and so is quick only for positions that rise.
+  bool scanned = false;
+  // Gives the same records on every visit, whatever the seed.
+  bool stable = true;
+  // Pieces in each row; 0 if that varies.
+  size_t arity = 1;
+  // Rows hold whole records, and a row's first record determines the rest.
+  bool keyed_by_record = true;
+};
+
+// A record to look for.
+struct Target {
+  uint32_t leaf;
+  uint64_t record;
+};
+
+// An order stage: a function from positions to rows. It knows nothing of
+// payloads or threads.
+class Node {
+ public:
+  virtual ~Node() = default;
+
+  const Traits& traits() const { return traits_; }
+  const std::vector<NodePtr>& inputs() const { return inputs_; }
+  bool endless() const { return traits_.size == kEndless; }
+
+  // min(size, limit). A scan goes no further than it must to tell.
+  uint64_t Count(Workspace& workspace, const Visit& visit,
+                 uint64_t limit) const {
+    return traits_.size ? std::min(*traits_.size, limit)
+                        : CountVarying(workspace, visit, limit);
+  }
+
+  // Appends the row at each position, and may overwrite `positions`. Requires
+  // at least one, and each to be below the size.
+  virtual void Resolve(Workspace& workspace, const Visit& visit,
+                       absl::Span<uint64_t> positions, Rows& out) const = 0;
+
+  // Appends each position below `limit` whose row holds the target. Returns
+  // false if only a scan can tell.
+  virtual bool Invert(Workspace& /*workspace*/, const Visit& /*visit*/,
+                      Target /*target*/, uint64_t /*limit*/,
+                      std::vector<uint64_t>& /*out*/) const {
+    return false;
+  }
+
+  // For each input, how many of its rows can affect the first `count` here.
+  // kEndless stands for all of them, or for more than one pass.
+  virtual std::vector<uint64_t> InputReach(Workspace& workspace,
+                                           const Visit& visit,
+                                           uint64_t count) const;
+
+  // A mixture's stage id.
+  virtual std::optional<uint64_t> mixture_id() const { return std::nullopt; }
+
+  // Saves enough to go on quickly from the positions last resolved.
+  virtual void SaveCursors(Workspace& workspace, Cursors& out) const;
+  virtual void RestoreCursors(Workspace& workspace,
+                              absl::Span<const uint64_t> cursors) const;
+
+  // Numbers the nodes of this tree from `first`, and returns the next number.
+  // Call it on the root before using a Workspace.
+  size_t Number(size_t first = 0);
+
+ protected:
+  // Starts from the traits that the inputs have in common, less the size.
+  explicit Node(std::vector<NodePtr> inputs = {});
+  explicit Node(NodePtr input);
+
+  const Node& input() const { return *inputs_[0]; }
+
+  virtual uint64_t CountVarying(Workspace& /*workspace*/,
+                                const Visit& /*visit*/,
+                                uint64_t /*limit*/) const {
+    return 0;
+  }
+
+  Traits traits_;
+
+ private:
+  friend class Workspace;
+
+  std::vector<NodePtr> inputs_;
+  size_t number_ = 0;
+};
+
+template <typename State>
+State& Workspace::StateOf(const Node& node) {
+  if (node.number_ >= states_.size()) states_.resize(node.number_ + 1);
+  std::shared_ptr<void>& state = states_[node.number_];
+  if (state == nullptr) state = std::make_shared<State>();
+  return *static_cast<State*>(state.get());
+}
+
+// Appends the rows at [begin, end). `scratch` is for the positions.
+void ResolveRange(const Node& node, Workspace& workspace, const Visit& visit,
+                  uint64_t begin, uint64_t end, std::vector<uint64_t>& scratch,
+                  Rows& out);
+
+// Stands in for rows that cannot be planned once Workspace::error is set.
+inline void FillAfterError(size_t count, Rows& out) {
+  std::fill_n(out.AppendSingles(count), count, Piece{});
+}
+
+// Arithmetic on counts, in which kEndless absorbs.
+inline uint64_t SaturatingAdd(uint64_t a, uint64_t b) {
+  return a + b < a ? kEndless : a + b;
+}
+inline uint64_t SaturatingMultiply(uint64_t a, uint64_t b) {
+  uint64_t product = 0;
+  return __builtin_mul_overflow(a, b, &product) ? kEndless : product;
+}
+inline uint64_t DivideRoundingUp(uint64_t a, uint64_t b) {
+  return a / b + (a % b != 0 ? 1 : 0);
+}
+
+// An error that names `count` if a finite stage would pass kMaxRows.
+absl::Status CheckRowCount(__uint128_t count);
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_ORDER_NODE_H_

@@ -1,0 +1,63 @@
+#ifndef ISOFEED_SRC_ORDER_PLANNER_H_
+#define ISOFEED_SRC_ORDER_PLANNER_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "isofeed/pipeline/dataset.h"
+#include "isofeed/sharding/replica.h"
+#include "src/order/node.h"
+
+namespace isofeed::internal {
+
+// What one step holds, for the replicas of one process.
+struct StepPlan {
+  uint64_t epoch = 0;
+  uint64_t step = 0;
+  // The rows that replicas share out, and how many of them hold records.
+  uint64_t batch_size = 0;
+  uint64_t valid_rows = 0;
+  // The global position of row 0, for checksums.
+  uint64_t position = 0;
+  // The first extent of each padded feature.
+  std::vector<uint32_t> padded_lengths;
+  // rows[i] is row first_row + i of the global batch.
+  uint64_t first_row = 0;
+  Rows rows;
+  // From where the next step is quick to plan.
+  Cursors cursors;
+
+  // The rows of `replica` that hold records.
+  RowRange ValidRowsOf(Replica replica) const {
+    const RowRange owned = RowsOf(replica, batch_size);
+    return {std::min(owned.begin, valid_rows), std::min(owned.end, valid_rows)};
+  }
+};
+
+// Says which records each step holds. Thread-safe unless sequential.
+class Planner {
+ public:
+  virtual ~Planner() = default;
+
+  // If all epochs are equally long, and known to be: their steps, or kEndless.
+  virtual std::optional<uint64_t> steps_per_epoch() const = 0;
+
+  // Whether steps should be planned in order, with one workspace.
+  virtual bool sequential() const = 0;
+
+  // min(the steps of the epoch, limit).
+  virtual absl::StatusOr<uint64_t> CountSteps(Workspace& workspace,
+                                              uint64_t epoch,
+                                              uint64_t limit) const = 0;
+
+  // Fills in the plan for its epoch and step, which must exist.
+  virtual absl::Status Plan(Workspace& workspace, Replica replica,
+                            StepPlan& plan) const = 0;
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_ORDER_PLANNER_H_

@@ -1,0 +1,72 @@
+#include "src/order/step_sequence.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "src/base/status.h"
+
+namespace isofeed::internal {
+
+StepSequence::StepSequence(std::shared_ptr<const Planner> planner,
+                           RunBounds bounds, Replica replica)
+    : planner_(std::move(planner)),
+      bounds_(std::move(bounds)),
+      replica_(replica),
+      sequential_(planner_->sequential() || !bounds_.skipped.empty()),
+      next_(bounds_.start) {}
+
+absl::StatusOr<bool> StepSequence::Plan(uint64_t number, Workspace& own,
+                                        StepPlan& plan) {
+  if (number >= bounds_.max_steps) return false;
+  ISOFEED_ASSIGN_OR_RETURN(const bool exists,
+                           sequential_ ? Advance(plan) : Locate(number, plan));
+  if (exists)
+    ISOFEED_RETURN_IF_ERROR(
+        planner_->Plan(sequential_ ? workspace_ : own, replica_, plan));
+  return exists;
+}
+
+bool StepSequence::Locate(uint64_t number, StepPlan& plan) const {
+  const uint64_t steps = *planner_->steps_per_epoch();
+  if (steps == 0) return false;
+  const uint64_t step = SaturatingAdd(bounds_.start.step, number);
+  plan.epoch =
+      SaturatingAdd(bounds_.start.epoch, steps == kEndless ? 0 : step / steps);
+  plan.step = steps == kEndless ? step : step % steps;
+  return plan.epoch < bounds_.end_epoch;
+}
+
+absl::StatusOr<bool> StepSequence::Advance(StepPlan& plan) {
+  while (next_.epoch < bounds_.end_epoch) {
+    ISOFEED_ASSIGN_OR_RETURN(
+        const uint64_t steps,
+        planner_->CountSteps(workspace_, next_.epoch,
+                             SaturatingAdd(next_.step, 1)));
+    if (steps <= next_.step && steps != kEndless) {
+      // Endless empty epochs would never return.
+      if (steps == 0 &&
+          (bounds_.end_epoch == kEndless || planner_->steps_per_epoch()))
+        break;
+      const uint64_t epochs =
+          planner_->steps_per_epoch() ? next_.step / steps : 1;
+      next_ = {SaturatingAdd(next_.epoch, epochs), next_.step - epochs * steps};
+      continue;
+    }
+    const auto skip = std::find_if(
+        bounds_.skipped.begin(), bounds_.skipped.end(),
+        [&](const StepRange& range) {
+          return range.epoch == next_.epoch && range.begin <= next_.step &&
+                 next_.step < range.end;
+        });
+    if (skip == bounds_.skipped.end()) {
+      plan.epoch = next_.epoch;
+      plan.step = next_.step++;
+      return true;
+    }
+    ISOFEED_ASSIGN_OR_RETURN(
+        next_.step, planner_->CountSteps(workspace_, next_.epoch, skip->end));
+  }
+  return false;
+}
+
+}  // namespace isofeed::internal

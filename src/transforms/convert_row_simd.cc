@@ -1,0 +1,95 @@
+#include <algorithm>
+
+#include "src/transforms/convert_row.h"
+
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "src/transforms/convert_row_simd.cc"
+#include "hwy/foreach_target.h"
+#include "hwy/highway.h"
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace isofeed::internal::HWY_NAMESPACE {
+
+// These are the scalar definition's own operations, in loops that the compiler
+// vectorises for each target.
+
+template <typename From, typename To>
+void Widen(const ConvertPlan& /*plan*/, const std::byte* HWY_RESTRICT in,
+           std::byte* HWY_RESTRICT out, uint32_t count) {
+  for (size_t i = 0; i < count; ++i)
+    reinterpret_cast<To*>(out)[i] = CastValue<To>(LoadValue<From>(in, i));
+}
+
+template <typename From, typename To, size_t kChannels, bool kChannelsFirst>
+void Affine(const ConvertPlan& plan, const std::byte* HWY_RESTRICT in,
+            std::byte* HWY_RESTRICT out, uint32_t count) {
+  float mean[kChannels];
+  float gain[kChannels];
+  std::copy_n(plan.mean, kChannels, mean);
+  std::copy_n(plan.gain, kChannels, gain);
+  const float scale = plan.scale;
+  const size_t plane = count / kChannels;
+  for (size_t i = 0; i < plane; ++i) {
+    for (size_t c = 0; c < kChannels; ++c) {
+      const float y =
+          (static_cast<float>(LoadValue<From>(in, i * kChannels + c)) * scale -
+           mean[c]) *
+          gain[c];
+      To& result = reinterpret_cast<To*>(
+          out)[kChannelsFirst ? c * plane + i : i * kChannels + c];
+      if constexpr (std::is_integral_v<From> && std::is_same_v<To, float>) {
+        result = y;  // Finite operands cannot make a NaN here.
+      } else {
+        result = CastValue<To>(y);
+      }
+    }
+  }
+}
+
+template <typename From, typename To>
+ConvertRow ChooseForFloat(const ConvertPlan& plan) {
+  if (!plan.affine) return &Widen<From, To>;
+  if (plan.channels == 1) return &Affine<From, To, 1, false>;
+  if constexpr (sizeof(From) == 1) {
+    if (plan.channels == 3)
+      return plan.channels_first ? &Affine<From, To, 3, true>
+                                 : &Affine<From, To, 3, false>;
+  }
+  return nullptr;
+}
+
+template <typename From>
+ConvertRow ChooseFrom(const ConvertPlan& plan) {
+  if (plan.to == DType::kFloat32) return ChooseForFloat<From, float>(plan);
+  if (plan.to == DType::kBfloat16) return ChooseForFloat<From, Bfloat16>(plan);
+  if constexpr (std::is_integral_v<From>) {
+    if (plan.to == DType::kInt32) return &Widen<From, int32_t>;
+    if (plan.to == DType::kInt64) return &Widen<From, int64_t>;
+  }
+  return nullptr;
+}
+
+void ChooseConverter(const ConvertPlan& plan, ConvertRow& converter) {
+  if (plan.from == DType::kUint8) converter = ChooseFrom<uint8_t>(plan);
+  if (plan.from == DType::kUint16) converter = ChooseFrom<uint16_t>(plan);
+  if (plan.from == DType::kFloat32) converter = ChooseFrom<float>(plan);
+}
+
+}  // namespace isofeed::internal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace isofeed::internal {
+
+HWY_EXPORT(ChooseConverter);
+
+ConvertRow VectorConverter(const ConvertPlan& plan) {
+  ConvertRow converter = nullptr;
+  HWY_DYNAMIC_DISPATCH(ChooseConverter)(plan, converter);
+  return converter;
+}
+
+}  // namespace isofeed::internal
+#endif
