@@ -12,12 +12,13 @@
 #include "isofeed/pipeline/checksum.h"
 #include "isofeed/pipeline/device.h"
 #include "isofeed/pipeline/schema.h"
+#include "isofeed/sharding/replica.h"
 
 namespace isofeed {
 
 namespace internal {
-class Lease;
-class BatchAccess;
+class Run;
+struct Shard;
 }  // namespace internal
 
 // One feature of a batch, in C order. It is valid while its Batch lives, and on
@@ -61,6 +62,16 @@ struct RecordRef {
   bool operator==(const RecordRef&) const = default;
 };
 
+// Consecutive rows of a batch. A variable-length tensor keeps the whole batch's
+// values and shape, and its offsets start at these rows.
+struct MicroBatch {
+  // Within the replica's batch.
+  RowRange rows = {};
+  // In the order of the schema.
+  std::vector<Tensor> tensors = {};
+  Tensor mask = {};
+};
+
 // One replica's slice of one global batch, and a lease on the buffers that hold
 // it: destroying it lets the pipeline fill them again. It may outlive its
 // iterator, and may be read and destroyed on any thread.
@@ -74,7 +85,7 @@ class Batch {
   Batch(Batch&&) noexcept = default;
   Batch& operator=(Batch&&) noexcept = default;
 
-  explicit operator bool() const { return lease_ != nullptr; }
+  explicit operator bool() const { return shard_ != nullptr; }
 
   uint64_t epoch() const;
   // Counts from 0 in each epoch.
@@ -103,6 +114,10 @@ class Batch {
   // The records behind the rows, in order.
   std::vector<RecordRef> records() const;
 
+  // Views of `count` nearly equal parts, for gradient accumulation. The global
+  // batch stays as it is. Throws std::invalid_argument if count < 1.
+  std::vector<MicroBatch> Split(int count) const;
+
   // Copies a tensor's values to memory of your own, such as the input of a CUDA
   // graph. On a GPU, the copy is queued on the device's stream.
   absl::Status CopyTo(const Tensor& tensor, void* destination,
@@ -114,10 +129,14 @@ class Batch {
   absl::Status UseOnStream(CUstream_st* stream) const;
 
  private:
-  friend class internal::BatchAccess;
+  friend class internal::Run;
+  struct Releaser {
+    void operator()(internal::Shard* shard) const;
+  };
 
-  std::shared_ptr<internal::Lease> lease_;
-  size_t shard_ = 0;
+  explicit Batch(internal::Shard* shard) : shard_(shard) {}
+
+  std::unique_ptr<internal::Shard, Releaser> shard_;
 };
 
 }  // namespace isofeed

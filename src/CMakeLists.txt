@@ -51,6 +51,10 @@ target_link_libraries(isofeed
   PRIVATE absl::str_format protobuf::libprotobuf TBB::tbb spdlog::spdlog
           hwy::hwy PkgConfig::xxhash Threads::Threads)
 
+if(ISOFEED_SANITIZE STREQUAL thread)
+  target_compile_definitions(isofeed PRIVATE ISOFEED_PLAIN_THREADS)
+endif()
+
 # Folders with dependencies of their own add themselves to the library.
 file(GLOB parts CONFIGURE_DEPENDS */part.cmake)
 foreach(part ${parts})

@@ -14,6 +14,7 @@
 
 #include "absl/strings/str_split.h"
 #include "oneapi/tbb/global_control.h"
+#include "oneapi/tbb/info.h"
 #include "oneapi/tbb/task_arena.h"
 #include "src/base/status.h"
 
@@ -50,6 +51,45 @@ std::shared_ptr<tbb::global_control> RaiseWorkerLimit() {
   }
   return control;
 }
+
+// A worker that starts late finds nothing left, and never touches the body.
+class SharedLoop final : public PoolTask {
+ public:
+  SharedLoop(size_t count, const std::function<absl::Status(size_t)>& body)
+      : body_(body), end_(count) {}
+
+  void Run() override {
+    std::unique_lock lock(mutex_);
+    while (next_ < end_) {
+      const size_t index = next_++;
+      ++running_;
+      lock.unlock();
+      absl::Status status = Guarded([&] { return body_(index); });
+      lock.lock();
+      --running_;
+      if (!status.ok() && index < end_) {
+        end_ = index;
+        status_ = std::move(status);
+      }
+    }
+    idle_.notify_all();
+  }
+
+  absl::Status Wait() {
+    std::unique_lock lock(mutex_);
+    idle_.wait(lock, [&] { return running_ == 0; });
+    return std::move(status_);
+  }
+
+ private:
+  const std::function<absl::Status(size_t)>& body_;
+  std::mutex mutex_;
+  std::condition_variable idle_;
+  size_t next_ = 0;
+  size_t end_;  // Lowered to the index of the first error.
+  int running_ = 0;
+  absl::Status status_;
+};
 
 }  // namespace
 
@@ -101,7 +141,7 @@ WorkerPool::WorkerPool(int workers)
     : workers_(ForkGeneration() == 0 ? workers : 0) {
   if (workers_ == 0) return;
   impl_ = std::make_unique<Impl>();
-  if (workers_ >= tbb::this_task_arena::max_concurrency())
+  if (workers_ >= tbb::info::default_concurrency())
     impl_->limit = RaiseWorkerLimit();
   const size_t allowed = tbb::global_control::active_value(
       tbb::global_control::max_allowed_parallelism);
@@ -115,53 +155,26 @@ WorkerPool::~WorkerPool() {
   if (ForkGeneration() != 0) static_cast<void>(impl_.release());  // NOLINT
 }
 
-void WorkerPool::Enqueue(std::function<void()> task) {
+void WorkerPool::Enqueue(std::shared_ptr<PoolTask> task) {
+  auto run = [task = std::move(task)] { task->Run(); };
 #ifdef ISOFEED_PLAIN_THREADS
   // ThreadSanitizer cannot see the ordering inside an uninstrumented oneTBB.
-  std::thread(std::move(task)).detach();
+  std::thread(std::move(run)).detach();
 #else
-  impl_->arena->enqueue(std::move(task));
+  impl_->arena->enqueue(std::move(run));
 #endif
 }
 
 absl::Status ParallelFor(size_t count,
                          const std::function<absl::Status(size_t)>& body) {
-  struct Shared {
-    std::mutex mutex;
-    std::condition_variable idle;
-    size_t next = 0;
-    size_t end = 0;  // Lowered to the index of the first error.
-    int running = 0;
-    absl::Status status;
-  };
-  const auto shared = std::make_shared<Shared>();
-  shared->end = count;
-  // A worker that starts late finds nothing left, and never touches `body`.
-  const auto drain = [shared, &body] {
-    std::unique_lock lock(shared->mutex);
-    while (shared->next < shared->end) {
-      const size_t index = shared->next++;
-      ++shared->running;
-      lock.unlock();
-      absl::Status status = Guarded([&] { return body(index); });
-      lock.lock();
-      --shared->running;
-      if (!status.ok() && index < shared->end) {
-        shared->end = index;
-        shared->status = std::move(status);
-      }
-    }
-    shared->idle.notify_all();
-  };
+  const auto loop = std::make_shared<SharedLoop>(count, body);
   WorkerPool pool(
       count < 2
           ? 0
           : static_cast<int>(std::min<size_t>(count, AvailableCores())) - 1);
-  for (int i = 0; i < pool.workers(); ++i) pool.Enqueue(drain);
-  drain();
-  std::unique_lock lock(shared->mutex);
-  shared->idle.wait(lock, [&] { return shared->running == 0; });
-  return shared->status;
+  for (int i = 0; i < pool.workers(); ++i) pool.Enqueue(loop);
+  loop->Run();
+  return loop->Wait();
 }
 
 }  // namespace isofeed::internal

@@ -20,6 +20,12 @@ int CgroupCores(const std::string& root, const std::string& membership);
 // Grows in each child of fork, where the parent's threads no longer exist.
 int ForkGeneration();
 
+class PoolTask {
+ public:
+  virtual ~PoolTask() = default;
+  virtual void Run() = 0;
+};
+
 // A oneTBB arena of the library's own.
 class WorkerPool {
  public:
@@ -31,7 +37,7 @@ class WorkerPool {
 
   // The task may start at any later time, even after the pool is gone, so it
   // must own what it uses. Requires workers() > 0.
-  void Enqueue(std::function<void()> task);
+  void Enqueue(std::shared_ptr<PoolTask> task);
 
  private:
   struct Impl;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "src/base/group.h"
@@ -51,6 +52,13 @@ class BranchLoader final : public Loader {
     if (leaf - first_leaf_ >= branch_of_leaf_.size()) return std::nullopt;
     return branches_[branch_of_leaf_[leaf - first_leaf_]].loader->OriginOf(
         feature, leaf);
+  }
+
+  bool BorrowsAll(size_t feature) const override {
+    return std::all_of(branches_.begin(), branches_.end(),
+                       [&](const LoaderBranch& branch) {
+                         return branch.loader->BorrowsAll(feature);
+                       });
   }
 
  private:

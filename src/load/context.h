@@ -62,13 +62,21 @@ class LoadContext {
   // A row keeps its first error. Later stages must skip its cells.
   void Fail(uint32_t id, absl::Status status);
   bool failed(uint32_t id) const { return failed_[id] != 0; }
+  bool any_failed() const { return !errors_.empty(); }
   std::vector<std::pair<uint32_t, absl::Status>>& errors() { return errors_; }
+
+  // This step's StepPlan::padded_lengths.
+  absl::Span<const uint32_t> padded_lengths() const { return padded_lengths_; }
+  void set_padded_lengths(absl::Span<const uint32_t> lengths) {
+    padded_lengths_ = lengths;
+  }
 
  private:
   Arena arena_;
   uint64_t seed_ = 0;
   uint64_t epoch_ = 0;
   absl::Span<const uint64_t> leaf_ids_;
+  absl::Span<const uint32_t> padded_lengths_;
   bool used_random_ = false;
   std::vector<uint8_t> failed_;
   std::vector<std::pair<uint32_t, absl::Status>> errors_;

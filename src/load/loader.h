@@ -26,18 +26,19 @@ class Loader {
   virtual void Load(LoadContext& context, absl::Span<const RowRef> rows,
                     Columns columns) const = 0;
 
-  // A feature of a source whose cells become those of `feature`.
+  // A feature of a source whose lengths `feature` keeps.
   struct Origin {
     const RecordSource* source;
     size_t feature;
-    // False if a stage changed the values but kept their number.
-    bool same_bytes;
   };
 
   // Where `feature` comes from in the rows that hold a record of `leaf`. Empty
   // if a stage makes it anew, or if it comes from another leaf.
   virtual std::optional<Origin> OriginOf(size_t feature,
                                          uint32_t leaf) const = 0;
+
+  // Whether each cell of `feature` is its source's, untouched by any stage.
+  virtual bool BorrowsAll(size_t /*feature*/) const { return false; }
 
  protected:
   explicit Loader(Schema schema) : schema_(std::move(schema)) {}

@@ -30,6 +30,10 @@ class SelectLoader final : public Loader {
     return input_->OriginOf(features_[feature], leaf);
   }
 
+  bool BorrowsAll(size_t feature) const override {
+    return input_->BorrowsAll(features_[feature]);
+  }
+
  private:
   LoaderPtr input_;
   std::vector<size_t> features_;

@@ -22,8 +22,10 @@ class SourceLoader final : public Loader {
 
   std::optional<Origin> OriginOf(size_t feature, uint32_t leaf) const override {
     if (leaf != leaf_) return std::nullopt;
-    return Origin{source_.get(), feature, /*same_bytes=*/true};
+    return Origin{source_.get(), feature};
   }
+
+  bool BorrowsAll(size_t /*feature*/) const override { return true; }
 
  private:
   std::shared_ptr<const RecordSource> source_;

@@ -45,9 +45,12 @@ class TransformLoader final : public Loader {
     const auto place = std::find(places_.begin(), places_.end(), feature);
     if (place == places_.end()) return input_->OriginOf(feature, leaf);
     if (!transform_->keeps_lengths()) return std::nullopt;
-    auto origin = input_->OriginOf(inputs_[place - places_.begin()], leaf);
-    if (origin) origin->same_bytes = false;
-    return origin;
+    return input_->OriginOf(inputs_[place - places_.begin()], leaf);
+  }
+
+  bool BorrowsAll(size_t feature) const override {
+    return std::count(places_.begin(), places_.end(), feature) == 0 &&
+           input_->BorrowsAll(feature);
   }
 
  private:

@@ -33,15 +33,23 @@ class ZipLoader final : public Loader {
   }
 
   std::optional<Origin> OriginOf(size_t feature, uint32_t leaf) const override {
-    for (const LoaderBranch& branch : branches_) {
-      if (feature < branch.loader->schema().size())
-        return branch.loader->OriginOf(feature, leaf);
-      feature -= branch.loader->schema().size();
-    }
-    return std::nullopt;
+    const auto [loader, own_feature] = OwnerOfFeature(feature);
+    return loader->OriginOf(own_feature, leaf);
+  }
+
+  bool BorrowsAll(size_t feature) const override {
+    const auto [loader, own_feature] = OwnerOfFeature(feature);
+    return loader->BorrowsAll(own_feature);
   }
 
  private:
+  std::pair<const Loader*, size_t> OwnerOfFeature(size_t feature) const {
+    auto branch = branches_.begin();
+    for (; feature >= branch->loader->schema().size(); ++branch)
+      feature -= branch->loader->schema().size();
+    return {branch->loader.get(), feature};
+  }
+
   std::vector<LoaderBranch> branches_;
 };
 

@@ -8,8 +8,9 @@ template <typename From, typename To>
 void ConvertEachValue(const ConvertPlan& shared_plan, const std::byte* in,
                       std::byte* out, uint32_t count) {
   const ConvertPlan plan = shared_plan;
+  const auto load = [in](uint32_t index) { return LoadValue<From>(in, index); };
   for (uint32_t i = 0; i < count; ++i)
-    ConvertValue<From>(plan, in, reinterpret_cast<To*>(out), i, count);
+    reinterpret_cast<To*>(out)[i] = ConvertValue<To>(plan, load, i, count);
 }
 
 }  // namespace

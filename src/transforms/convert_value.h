@@ -132,45 +132,44 @@ ISOFEED_HOST_DEVICE inline void VisitType(DType dtype, const Visitor& visit) {
   // NOLINTEND(bugprone-branch-clone)
 }
 
-// Reads value `index`. On a GPU, `values` must be aligned.
+// Reads value `index` of memory that need not be aligned.
 template <typename T>
 ISOFEED_HOST_DEVICE inline T LoadValue(const std::byte* values, size_t index) {
   if constexpr (std::is_same_v<T, bool>) {
     return values[index] != std::byte{0};
   } else {
 #ifdef __CUDA_ARCH__
-    return reinterpret_cast<const T*>(values)[index];
-#else
+    // A GPU copies byte by byte unless it knows better.
+    if (reinterpret_cast<uintptr_t>(values) % sizeof(T) == 0)
+      return reinterpret_cast<const T*>(values)[index];
+#endif
     T value;
     memcpy(&value, values + index * sizeof(T), sizeof(T));
     return value;
-#endif
   }
 }
 
-// Writes out[index], for a row of `count` values.
-template <typename From, typename To>
-ISOFEED_HOST_DEVICE inline void ConvertValue(const ConvertPlan& plan,
-                                             const std::byte* in, To* out,
-                                             uint32_t index, uint32_t count) {
-  if (!plan.affine) {
-    out[index] = CastValue<To>(LoadValue<From>(in, index));
-    return;
-  }
+// Output value `index` of a row of `count`. load(i) reads input value i.
+template <typename To, typename Load>
+ISOFEED_HOST_DEVICE inline To ConvertValue(const ConvertPlan& plan,
+                                           const Load& load, uint32_t index,
+                                           uint32_t count) {
   if constexpr (!std::is_integral_v<To>) {
-    uint32_t channel = 0;
-    uint32_t source = index;
-    if (plan.channels_first) {
-      const uint32_t plane = count / plan.channels;
-      channel = index / plane;
-      source = index % plane * plan.channels + channel;
-    } else if (plan.channels > 1) {
-      channel = index % plan.channels;
+    if (plan.affine) {
+      uint32_t channel = 0;
+      if (plan.channels_first) {
+        const uint32_t plane = count / plan.channels;
+        channel = index / plane;
+        index = index % plane * plan.channels + channel;
+      } else if (plan.channels > 1) {
+        channel = index % plan.channels;
+      }
+      const auto x = CastValue<float>(load(index));
+      return CastValue<To>((x * plan.scale - plan.mean[channel]) *
+                           plan.gain[channel]);
     }
-    const auto x = CastValue<float>(LoadValue<From>(in, source));
-    out[index] = CastValue<To>((x * plan.scale - plan.mean[channel]) *
-                               plan.gain[channel]);
   }
+  return CastValue<To>(load(index));
 }
 
 }  // namespace isofeed::internal

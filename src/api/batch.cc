@@ -1,0 +1,114 @@
+#include "isofeed/pipeline/batch.h"
+
+#include <stdexcept>
+
+#include "src/base/features.h"
+#include "src/base/status.h"
+#include "src/deliver/ring.h"
+
+namespace isofeed {
+
+namespace {
+
+Tensor SliceRows(const Tensor& tensor, RowRange rows) {
+  Tensor slice = tensor;
+  if (tensor.offsets != nullptr) {
+    slice.offsets += rows.begin;
+    return slice;
+  }
+  slice.shape[0] = rows.begin;
+  slice.data = static_cast<std::byte*>(tensor.data) + slice.size_bytes();
+  slice.shape[0] = rows.size();
+  return slice;
+}
+
+}  // namespace
+
+size_t Tensor::size_bytes() const {
+  size_t bytes = SizeOf(dtype);
+  for (const int64_t extent : shape) bytes *= extent;
+  return bytes;
+}
+
+void Tensor::CheckType(DType wanted) const {
+  if (wanted != dtype)
+    throw std::invalid_argument(
+        absl::StrCat("isofeed: a ", ToString(dtype), " tensor was read as ",
+                     ToString(wanted), "; use its own type, or add a Cast"));
+}
+
+void Batch::Releaser::operator()(internal::Shard* shard) const {
+  internal::Ring::Release(*shard);
+}
+
+uint64_t Batch::epoch() const { return shard_->slot->plan.epoch; }
+uint64_t Batch::step() const { return shard_->slot->plan.step; }
+int Batch::replica() const { return shard_->replica; }
+Device Batch::device() const { return shard_->device; }
+size_t Batch::rows() const { return shard_->rows; }
+uint64_t Batch::first_row() const { return shard_->first_row; }
+uint64_t Batch::global_rows() const { return shard_->slot->plan.valid_rows; }
+const Schema& Batch::schema() const { return shard_->slot->format->schema; }
+const Tensor& Batch::mask() const { return shard_->mask; }
+const Tally& Batch::tally() const { return shard_->tally; }
+
+const Tensor& Batch::operator[](size_t feature) const {
+  return shard_->tensors.at(feature);
+}
+
+const Tensor& Batch::operator[](const std::string& name) const {
+  const absl::StatusOr<size_t> feature = internal::FindFeature(schema(), name);
+  if (!feature.ok())
+    throw std::out_of_range(
+        absl::StrCat("isofeed: ", feature.status().message()));
+  return shard_->tensors[*feature];
+}
+
+std::vector<RecordRef> Batch::records() const {
+  const internal::Slot& slot = *shard_->slot;
+  std::vector<RecordRef> records;
+  records.reserve(shard_->valid_rows);
+  for (uint64_t row = first_row(); row < first_row() + shard_->valid_rows;
+       ++row) {
+    for (const internal::Piece& piece :
+         slot.plan.rows[row - slot.plan.first_row]) {
+      records.push_back({row, slot.format->leaf_sources[piece.leaf],
+                         piece.record, piece.pass, piece.offset, piece.length});
+    }
+  }
+  return records;
+}
+
+std::vector<MicroBatch> Batch::Split(int count) const {
+  if (count < 1)
+    throw std::invalid_argument(absl::StrCat(
+        "isofeed: cannot split a batch in ", count, "; use 1 or more"));
+  std::vector<MicroBatch> parts(count);
+  for (int i = 0; i < count; ++i) {
+    MicroBatch& part = parts[i];
+    part.rows = RowsOf({i, count}, rows());
+    part.mask = SliceRows(mask(), part.rows);
+    for (const Tensor& tensor : shard_->tensors)
+      part.tensors.push_back(SliceRows(tensor, part.rows));
+  }
+  return parts;
+}
+
+absl::Status Batch::CopyTo(const Tensor& tensor, void* destination,
+                           size_t capacity_bytes) const {
+  const size_t bytes = tensor.size_bytes();
+  if (bytes == 0) return absl::OkStatus();
+  if (destination == nullptr || capacity_bytes < bytes) {
+    return internal::Invalid(
+        "the tensor has ", bytes, " bytes but the destination holds ",
+        destination == nullptr ? 0 : capacity_bytes, "; make it larger");
+  }
+  return shard_->staging->Copy(destination, tensor.data, bytes,
+                               shard_->device.stream);
+}
+
+absl::Status Batch::UseOnStream(CUstream_st* stream) const {
+  return shard_->staging->UseOn(stream);
+}
+
+}  // namespace isofeed

@@ -1,0 +1,155 @@
+#include "src/deliver/chunk_loader.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "src/base/float_mode.h"
+#include "src/base/status.h"
+#include "src/load/content_hash.h"
+#include "src/load/prefetch.h"
+
+namespace isofeed::internal {
+
+namespace {
+
+// The index in plan.rows of a shard's row.
+size_t PlanIndex(const Shard& shard, size_t row) {
+  return shard.first_row - shard.slot->plan.first_row + row;
+}
+
+// Copies the cells that were borrowed, and so are not in place yet. Labels and
+// other scalars are worth a copy of constant size.
+template <size_t kKnownBytes>
+void CopyBorrowed(std::byte* base, size_t row_bytes,
+                  absl::Span<const RowRef> rows, const Cell* cells) {
+  if (kKnownBytes != 0) row_bytes = kKnownBytes;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    std::byte* place = base + rows[i].id * row_bytes;
+    if (cells[i].data == place || cells[i].data == nullptr) continue;
+    PrefetchAhead(cells, i, rows.size(), row_bytes);
+    std::memcpy(place, cells[i].data, row_bytes);
+  }
+}
+
+}  // namespace
+
+void ChunkLoader::Blank(Shard& shard, size_t begin, size_t end) {
+  if (begin == end) return;
+  std::memset(shard.host + begin, 0, end - begin);
+  for (const Shard::Place& place : shard.places) {
+    std::memset(shard.host + place.offset + begin * place.row_bytes, 0,
+                (end - begin) * place.row_bytes);
+  }
+}
+
+bool ChunkLoader::IsMasked(absl::Span<const Piece> pieces) const {
+  return std::any_of(pieces.begin(), pieces.end(), [&](const Piece& piece) {
+    return masked_.contains({pipeline_.leaf_sources[piece.leaf], piece.record});
+  });
+}
+
+absl::Span<RowRef> ChunkLoader::RowsToLoad(Shard& shard, size_t begin,
+                                           size_t end,
+                                           LoadContext& context) const {
+  const Rows& planned = shard.slot->plan.rows;
+  const size_t first = PlanIndex(shard, begin);
+  const auto rows = context.arena().Array<RowRef>(end - begin);
+  if (planned.one_piece_each() && masked_.empty()) {
+    const Piece* pieces = &planned.pieces()[first];
+    for (uint32_t id = 0; id < rows.size(); ++id)
+      rows[id] = {pieces + id, 1, id};
+    return rows;
+  }
+  size_t count = 0;
+  for (uint32_t id = 0; id < rows.size(); ++id) {
+    const auto pieces = planned[first + id];
+    if (IsMasked(pieces)) {
+      Blank(shard, begin + id, begin + id + 1);
+    } else {
+      rows[count++] = {pieces.data(), static_cast<uint32_t>(pieces.size()), id};
+    }
+  }
+  return rows.first(count);
+}
+
+void ChunkLoader::PlaceColumn(Shard& shard, size_t feature, size_t begin,
+                              absl::Span<const RowRef> rows, Cell* cells,
+                              const LoadContext& context) const {
+  const ColumnFormat& column = shard.slot->format->columns[feature];
+  const size_t row_bytes = shard.places[feature].row_bytes;
+  std::byte* base =
+      shard.host + shard.places[feature].offset + begin * row_bytes;
+  for (size_t i = 0; context.any_failed() && i < rows.size(); ++i) {
+    if (context.failed(rows[i].id)) cells[i] = {nullptr, 0};
+  }
+  if (column.kind == ColumnFormat::Kind::kRagged) {
+    Cell* kept = &shard.slot->ragged_cells[feature][PlanIndex(shard, begin)];
+    for (size_t i = 0; i < rows.size(); ++i) kept[rows[i].id] = cells[i];
+  } else if (column.resident) {
+    for (size_t i = 0; i < rows.size(); ++i) {
+      if (cells[i].data != nullptr)
+        reinterpret_cast<uint64_t*>(base)[rows[i].id] =
+            resident_.OffsetOf(cells[i].data);
+    }
+  } else {
+    const auto copy = row_bytes == 8   ? CopyBorrowed<8>
+                      : row_bytes == 4 ? CopyBorrowed<4>
+                      : row_bytes == 1 ? CopyBorrowed<1>
+                                       : CopyBorrowed<0>;
+    copy(base, row_bytes, rows, cells);
+  }
+}
+
+void ChunkLoader::Load(Shard& shard, size_t begin, size_t end,
+                       LoadContext& context) const {
+  Slot& slot = *shard.slot;
+  const BatchFormat& format = *slot.format;
+  const StandardFloatMode mode;
+  std::memset(shard.host + begin, 1, end - begin);
+  if (loader_ == nullptr && masked_.empty()) return;
+  context.Start(seed_, slot.plan.epoch, pipeline_.leaf_ids, end - begin);
+  context.set_padded_lengths(slot.plan.padded_lengths);
+  const absl::Span<const RowRef> rows = RowsToLoad(shard, begin, end, context);
+
+  const auto columns = context.arena().Array<Cell*>(format.columns.size());
+  for (size_t feature = 0; feature < columns.size(); ++feature) {
+    const ColumnFormat& column = format.columns[feature];
+    if (column.kind == ColumnFormat::Kind::kRagged || column.resident) {
+      columns[feature] = context.NewColumn(rows.size());
+      continue;
+    }
+    const size_t row_bytes = shard.places[feature].row_bytes;
+    std::byte* base =
+        shard.host + shard.places[feature].offset + begin * row_bytes;
+    Cell* cells = columns[feature] =
+        context.arena().Array<Cell>(rows.size()).data();
+    for (size_t i = 0; i < rows.size(); ++i)
+      cells[i] = {base + rows[i].id * row_bytes, Cell::kUnwritten};
+  }
+  if (loader_ != nullptr && !rows.empty())
+    loader_->Load(context, rows, columns);
+
+  Tally tally = {.masked = end - begin - rows.size() + context.errors().size()};
+  for (size_t feature = 0; feature < columns.size(); ++feature) {
+    PlaceColumn(shard, feature, begin, rows, columns[feature], context);
+    if (!format.content_checksum || shard.device.is_cuda()) continue;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      if (context.failed(rows[i].id)) continue;
+      const Cell& cell = columns[feature][i];
+      tally.content +=
+          ContentTerm(slot.plan.epoch,
+                      slot.plan.position + shard.first_row + begin + rows[i].id,
+                      feature, cell.size, SumWords(cell.data, cell.size));
+    }
+  }
+  if (tally == Tally{}) return;
+  const std::lock_guard lock(slot.mutex);
+  shard.tally += tally;
+  for (auto& [id, status] : context.errors()) {
+    Blank(shard, begin + id, begin + id + 1);
+    slot.row_errors.emplace_back(PlanIndex(shard, begin + id),
+                                 std::move(status));
+  }
+}
+
+}  // namespace isofeed::internal

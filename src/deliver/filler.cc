@@ -1,0 +1,296 @@
+#include "src/deliver/filler.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "src/base/features.h"
+#include "src/base/group.h"
+#include "src/base/status.h"
+#include "src/gpu/lanes.h"
+#include "src/order/identity.h"
+
+namespace isofeed::internal {
+
+namespace {
+
+BatchFormat FormatOf(const CompiledPipeline& pipeline,
+                     const FillerOptions& options) {
+  BatchFormat format;
+  format.leaf_sources = pipeline.leaf_sources;
+  format.order_checksum = options.checksums != Checksums::kNone;
+  if (!options.load_payloads) return format;
+  format.content_checksum = options.checksums == Checksums::kOrderAndContent;
+  format.schema = pipeline.loader->schema();
+  const bool gpu = options.devices[0].is_cuda();
+  for (const Feature& feature :
+       (gpu ? pipeline.narrow_loader : pipeline.loader)->schema()) {
+    format.columns.push_back({.kind = feature.is_variable()
+                                          ? ColumnFormat::Kind::kRagged
+                                          : ColumnFormat::Kind::kFixed,
+                              .loaded_unit = UnitBytes(feature)});
+  }
+  for (size_t i = 0; i < pipeline.padded_features.size(); ++i) {
+    format.columns[pipeline.padded_features[i]].kind =
+        ColumnFormat::Kind::kPadded;
+    format.columns[pipeline.padded_features[i]].pad_index = i;
+  }
+  if (gpu) {
+    for (const Conversion& conversion : pipeline.last_conversions)
+      format.columns[conversion.feature].conversion = conversion;
+  }
+  return format;
+}
+
+// Runs one phase of a slot that has not ended or failed.
+template <typename Phase>
+void Attempt(Slot& slot, const Phase& phase) {
+  if (!slot.past_end && slot.status.ok()) slot.status = Guarded(phase);
+}
+
+}  // namespace
+
+Filler::Filler(std::shared_ptr<const CompiledPipeline> pipeline,
+               std::unique_ptr<StepSequence> steps, FillerOptions options,
+               BatchFormat format, ResidentImage resident)
+    : pipeline_(std::move(pipeline)),
+      steps_(std::move(steps)),
+      options_(std::move(options)),
+      format_(std::make_shared<BatchFormat>(std::move(format))),
+      has_ragged_(std::any_of(format_->columns.begin(), format_->columns.end(),
+                              [](const ColumnFormat& column) {
+                                return column.kind ==
+                                       ColumnFormat::Kind::kRagged;
+                              })),
+      resident_(std::move(resident)),
+      chunks_(*pipeline_,
+              !options_.load_payloads ? nullptr
+              : uses_gpu()            ? pipeline_->narrow_loader
+                                      : pipeline_->loader,
+              resident_, options_.masked, options_.seed) {}
+
+absl::StatusOr<std::unique_ptr<Filler>> Filler::Create(
+    std::shared_ptr<const CompiledPipeline> pipeline,
+    std::unique_ptr<StepSequence> steps, FillerOptions options) {
+  BatchFormat format = FormatOf(*pipeline, options);
+  const bool gpu = options.devices[0].is_cuda();
+  ResidentImage resident = ResidentImage::Choose(
+      *pipeline, gpu ? options.resident_bytes : 0, format.columns);
+  std::unique_ptr<Filler> filler(
+      new Filler(std::move(pipeline), std::move(steps), std::move(options),
+                 std::move(format), std::move(resident)));
+  if (gpu) {
+    ISOFEED_ASSIGN_OR_RETURN(
+        filler->lanes_, MakeGpuLanes(filler->options_.devices, *filler->format_,
+                                     filler->resident_));
+  }
+  while (filler->lanes_.size() < filler->options_.devices.size())
+    filler->lanes_.push_back(MakeHostLane());
+  return filler;
+}
+
+Replica Filler::LocalReplica(size_t shard) const {
+  return options_.replica.index == kAllReplicas
+             ? Replica{static_cast<int>(shard), options_.replica.count}
+             : options_.replica;
+}
+
+size_t Filler::SlotBytes() const {
+  constexpr size_t kGuessedVariableBytes = 4096;
+  size_t row_bytes = sizeof(Piece);
+  for (const Feature& feature : format_->schema)
+    row_bytes +=
+        feature.is_variable() ? kGuessedVariableBytes : UnitBytes(feature);
+  return row_bytes *
+             RowsOf(options_.replica, pipeline_->order.batch_size).size() +
+         1024 * lanes_.size();
+}
+
+absl::StatusOr<std::unique_ptr<Slot>> Filler::NewSlot() const {
+  auto slot = std::make_unique<Slot>();
+  slot->format = format_;
+  slot->ragged_cells.resize(has_ragged_ ? format_->columns.size() : 0);
+  slot->shards.resize(lanes_.size());
+  for (size_t i = 0; i < lanes_.size(); ++i) {
+    Shard& shard = slot->shards[i];
+    shard.slot = slot.get();
+    shard.replica = LocalReplica(i).index;
+    shard.device = options_.devices[i];
+    shard.rows = RowsOf(LocalReplica(i), pipeline_->order.batch_size).size();
+    shard.LayOut(*format_, {});
+    ISOFEED_ASSIGN_OR_RETURN(shard.staging, lanes_[i]->NewStaging());
+    ISOFEED_RETURN_IF_ERROR(shard.staging->Reserve(shard, 0).status());
+  }
+  return slot;
+}
+
+void Filler::Plan(Slot& slot, WorkerScratch& scratch) const {
+  slot.planning = Clock::now();
+  slot.past_end = false;
+  slot.status = absl::OkStatus();
+  slot.row_errors.clear();
+  slot.kept_count = 0;
+  Attempt(slot, [&]() -> absl::Status {
+    ISOFEED_ASSIGN_OR_RETURN(
+        const bool exists,
+        steps_->Plan(slot.number, scratch.workspace, slot.plan));
+    slot.past_end = !exists;
+    return absl::OkStatus();
+  });
+  slot.acquiring = slot.loading = Clock::now();
+}
+
+size_t Filler::Open(Slot& slot, WorkerScratch& scratch) const {
+  size_t rows = 0;
+  Attempt(slot, [&]() -> absl::Status {
+    if (options_.load_payloads) ReadAhead(slot.plan, scratch.arena);
+    for (Shard& shard : slot.shards) ISOFEED_RETURN_IF_ERROR(OpenShard(shard));
+    for (size_t i = 0; i < slot.ragged_cells.size(); ++i) {
+      if (format_->columns[i].kind == ColumnFormat::Kind::kRagged)
+        slot.ragged_cells[i].assign(slot.plan.rows.size(), {nullptr, 0});
+    }
+    rows = slot.plan.rows.size();
+    return absl::OkStatus();
+  });
+  if (uses_gpu()) slot.loading = Clock::now();
+  return rows;
+}
+
+absl::Status Filler::OpenShard(Shard& shard) const {
+  const StepPlan& plan = shard.slot->plan;
+  const Replica replica = {shard.replica, options_.replica.count};
+  const RowRange owned = RowsOf(replica, plan.batch_size);
+  shard.first_row = owned.begin;
+  shard.valid_rows = plan.ValidRowsOf(replica).size();
+  shard.rows = pipeline_->order.remainder == Remainder::kPad ? owned.size()
+                                                             : shard.valid_rows;
+  shard.tally = {.elements = shard.valid_rows};
+  if (format_->order_checksum && shard.valid_rows > 0) {
+    const size_t first = shard.first_row - plan.first_row;
+    shard.tally.order =
+        OrderChecksum(plan.rows, first, first + shard.valid_rows, plan.epoch,
+                      plan.position + shard.first_row, pipeline_->leaf_ids);
+  }
+  shard.LayOut(*format_, plan.padded_lengths);
+  ISOFEED_RETURN_IF_ERROR(shard.staging->Acquire());
+  ISOFEED_ASSIGN_OR_RETURN(shard.host, shard.staging->Reserve(shard, 0));
+  ChunkLoader::Blank(shard, shard.valid_rows, shard.rows);
+  return absl::OkStatus();
+}
+
+void Filler::ReadAhead(const StepPlan& plan, Arena& arena) const {
+  const auto& sources = pipeline_->sources;
+  const auto pieces = plan.rows.pieces();
+  const auto wants = [](const CompiledPipeline::NamedSource& source) {
+    return source.records->wants_read_ahead();
+  };
+  if (sources.size() <= pieces.size() &&
+      std::none_of(sources.begin(), sources.end(), wants))
+    return;
+  arena.Reset();
+  const auto keys = arena.Array<uint32_t>(pieces.size());
+  const auto records = arena.Array<uint64_t>(pieces.size());
+  for (size_t i = 0; i < keys.size(); ++i)
+    keys[i] = pipeline_->leaf_sources[pieces[i].leaf];
+  for (const auto& [source, members] :
+       GroupByKey(keys, sources.size(), arena)) {
+    if (!wants(sources[source])) continue;
+    for (size_t i = 0; i < members.size(); ++i)
+      records[i] = pieces[members[i]].record;
+    sources[source].records->ReadAhead(records.first(members.size()));
+  }
+}
+
+void Filler::Load(Slot& slot, size_t begin, size_t end,
+                  WorkerScratch& scratch) const {
+  absl::Status status = Guarded([&] {
+    for (uint64_t row = slot.plan.first_row + begin;
+         row < slot.plan.first_row + end;) {
+      Shard& shard = slot.shards[slot.shards.size() == 1
+                                     ? 0
+                                     : OwnerOf(row, slot.plan.batch_size,
+                                               options_.replica.count)];
+      const uint64_t stop = std::min(slot.plan.first_row + end,
+                                     shard.first_row + shard.valid_rows);
+      LoadContext* context = &scratch.context;
+      if (has_ragged_) {
+        const std::lock_guard lock(slot.mutex);
+        if (slot.kept_count == slot.kept_contexts.size())
+          slot.kept_contexts.emplace_back();
+        context = &slot.kept_contexts[slot.kept_count++];
+      }
+      chunks_.Load(shard, row - shard.first_row, stop - shard.first_row,
+                   *context);
+      row = stop;
+    }
+    return absl::OkStatus();
+  });
+  if (status.ok()) return;
+  const std::lock_guard lock(slot.mutex);
+  slot.row_errors.emplace_back(begin, std::move(status));
+}
+
+absl::Status Filler::GatherRagged(Shard& shard) const {
+  if (!has_ragged_) return absl::OkStatus();
+  const size_t keep = shard.bytes;
+  const auto cells_of = [&](size_t feature) {
+    const size_t first = shard.valid_rows == 0
+                             ? 0
+                             : shard.first_row - shard.slot->plan.first_row;
+    return absl::MakeConstSpan(shard.slot->ragged_cells[feature])
+        .subspan(first, shard.valid_rows);
+  };
+  for (size_t feature = 0; feature < shard.places.size(); ++feature) {
+    const ColumnFormat& column = format_->columns[feature];
+    if (column.kind != ColumnFormat::Kind::kRagged) continue;
+    auto* offsets =
+        reinterpret_cast<int64_t*>(shard.host + shard.places[feature].offset);
+    size_t length = offsets[0] = 0;
+    for (const Cell& cell : cells_of(feature))
+      *++offsets = length += cell.size / column.loaded_unit;
+    std::fill_n(offsets + 1, shard.rows - shard.valid_rows, length);
+    shard.tensors[feature].shape[0] = length;
+    shard.places[feature].values_offset = shard.bytes;
+    shard.bytes = AlignUp(shard.bytes + length * column.loaded_unit);
+  }
+  ISOFEED_ASSIGN_OR_RETURN(shard.host, shard.staging->Reserve(shard, keep));
+  for (size_t feature = 0; feature < shard.places.size(); ++feature) {
+    if (format_->columns[feature].kind != ColumnFormat::Kind::kRagged) continue;
+    std::byte* next = shard.host + shard.places[feature].values_offset;
+    for (const Cell& cell : cells_of(feature))
+      next = std::copy_n(cell.data, cell.size, next);
+  }
+  return absl::OkStatus();
+}
+
+// Chunks end in any order, so the errors are put in row order first.
+absl::Status Filler::FirstFatalError(Slot& slot) const {
+  std::sort(slot.row_errors.begin(), slot.row_errors.end(),
+            [](const auto& a, const auto& b) { return a.first < b.first; });
+  for (auto& [index, status] : slot.row_errors) {
+    const auto pieces = slot.plan.rows[index];
+    status = At(
+        status, "epoch ", slot.plan.epoch, ", step ", slot.plan.step, ", row ",
+        slot.plan.first_row + index, " (record ", pieces[0].record, " of \"",
+        pipeline_->sources[pipeline_->leaf_sources[pieces[0].leaf]].name,
+        pieces.size() > 1 ? "\" and others)" : "\")");
+    if (!absl::IsDataLoss(status)) return status;
+    if (pipeline_->bad_record_limit == 0)
+      return Damaged(status.message(),
+                     " (a mask_bad_records stage would mask such rows)");
+  }
+  return absl::OkStatus();
+}
+
+void Filler::Finish(Slot& slot) const {
+  Attempt(slot, [&]() -> absl::Status {
+    ISOFEED_RETURN_IF_ERROR(FirstFatalError(slot));
+    for (Shard& shard : slot.shards)
+      ISOFEED_RETURN_IF_ERROR(GatherRagged(shard));
+    return absl::OkStatus();
+  });
+  slot.submitting = uses_gpu() ? Clock::now() : Clock::time_point::max();
+  for (Shard& shard : slot.shards)
+    Attempt(slot, [&] { return shard.staging->Submit(shard); });
+}
+
+}  // namespace isofeed::internal

@@ -1,0 +1,81 @@
+#ifndef ISOFEED_SRC_DELIVER_FILLER_H_
+#define ISOFEED_SRC_DELIVER_FILLER_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "isofeed/pipeline/iterator.h"
+#include "src/deliver/chunk_loader.h"
+#include "src/order/step_sequence.h"
+
+namespace isofeed::internal {
+
+// What one loading thread keeps between tasks.
+struct WorkerScratch {
+  Workspace workspace;
+  LoadContext context;
+  Arena arena;
+};
+
+struct FillerOptions {
+  uint64_t seed = 0;
+  Replica replica = {};
+  // One for each replica of this process: all GPUs, or all the host.
+  std::vector<Device> devices = {};
+  bool load_payloads = true;
+  Checksums checksums = Checksums::kOrder;
+  uint64_t resident_bytes = 0;
+  MaskedRecords masked = {};
+};
+
+// Does the work on a slot: Open, then Load for all its rows in any chunks, then
+// Finish. The ring decides when and on which thread. Errors stay in the slot.
+class Filler {
+ public:
+  static absl::StatusOr<std::unique_ptr<Filler>> Create(
+      std::shared_ptr<const CompiledPipeline> pipeline,
+      std::unique_ptr<StepSequence> steps, FillerOptions options);
+
+  const BatchFormat& format() const { return *format_; }
+  bool uses_gpu() const { return options_.devices[0].is_cuda(); }
+
+  // If true, call Plan for one step after another.
+  bool sequential() const { return steps_->sequential(); }
+
+  // About how much memory a slot takes.
+  size_t SlotBytes() const;
+  absl::StatusOr<std::unique_ptr<Slot>> NewSlot() const;
+
+  // Plans step slot.number.
+  void Plan(Slot& slot, WorkerScratch& scratch) const;
+  // Readies the buffers, and returns how many rows there are to load.
+  size_t Open(Slot& slot, WorkerScratch& scratch) const;
+  void Load(Slot& slot, size_t begin, size_t end, WorkerScratch& scratch) const;
+  void Finish(Slot& slot) const;
+
+ private:
+  Filler(std::shared_ptr<const CompiledPipeline> pipeline,
+         std::unique_ptr<StepSequence> steps, FillerOptions options,
+         BatchFormat format, ResidentImage resident);
+
+  Replica LocalReplica(size_t shard) const;
+  absl::Status OpenShard(Shard& shard) const;
+  void ReadAhead(const StepPlan& plan, Arena& arena) const;
+  absl::Status GatherRagged(Shard& shard) const;
+  absl::Status FirstFatalError(Slot& slot) const;
+
+  std::shared_ptr<const CompiledPipeline> pipeline_;
+  std::unique_ptr<StepSequence> steps_;
+  FillerOptions options_;
+  std::shared_ptr<const BatchFormat> format_;
+  bool has_ragged_;
+  ResidentImage resident_;
+  ChunkLoader chunks_;
+  std::vector<std::unique_ptr<Lane>> lanes_;
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_DELIVER_FILLER_H_

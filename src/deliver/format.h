@@ -1,0 +1,42 @@
+#ifndef ISOFEED_SRC_DELIVER_FORMAT_H_
+#define ISOFEED_SRC_DELIVER_FORMAT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "isofeed/pipeline/schema.h"
+#include "src/transforms/conversion.h"
+
+namespace isofeed::internal {
+
+// How one feature travels from the loader to the trainer.
+struct ColumnFormat {
+  enum class Kind { kFixed, kPadded, kRagged };
+
+  Kind kind = Kind::kFixed;
+  // UnitBytes of the feature as it is loaded.
+  size_t loaded_unit = 0;
+  // For kPadded, an index into StepPlan::padded_lengths.
+  size_t pad_index = 0;
+  // Left for the GPU to do.
+  std::optional<Conversion> conversion = {};
+  // The GPU holds the source, so only each row's offset into it is sent.
+  bool resident = false;
+};
+
+// What all batches of a run have in common.
+struct BatchFormat {
+  // As delivered.
+  Schema schema;
+  std::vector<ColumnFormat> columns;
+  std::vector<uint32_t> leaf_sources;
+  bool order_checksum = false;
+  bool content_checksum = false;
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_DELIVER_FORMAT_H_

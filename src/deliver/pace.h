@@ -1,0 +1,64 @@
+#ifndef ISOFEED_SRC_DELIVER_PACE_H_
+#define ISOFEED_SRC_DELIVER_PACE_H_
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+
+namespace isofeed::internal {
+
+// Sizes tasks from how long rows have been taking. It affects only speed.
+class Pace {
+ public:
+  Pace(int threads, int depth) : threads_(threads), depth_(depth) {}
+
+  void Observe(size_t rows, size_t batch_rows, std::chrono::nanoseconds time) {
+    const double row_ns =
+        static_cast<double>(time.count() + 1) / std::max<size_t>(rows, 1);
+    // One task that was preempted must not swing the estimate far.
+    row_ns_ = row_ns_ == 0
+                  ? row_ns
+                  : 0.75 * row_ns_ + 0.25 * std::min(row_ns, 4 * row_ns_);
+    batch_ns_ = row_ns_ * std::max<size_t>(batch_rows, 1);
+  }
+
+  size_t RowsPerTask(size_t batch_rows) const {
+    if (row_ns_ == 0) return std::min<size_t>(batch_rows, 4);
+    // With a shallow ring, threads can be kept busy only within a batch.
+    const double task_ns =
+        depth_ >= threads_
+            ? kTaskNs
+            : std::clamp(batch_ns_ / threads_, kShortestTaskNs, kTaskNs);
+    const auto tasks =
+        static_cast<size_t>(std::max(1.0, row_ns_ * batch_rows / task_ns));
+    return (batch_rows + tasks - 1) / tasks;
+  }
+
+  // Small batches go several to a task, which spreads the cost of scheduling.
+  size_t BatchesPerTask() const {
+    if (row_ns_ == 0) return 1;
+    return static_cast<size_t>(
+        std::clamp(kTaskNs / batch_ns_, 1.0,
+                   std::max(1.0, depth_ / (2.0 * std::min(threads_, 4)))));
+  }
+
+  // Quick batches leave a thread's turn free for the consumer, who would
+  // otherwise spend more time falling asleep and waking than they take.
+  int Workers() const {
+    return batch_ns_ > kSlowBatchNs ? threads_ : std::max(1, threads_ - 1);
+  }
+
+ private:
+  static constexpr double kShortestTaskNs = 15'000;
+  static constexpr double kTaskNs = 80'000;
+  static constexpr double kSlowBatchNs = 5'000'000;
+
+  int threads_;
+  int depth_;
+  double row_ns_ = 0;
+  double batch_ns_ = 0;
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_DELIVER_PACE_H_

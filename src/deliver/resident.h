@@ -1,0 +1,48 @@
+#ifndef ISOFEED_SRC_DELIVER_RESIDENT_H_
+#define ISOFEED_SRC_DELIVER_RESIDENT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "src/compile/compiled_pipeline.h"
+#include "src/deliver/format.h"
+
+namespace isofeed::internal {
+
+// The source memory that GPUs keep a copy of, laid out as one block.
+class ResidentImage {
+ public:
+  struct Part {
+    MemoryRegion memory;
+    size_t offset;
+  };
+
+  // Marks as resident each column whose sources still fit in `budget` bytes.
+  static ResidentImage Choose(const CompiledPipeline& pipeline, uint64_t budget,
+                              std::vector<ColumnFormat>& columns);
+
+  // In order of address.
+  const std::vector<Part>& parts() const { return parts_; }
+  size_t size() const { return size_; }
+
+  // Requires an address inside one of the parts.
+  uint64_t OffsetOf(const std::byte* address) const {
+    // Rows come from random parts, so this search must not branch on them.
+    const Part* part = parts_.data();
+    for (size_t count = parts_.size(); count > 1; count -= count / 2) {
+      part += part[count / 2].memory.data() <= address ? count / 2 : 0;
+    }
+    return part->offset + (address - part->memory.data());
+  }
+
+ private:
+  explicit ResidentImage(std::vector<MemoryRegion> regions);
+
+  std::vector<Part> parts_;
+  size_t size_ = 0;
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_DELIVER_RESIDENT_H_

@@ -1,0 +1,287 @@
+#include "src/deliver/ring.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "src/base/spin.h"
+#include "src/base/status.h"
+#include "src/gpu/trace.h"
+
+namespace isofeed::internal {
+
+Ring::Ring(std::unique_ptr<Filler> filler, RingOptions options)
+    : options_(options),
+      fork_generation_(ForkGeneration()),
+      filler_(std::move(filler)),
+      sequential_(filler_->sequential()),
+      on_gpu_(filler_->uses_gpu()),
+      pool_(options.threads),
+      pace_(options.threads, options.depth) {
+  for (int i = 0; i < options.threads; ++i)
+    idle_workers_.push_back(std::make_unique<Worker>());
+}
+
+absl::StatusOr<std::shared_ptr<Ring>> Ring::Start(
+    std::unique_ptr<Filler> filler, RingOptions options) {
+  std::shared_ptr<Ring> ring(new Ring(std::move(filler), options));
+  Lock lock(ring->mutex_);
+  ISOFEED_RETURN_IF_ERROR(ring->AddSlots(lock, options.depth + 1));
+  ring->UnlockAndWake(lock);
+  return ring;
+}
+
+void Ring::Stop() {
+  if (ForkGeneration() != fork_generation_) {
+    // Threads that no longer exist may hold the lock, or be halfway through.
+    static auto* const abandoned = new std::vector<std::shared_ptr<Ring>>;
+    return abandoned->push_back(shared_from_this());
+  }
+  Lock lock(mutex_);
+  stopped_ = true;
+  changed_.wait(lock, [&] { return busy_ == 0; });
+  loading_.clear();
+  // Freed here, and not by whichever late pool turn lets go of the ring last.
+  const auto owned =
+      std::make_tuple(std::move(filler_), std::move(free_), std::move(queue_),
+                      std::move(idle_workers_));
+  lock.unlock();
+}
+
+absl::Status Ring::AddSlots(Lock& lock, size_t unleased) {
+  while (free_.size() + queue_.size() < unleased) {
+    lock.unlock();
+    absl::StatusOr<std::unique_ptr<Slot>> slot = filler_->NewSlot();
+    lock.lock();
+    ISOFEED_RETURN_IF_ERROR(slot.status());
+    free_.push_back(*std::move(slot));
+  }
+  return absl::OkStatus();
+}
+
+size_t Ring::Openable() const {
+  if (ended_ || planning_) return 0;
+  const size_t ahead = options_.depth + (consumer_waiting_ ? 1 : 0);
+  return std::min(free_.size(), ahead - std::min(ahead, queue_.size()));
+}
+
+// Small batches wait until a task's worth of slots is free.
+bool Ring::HasTask() const {
+  if (stopped_ || busy_ >= options_.threads) return false;
+  return !loading_.empty() ||
+         Openable() >= (queue_.empty() ? 1 : pace_.BatchesPerTask());
+}
+
+// Each woken worker wakes the next, so only as many run as there is work for.
+void Ring::UnlockAndWake(Lock& lock) {
+  const bool wake = HasTask() &&
+                    pool_turns_ < std::min(pace_.Workers(), pool_.workers()) &&
+                    pool_turns_ <= busy_;
+  if (wake) ++pool_turns_;
+  lock.unlock();
+  if (wake) pool_.Enqueue(shared_from_this());
+}
+
+void Ring::Run() {
+  Lock lock(mutex_, std::defer_lock);
+  LockSoon(lock);
+  while (HasTask() && pool_turns_ <= pace_.Workers()) DoTask(lock);
+  --pool_turns_;
+}
+
+// Opening comes first, because it starts the reads ahead.
+void Ring::DoTask(Lock& lock) {
+  std::unique_ptr<Worker> worker = std::move(idle_workers_.back());
+  idle_workers_.pop_back();
+  ++busy_;
+  Openable() > 0 ? OpenSlots(lock, *worker) : LoadChunk(lock, *worker);
+  --busy_;
+  idle_workers_.push_back(std::move(worker));
+  if (stopped_ || HeadIsReady()) changed_.notify_all();
+}
+
+void Ring::OpenSlots(Lock& lock, Worker& worker) {
+  worker.claimed.clear();
+  for (size_t count = std::min(Openable(), pace_.BatchesPerTask()); count > 0;
+       --count) {
+    // The newest is warm in the cache, but a GPU is likelier done with the
+    // oldest.
+    const auto chosen = on_gpu_ ? free_.begin() : free_.end() - 1;
+    Slot* slot = queue_.emplace_back(std::move(*chosen)).get();
+    free_.erase(chosen);
+    slot->number = next_number_++;
+    slot->ready.store(false, std::memory_order_relaxed);
+    worker.claimed.push_back(slot);
+  }
+  planning_ = sequential_;
+  const Pace pace = pace_;
+  UnlockAndWake(lock);
+
+  const TraceRange trace("isofeed open");
+  bool ended = false;
+  const auto plan = [&](Slot& slot) {
+    filler_->Plan(slot, worker.scratch);
+    ended |= slot.past_end || !slot.status.ok();
+  };
+  if (sequential_) {
+    for (Slot* slot : worker.claimed) plan(*slot);
+    LockSoon(lock);
+    planning_ = false;
+    ended_ |= ended;
+    UnlockAndWake(lock);
+  }
+  size_t rows_done = 0;
+  size_t batch_rows = 0;
+  Clock::duration time{};
+  for (Slot*& slot : worker.claimed) {
+    if (!sequential_) plan(*slot);
+    const size_t rows = slot->rows_left = filler_->Open(*slot, worker.scratch);
+    slot->unclaimed_row = 0;
+    if (rows > pace.RowsPerTask(rows)) continue;
+    filler_->Load(*slot, 0, rows, worker.scratch);
+    filler_->Finish(*slot);
+    time += (slot->acquiring - slot->planning) + (Clock::now() - slot->loading);
+    rows_done += batch_rows = std::max<size_t>(rows, 1);
+    // The consumer may take it at once, so it must not be touched again.
+    std::exchange(slot, nullptr)->ready.store(true, std::memory_order_release);
+  }
+
+  LockSoon(lock);
+  ended_ |= ended;
+  if (rows_done > 0) pace_.Observe(rows_done, batch_rows, time);
+  for (Slot* slot : worker.claimed) {
+    if (slot == nullptr) continue;
+    loading_.insert(std::find_if(loading_.begin(), loading_.end(),
+                                 [&](const Slot* other) {
+                                   return other->number > slot->number;
+                                 }),
+                    slot);
+  }
+}
+
+void Ring::LoadChunk(Lock& lock, Worker& worker) {
+  Slot& slot = *loading_.front();
+  const size_t rows = slot.plan.rows.size();
+  const size_t begin = slot.unclaimed_row;
+  const size_t end = slot.unclaimed_row =
+      std::min(rows, begin + pace_.RowsPerTask(rows));
+  if (end == rows) loading_.erase(loading_.begin());
+  UnlockAndWake(lock);
+
+  const TraceRange trace("isofeed load");
+  const Clock::time_point start = Clock::now();
+  filler_->Load(slot, begin, end, worker.scratch);
+  const Clock::duration time = Clock::now() - start;
+  LockSoon(lock);
+  pace_.Observe(end - begin, rows, time);
+  if ((slot.rows_left -= end - begin) > 0) return;
+  UnlockAndWake(lock);
+  filler_->Finish(slot);
+  slot.ready.store(true, std::memory_order_release);
+  LockSoon(lock);
+}
+
+// Spins for about as long as a sleep would cost, and then sleeps.
+void Ring::Rest(Lock& lock, Clock::time_point deadline) {
+  if (!queue_.empty()) {
+    const Slot& head = *queue_.front();
+    UnlockAndWake(lock);
+    const Clock::time_point until =
+        Clock::now() + std::chrono::microseconds(50);
+    while (!head.ready.load(std::memory_order_acquire) && Clock::now() < until)
+      CpuRelax();
+    LockSoon(lock);
+  }
+  if (HeadIsReady() || HasTask()) return;
+  deadline == Clock::time_point::max()
+      ? changed_.wait(lock)
+      : static_cast<void>(changed_.wait_until(lock, deadline));
+}
+
+absl::StatusOr<bool> Ring::Await(Lock& lock, Clock::time_point deadline) {
+  if (ForkGeneration() != fork_generation_) {
+    return Refused(
+        "this iterator was made before a fork, and its threads are gone; make "
+        "a new one in the child");
+  }
+  LockSoon(lock);
+  if (options_.grow && !ended_)
+    ISOFEED_RETURN_IF_ERROR(AddSlots(lock, std::max(options_.depth, 1)));
+  if (HeadIsReady()) return true;
+  if (queue_.empty() && free_.empty()) {
+    return Refused("all ", options_.depth + 1,
+                   " slots of the ring are held by batches; release one before "
+                   "Next, or raise prefetch, or set grow_ring");
+  }
+  const TraceRange trace("isofeed wait");
+  const Clock::time_point start = Clock::now();
+  Clock::time_point now = start;
+  consumer_waiting_ = true;
+  do {
+    HasTask() ? DoTask(lock) : Rest(lock, deadline);
+    now = Clock::now();
+  } while (!HeadIsReady() && now < deadline);
+  consumer_waiting_ = false;
+  if (!HeadIsReady()) {
+    wait_times_.load_seconds +=
+        std::chrono::duration<double>(now - start).count();
+    return false;
+  }
+  NoteWait(*queue_.front(), start, now);
+  return true;
+}
+
+void Ring::NoteWait(const Slot& slot, Clock::time_point from,
+                    Clock::time_point to) {
+  const auto overlap = [&](Clock::time_point begin, Clock::time_point end) {
+    return std::chrono::duration<double>(std::clamp(end, from, to) -
+                                         std::clamp(begin, from, to))
+        .count();
+  };
+  const double order = overlap(slot.planning, slot.acquiring);
+  const double deliver = overlap(slot.acquiring, slot.loading) +
+                         overlap(slot.submitting, Clock::time_point::max());
+  wait_times_.order_seconds += order;
+  wait_times_.deliver_seconds += deliver;
+  wait_times_.load_seconds += overlap(from, to) - order - deliver;
+}
+
+absl::StatusOr<bool> Ring::Wait(Clock::time_point deadline) {
+  Lock lock(mutex_, std::defer_lock);
+  absl::StatusOr<bool> ready = Await(lock, deadline);
+  if (lock.owns_lock()) UnlockAndWake(lock);
+  return ready;
+}
+
+absl::StatusOr<Slot*> Ring::Take() {
+  Lock lock(mutex_, std::defer_lock);
+  ISOFEED_RETURN_IF_ERROR(Await(lock, Clock::time_point::max()).status());
+  Slot* slot = queue_.front().release();
+  queue_.erase(queue_.begin());
+  UnlockAndWake(lock);
+  slot->holders.store(slot->shards.size(), std::memory_order_relaxed);
+  slot->ring = shared_from_this();
+  return slot;
+}
+
+void Ring::Release(Shard& shard) {
+  Slot* slot = shard.slot;
+  if (ForkGeneration() != slot->ring->fork_generation_) return;
+  shard.staging->Release();
+  if (slot->holders.fetch_sub(1, std::memory_order_acq_rel) > 1) return;
+  const std::shared_ptr<Ring> ring = std::move(slot->ring);
+  ring->Recycle(slot);
+}
+
+void Ring::Recycle(Slot* slot) {
+  // A ring that grew keeps a few spares, as freeing device memory is slow.
+  constexpr size_t kSpareSlots = 8;
+  std::unique_ptr<Slot> owned(slot);
+  Lock lock(mutex_, std::defer_lock);
+  LockSoon(lock);
+  if (stopped_ || free_.size() + queue_.size() > options_.depth + kSpareSlots)
+    return;
+  free_.push_back(std::move(owned));
+  UnlockAndWake(lock);
+}
+
+}  // namespace isofeed::internal

@@ -1,0 +1,109 @@
+#ifndef ISOFEED_SRC_DELIVER_RING_H_
+#define ISOFEED_SRC_DELIVER_RING_H_
+
+#include <condition_variable>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "src/base/threads.h"
+#include "src/deliver/filler.h"
+#include "src/deliver/pace.h"
+
+namespace isofeed::internal {
+
+struct RingOptions {
+  int threads = 1;
+  // Steps loaded ahead.
+  int depth = 1;
+  // Adds slots while the consumer holds more than one.
+  bool grow = false;
+};
+
+// Moves slots round: free, being filled, ready, leased, and free again. Workers
+// run only while there is a slot to fill, and a consumer that would have to
+// wait takes a share of the work. One thread at a time consumes.
+class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
+ public:
+  static absl::StatusOr<std::shared_ptr<Ring>> Start(
+      std::unique_ptr<Filler> filler, RingOptions options);
+
+  // Waits for the tasks that are running, and frees all but the leased slots.
+  void Stop();
+
+  // Waits until Take would not, or until the deadline.
+  absl::StatusOr<bool> Wait(Clock::time_point deadline);
+
+  // The next step's slot, leased to one holder for each shard. It may be past
+  // the end or hold an error, and then no other follows.
+  absl::StatusOr<Slot*> Take();
+
+  // Gives up one hold on a leased slot. Any thread may call it.
+  static void Release(Shard& shard);
+
+  WaitTimes wait_times() const { return wait_times_; }
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  struct Worker {
+    WorkerScratch scratch;
+    std::vector<Slot*> claimed;
+  };
+
+  Ring(std::unique_ptr<Filler> filler, RingOptions options);
+
+  // A pool thread's turn.
+  void Run() override;
+
+  // These are called with the lock held, and may drop it for a while.
+  absl::StatusOr<bool> Await(Lock& lock, Clock::time_point deadline);
+  absl::Status AddSlots(Lock& lock, size_t unleased);
+  void Rest(Lock& lock, Clock::time_point deadline);
+  void DoTask(Lock& lock);
+  void OpenSlots(Lock& lock, Worker& worker);
+  void LoadChunk(Lock& lock, Worker& worker);
+  void UnlockAndWake(Lock& lock);
+
+  bool HeadIsReady() const {
+    return !queue_.empty() &&
+           queue_.front()->ready.load(std::memory_order_acquire);
+  }
+  size_t Openable() const;
+  bool HasTask() const;
+  void Recycle(Slot* slot);
+  void NoteWait(const Slot& slot, Clock::time_point from, Clock::time_point to);
+
+  const RingOptions options_;
+  const int fork_generation_;
+  std::unique_ptr<Filler> filler_;
+  const bool sequential_;
+  const bool on_gpu_;
+  WorkerPool pool_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  // Slots are owned by these two lists, or by their holders.
+  std::vector<std::unique_ptr<Slot>> free_;
+  std::vector<std::unique_ptr<Slot>> queue_;
+  // Those of the queue that have rows left to claim, oldest first.
+  std::vector<Slot*> loading_;
+  std::vector<std::unique_ptr<Worker>> idle_workers_;
+  Pace pace_;
+  uint64_t next_number_ = 0;
+  // Pool turns that were asked for and have not ended.
+  int pool_turns_ = 0;
+  // Threads inside a task.
+  int busy_ = 0;
+  bool planning_ = false;
+  bool consumer_waiting_ = false;
+  bool ended_ = false;
+  bool stopped_ = false;
+  WaitTimes wait_times_;
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_DELIVER_RING_H_

@@ -1,0 +1,55 @@
+#include "src/deliver/slot.h"
+
+#include "src/base/status.h"
+
+namespace isofeed::internal {
+
+absl::Status OutOfBatchMemory(const char* kind, size_t bytes) {
+  return absl::ResourceExhaustedError(absl::StrCat(
+      "cannot allocate ", bytes >> 20, " MiB of ", kind,
+      " memory; lower the batch size, the prefetch depth or resident_bytes"));
+}
+
+void Shard::LayOut(const BatchFormat& format,
+                   absl::Span<const uint32_t> padded_lengths) {
+  places.resize(format.columns.size());
+  tensors.resize(format.columns.size());
+  mask.dtype = DType::kBool;
+  mask.shape.assign(1, rows);
+  bytes = AlignUp(rows + 1);  // Never empty, so that no tensor is null.
+  for (size_t i = 0; i < places.size(); ++i) {
+    const ColumnFormat& column = format.columns[i];
+    const Feature& feature = format.schema[i];
+    const bool ragged = column.kind == ColumnFormat::Kind::kRagged;
+    Tensor& tensor = tensors[i];
+    tensor.dtype = feature.dtype;
+    tensor.shape.assign(ragged ? 0 : 1, rows);
+    tensor.shape.insert(tensor.shape.end(), feature.shape.begin(),
+                        feature.shape.end());
+
+    Place& place = places[i] = {.offset = bytes,
+                                .row_bytes = ragged || column.resident
+                                                 ? sizeof(int64_t)
+                                                 : column.loaded_unit};
+    if (column.kind == ColumnFormat::Kind::kPadded) {
+      tensor.shape[1] =
+          padded_lengths.empty() ? 0 : padded_lengths[column.pad_index];
+      place.row_bytes *= tensor.shape[1];
+    }
+    bytes = AlignUp(bytes + place.row_bytes * (ragged ? rows + 1 : rows));
+  }
+}
+
+void Shard::PointTensorsAt(std::byte* buffer) {
+  mask.data = buffer;
+  for (size_t i = 0; i < places.size(); ++i) {
+    const bool ragged = places[i].values_offset != 0;
+    tensors[i].data =
+        buffer + (ragged ? places[i].values_offset : places[i].offset);
+    tensors[i].offsets =
+        ragged ? reinterpret_cast<const int64_t*>(buffer + places[i].offset)
+               : nullptr;
+  }
+}
+
+}  // namespace isofeed::internal

@@ -1,0 +1,112 @@
+#ifndef ISOFEED_SRC_DELIVER_SLOT_H_
+#define ISOFEED_SRC_DELIVER_SLOT_H_
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "isofeed/pipeline/batch.h"
+#include "src/deliver/format.h"
+#include "src/deliver/staging.h"
+#include "src/load/context.h"
+#include "src/order/planner.h"
+
+namespace isofeed::internal {
+
+class Ring;
+struct Slot;
+
+using Clock = std::chrono::steady_clock;
+
+// What DLPack asks for.
+inline constexpr size_t kTensorAlignment = 256;
+
+inline size_t AlignUp(size_t size, size_t alignment = kTensorAlignment) {
+  return (size + alignment - 1) & ~(alignment - 1);
+}
+
+// A buffer that has had to grow gets room to spare, so that growth soon ends.
+inline size_t GrownCapacity(size_t capacity, size_t needed) {
+  return capacity == 0 ? needed : needed + needed / 2;
+}
+
+absl::Status OutOfBatchMemory(const char* kind, size_t bytes);
+
+// One replica's part of a step: what a Batch shows. All of it is loaded into
+// one buffer, so that it reaches a GPU in one copy.
+struct Shard {
+  // Where a feature lies in the buffer.
+  struct Place {
+    // Of its rows, or of a ragged feature's offsets.
+    size_t offset = 0;
+    size_t row_bytes = 0;
+    // Of a ragged feature's values, which follow everything else.
+    size_t values_offset = 0;
+  };
+
+  // Places the mask, the fixed and padded features and the ragged offsets.
+  void LayOut(const BatchFormat& format,
+              absl::Span<const uint32_t> padded_lengths);
+
+  void PointTensorsAt(std::byte* buffer);
+
+  Slot* slot = nullptr;
+  int replica = 0;
+  Device device;
+  std::unique_ptr<Staging> staging;
+
+  uint64_t first_row = 0;
+  size_t rows = 0;
+  size_t valid_rows = 0;
+  // The buffer starts with the mask.
+  std::byte* host = nullptr;
+  size_t bytes = 0;
+  std::vector<Place> places;
+
+  std::vector<Tensor> tensors;
+  Tensor mask;
+  Tally tally;
+};
+
+// One step on its way through the ring.
+struct Slot {
+  std::shared_ptr<const BatchFormat> format;
+  StepPlan plan;
+  std::vector<Shard> shards;
+
+  // The run has no such step, or it failed.
+  bool past_end = false;
+  absl::Status status;
+
+  // Guards the tallies and the next three while chunks load.
+  std::mutex mutex;
+  // By index in plan.rows.
+  std::vector<std::pair<size_t, absl::Status>> row_errors;
+  // Ragged cells stay in their chunk's memory until all their sizes are known.
+  std::deque<LoadContext> kept_contexts;
+  size_t kept_count = 0;
+  // For each ragged feature, a cell for each row of plan.rows.
+  std::vector<std::vector<Cell>> ragged_cells;
+
+  // When each phase began, to tell what a consumer waited for.
+  Clock::time_point planning, acquiring, loading, submitting;
+
+  // The rest belongs to the ring.
+  uint64_t number = 0;
+  size_t unclaimed_row = 0;
+  size_t rows_left = 0;
+  std::atomic<bool> ready = false;
+  std::atomic<size_t> holders = 0;
+  // Set while the slot is leased.
+  std::shared_ptr<Ring> ring;
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_DELIVER_SLOT_H_

@@ -1,0 +1,52 @@
+#ifndef ISOFEED_SRC_DELIVER_STAGING_H_
+#define ISOFEED_SRC_DELIVER_STAGING_H_
+
+#include <cstddef>
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "isofeed/pipeline/device.h"
+
+namespace isofeed::internal {
+
+struct Shard;
+
+// The buffers behind one replica's part of one slot. Over and over, they are
+// acquired, filled, submitted, used and released.
+class Staging {
+ public:
+  virtual ~Staging() = default;
+
+  // Waits until the host may overwrite the buffer.
+  virtual absl::Status Acquire() { return absl::OkStatus(); }
+
+  // Makes room for the shard as it is laid out now, and returns the buffer to
+  // load into. Its first `keep` bytes survive.
+  virtual absl::StatusOr<std::byte*> Reserve(const Shard& shard,
+                                             size_t keep) = 0;
+
+  // Starts the loaded bytes on their way, and points the tensors at them.
+  virtual absl::Status Submit(Shard& shard) = 0;
+
+  // Orders a consumer's stream after the data, and reuse after that stream.
+  virtual absl::Status UseOn(CUstream_st* /*stream*/) {
+    return absl::OkStatus();
+  }
+  virtual void Release() {}
+
+  virtual absl::Status Copy(void* to, const void* from, size_t bytes,
+                            CUstream_st* stream) = 0;
+};
+
+// One replica's way to its device.
+class Lane {
+ public:
+  virtual ~Lane() = default;
+  virtual absl::StatusOr<std::unique_ptr<Staging>> NewStaging() = 0;
+};
+
+std::unique_ptr<Lane> MakeHostLane();
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_DELIVER_STAGING_H_

@@ -1,0 +1,72 @@
+#ifndef ISOFEED_SRC_GPU_GPU_H_
+#define ISOFEED_SRC_GPU_GPU_H_
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <memory>
+
+#include "absl/status/statusor.h"
+
+namespace isofeed::internal {
+
+// An error that says what was being done, or OK.
+absl::Status CudaStatus(cudaError_t error, const char* doing);
+
+// One GPU's primary context, which the trainer's runtime uses too.
+class Gpu {
+ public:
+  static absl::StatusOr<std::shared_ptr<const Gpu>> Open(int index);
+
+  // Makes this GPU current on this thread, and lets the thread call CUDA while
+  // another captures a graph. It restores the context and not the device
+  // number, because cudaSetDevice(0) would create a context on GPU 0.
+  class Scope {
+   public:
+    explicit Scope(const Gpu& gpu);
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    CUcontext previous_ = nullptr;
+    bool switched_;
+    cudaStreamCaptureMode capture_mode_ = cudaStreamCaptureModeRelaxed;
+  };
+
+  // Fails unless the stream belongs to this GPU. Requires a Scope.
+  absl::Status CheckStream(cudaStream_t stream) const;
+
+ private:
+  Gpu(int index, CUcontext context) : index_(index), context_(context) {}
+
+  int index_;
+  CUcontext context_;
+};
+
+// Pinned or device memory. Use it, and Free it, only inside a Gpu::Scope.
+class GpuBuffer {
+ public:
+  enum class Kind { kPinned, kDevice };
+
+  explicit GpuBuffer(Kind kind) : kind_(kind) {}
+  GpuBuffer(const GpuBuffer&) = delete;
+  GpuBuffer& operator=(const GpuBuffer&) = delete;
+
+  std::byte* data() const { return data_; }
+  size_t capacity() const { return capacity_; }
+
+  // Grows to `bytes`. The first `keep` bytes of pinned memory survive.
+  absl::Status Reserve(size_t bytes, size_t keep = 0);
+  void Free();
+
+ private:
+  Kind kind_;
+  std::byte* data_ = nullptr;
+  size_t capacity_ = 0;
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_GPU_GPU_H_

@@ -1,0 +1,71 @@
+#ifndef ISOFEED_SRC_GPU_GPU_STAGING_H_
+#define ISOFEED_SRC_GPU_GPU_STAGING_H_
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "src/deliver/staging.h"
+#include "src/gpu/constants.h"
+#include "src/gpu/kernels.h"
+
+namespace isofeed::internal {
+
+// A copy stream, which a replica's slots share.
+struct CopyStream {
+  ~CopyStream();
+
+  std::shared_ptr<const GpuConstants> constants;
+  cudaStream_t stream = nullptr;
+};
+
+// A pinned buffer and a device buffer. Events order them in both directions:
+// consumers wait for `ready_`, and the next copy waits for the consumers.
+class GpuStaging final : public Staging {
+ public:
+  static absl::StatusOr<std::unique_ptr<Staging>> Create(
+      std::shared_ptr<const CopyStream> copy);
+  ~GpuStaging() override;
+
+  absl::Status Acquire() override;
+  absl::StatusOr<std::byte*> Reserve(const Shard& shard, size_t keep) override;
+  absl::Status Submit(Shard& shard) override;
+  absl::Status UseOn(CUstream_st* stream) override;
+  void Release() override;
+  absl::Status Copy(void* to, const void* from, size_t bytes,
+                    CUstream_st* stream) override;
+
+ private:
+  struct Consumer {
+    cudaStream_t stream;
+    // Recorded when the batch is released.
+    cudaEvent_t done;
+  };
+
+  explicit GpuStaging(std::shared_ptr<const CopyStream> copy)
+      : copy_(std::move(copy)), gpu_(copy_->constants->gpu()) {}
+
+  absl::Status AddConsumer();
+  absl::Status WaitForConsumers() const;
+  void PlanJobs(Shard& shard, const std::byte* staged);
+  absl::Status HashContent(Shard& shard);
+
+  std::shared_ptr<const CopyStream> copy_;
+  const Gpu& gpu_;
+  GpuBuffer pinned_{GpuBuffer::Kind::kPinned};
+  // A copy of the pinned bytes, then the kernel's outputs, then checksum lanes.
+  GpuBuffer device_{GpuBuffer::Kind::kDevice};
+  cudaEvent_t ready_ = nullptr;
+  std::vector<ConvertJob> jobs_;
+
+  // Guards the consumers while a batch is leased.
+  std::mutex mutex_;
+  std::vector<Consumer> consumers_;
+  size_t consumer_count_ = 0;
+  // A failure to release, which the next use reports.
+  absl::Status status_;
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_GPU_GPU_STAGING_H_

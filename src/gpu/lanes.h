@@ -1,0 +1,22 @@
+#ifndef ISOFEED_SRC_GPU_LANES_H_
+#define ISOFEED_SRC_GPU_LANES_H_
+
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "src/deliver/format.h"
+#include "src/deliver/resident.h"
+#include "src/deliver/staging.h"
+
+namespace isofeed::internal {
+
+// One lane for each entry of `devices`. Lanes to one GPU share its copy of the
+// resident image.
+absl::StatusOr<std::vector<std::unique_ptr<Lane>>> MakeGpuLanes(
+    const std::vector<Device>& devices, const BatchFormat& format,
+    const ResidentImage& resident);
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_GPU_LANES_H_

@@ -1,0 +1,24 @@
+#include "src/base/status.h"
+#include "src/gpu/lanes.h"
+#include "src/gpu/trace.h"
+
+namespace isofeed {
+
+int CudaDeviceCount() { return 0; }
+
+namespace internal {
+
+TraceRange::TraceRange(const char* /*name*/) {}
+TraceRange::~TraceRange() = default;
+
+absl::StatusOr<std::vector<std::unique_ptr<Lane>>> MakeGpuLanes(
+    const std::vector<Device>& devices, const BatchFormat& /*format*/,
+    const ResidentImage& /*resident*/) {
+  return Refused("cannot use GPU ", devices[0].cuda_index,
+                 ": isofeed was built without CUDA; rebuild it with nvcc on "
+                 "PATH, or deliver to the host");
+}
+
+}  // namespace internal
+
+}  // namespace isofeed
