@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "isofeed/pipeline/image.h"
 #include "isofeed/pipeline/iterator.h"
 #include "isofeed/pipeline/row.h"
 #include "isofeed/pipeline/schema.h"
@@ -80,6 +81,11 @@ class Dataset {
   Dataset Cast(const std::string& feature, DType dtype) const;
   Dataset Normalize(const std::string& feature,
                     const NormalizeOptions& options) const;
+
+  // Decodes a JPEG or PNG feature, or takes decoded pixels, and applies the
+  // operations. It gives uint8[height, width, channels]; see docs/images.md.
+  Dataset Image(const std::string& feature,
+                const ImageOptions& options = {}) const;
 
   // `size` is that of the global batch, which the replicas share. Only stages
   // that change each row, and the two below, may follow. Without this stage,

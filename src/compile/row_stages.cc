@@ -4,6 +4,7 @@
 #include "src/base/features.h"
 #include "src/base/status.h"
 #include "src/compile/compiler.h"
+#include "src/image/image_stage.h"
 #include "src/transforms/map.h"
 
 namespace isofeed::internal {
@@ -75,7 +76,8 @@ absl::StatusOr<LoaderPtr> CompileLoader(const proto::Stage& stage,
       return CompileMap(stage.map(), compiler, chain);
     default:
       compiler.pipeline().decodes_images = true;
-      return absl::UnimplementedError("this build has no image stage");
+      return MakeImageLoader(chain.branch.loader, stage.image(),
+                             compiler.StageId("image", chain));
   }
 }
 
