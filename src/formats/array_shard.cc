@@ -82,11 +82,12 @@ bool IsStoredAsIs(const ArrayColumn& column) {
   return column.axes.empty() && !column.big_endian;
 }
 
-class ArrayShard final : public Shard {
+class ArrayShard final : public FileShard {
  public:
   ArrayShard(const std::string& name, uint64_t records,
              std::vector<ArrayColumn> columns)
-      : Shard(name, SchemaOfColumns(columns), records, FilesOfColumns(columns)),
+      : FileShard(name, SchemaOfColumns(columns), records,
+                  FilesOfColumns(columns)),
         columns_(std::move(columns)) {}
 
   absl::Status Read(uint64_t record, size_t row, RowSink& sink) const override {

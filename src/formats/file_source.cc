@@ -36,7 +36,7 @@ int64_t MajorFaultsOfProcess() {
   return usage.ru_majflt;
 }
 
-absl::Status CheckShardPresent(const Shard& shard) {
+absl::Status CheckShardPresent(const FileShard& shard) {
   for (const FilePtr& file : shard.files())
     ISOFEED_RETURN_IF_ERROR(file->CheckPresent());
   return absl::OkStatus();
@@ -125,7 +125,7 @@ class FileSource final : public RecordSource {
 
  private:
   struct Place {
-    const Shard* shard;
+    const FileShard* shard;
     uint64_t record;
     void Prefetch() const { shard->Prefetch(record); }
   };
@@ -141,8 +141,8 @@ class FileSource final : public RecordSource {
   }
 
   // A file that is cut during a read looks damaged, but must not be masked.
-  static void Fail(const Shard& shard, const absl::Status& status, size_t row,
-                   RowSink& sink) {
+  static void Fail(const FileShard& shard, const absl::Status& status,
+                   size_t row, RowSink& sink) {
     const absl::Status present = CheckShardPresent(shard);
     sink.Fail(row, present.ok() ? status : present);
   }
@@ -178,7 +178,7 @@ absl::StatusOr<std::shared_ptr<const RecordSource>> JoinShards(
   };
   const auto with_records =
       std::find_if_not(shards.begin(), shards.end(), is_empty);
-  const Shard& model =
+  const FileShard& model =
       with_records != shards.end() ? **with_records : *shards[0];
   Schema schema = model.schema();
   ISOFEED_RETURN_IF_ERROR(At(ValidateSchema(schema), model.name()));

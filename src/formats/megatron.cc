@@ -154,11 +154,11 @@ absl::StatusOr<IndexWords> IndexMegatron(const File& idx,
   return documents;
 }
 
-class MegatronShard final : public Shard {
+class MegatronShard final : public FileShard {
  public:
   MegatronShard(FilePtr idx, const FilePtr& bin, const Feature& feature,
                 IndexWords offsets)
-      : Shard(idx->name(), {feature}, offsets.size() - 1, {bin}),
+      : FileShard(idx->name(), {feature}, offsets.size() - 1, {bin}),
         idx_(std::move(idx)),
         bin_(*bin),
         offsets_(std::move(offsets)) {}

@@ -21,7 +21,7 @@ void ReadHints::Flush() {
   if (file_ != nullptr) file_->WillNeed(begin_, end_ - begin_);
 }
 
-absl::StatusOr<uint64_t> Shard::Fingerprint() const {
+absl::StatusOr<uint64_t> FileShard::Fingerprint() const {
   uint64_t fingerprint = 0;
   for (const FilePtr& file : files_) {
     ISOFEED_ASSIGN_OR_RETURN(fingerprint, file->Fingerprint(fingerprint));

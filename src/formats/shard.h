@@ -42,9 +42,9 @@ class ReadHints {
 };
 
 // The records of one file. Each format is a kind of shard. Thread-safe.
-class Shard {
+class FileShard {
  public:
-  virtual ~Shard() = default;
+  virtual ~FileShard() = default;
 
   const std::string& name() const { return name_; }
   const Schema& schema() const { return schema_; }
@@ -76,8 +76,8 @@ class Shard {
   }
 
  protected:
-  Shard(std::string name, Schema schema, uint64_t size,
-        std::vector<FilePtr> files)
+  FileShard(std::string name, Schema schema, uint64_t size,
+            std::vector<FilePtr> files)
       : name_(std::move(name)),
         schema_(std::move(schema)),
         size_(size),
@@ -90,7 +90,7 @@ class Shard {
   std::vector<FilePtr> files_;
 };
 
-using ShardPtr = std::unique_ptr<const Shard>;
+using ShardPtr = std::unique_ptr<const FileShard>;
 using Shards = std::vector<ShardPtr>;
 
 // What the formats share while one source is being opened.

@@ -73,7 +73,7 @@ absl::StatusOr<std::string> ChooseCacheFolder(std::string chosen) {
 }
 
 absl::Status CacheWriteError(const std::string& path) {
-  return Refused(FileError(path, "write").message(),
+  return Refused(ErrnoError(path, "write").message(),
                  "; set ISOFEED_CACHE_DIR to a writable folder with room");
 }
 
@@ -93,7 +93,7 @@ FilePtr OpenEntry(const std::string& path, const File& source,
 absl::Status WriteEntry(const std::string& path, EntryTrailer trailer,
                         bool sync, const EntryBuilder& build) {
   unlink(path.c_str());
-  const UniqueFd fd = OpenDescriptor(path, O_WRONLY | O_CREAT | O_EXCL);
+  const UniqueFd fd = OpenUniqueFd(path, O_WRONLY | O_CREAT | O_EXCL);
   if (fd.get() < 0) return CacheWriteError(path);
   uint64_t written = 0;
   const ByteSink append = [&](std::string_view bytes) {
@@ -128,7 +128,7 @@ absl::StatusOr<FilePtr> FindOrBuildEntry(const std::string& path,
 
   // The lock only saves work: the rename is what keeps entries whole.
   const std::string lock_path = path + ".lock";
-  const UniqueFd lock = OpenDescriptor(lock_path, O_RDWR | O_CREAT);
+  const UniqueFd lock = OpenUniqueFd(lock_path, O_RDWR | O_CREAT);
   bool locked = false;
   do {
     locked = flock(lock.get(), LOCK_EX) == 0;

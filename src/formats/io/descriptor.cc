@@ -62,7 +62,7 @@ UniqueFd::~UniqueFd() {
   if (fd_ >= 0) close(fd_);
 }
 
-absl::Status FileError(const std::string& name, const char* action) {
+absl::Status ErrnoError(const std::string& name, const char* action) {
   const int error = errno;
   return {error == ENOENT ? absl::StatusCode::kNotFound
                           : absl::StatusCode::kFailedPrecondition,
@@ -70,7 +70,7 @@ absl::Status FileError(const std::string& name, const char* action) {
                        std::generic_category().message(error))};
 }
 
-UniqueFd OpenDescriptor(const std::string& path, int flags) {
+UniqueFd OpenUniqueFd(const std::string& path, int flags) {
   const auto attempt = [&] {
     int fd = -1;
     do {

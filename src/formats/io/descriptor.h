@@ -28,11 +28,11 @@ class UniqueFd {
 };
 
 // The present errno as an error about `name`. It is never a maskable one.
-absl::Status FileError(const std::string& name, const char* action);
+absl::Status ErrnoError(const std::string& name, const char* action);
 
 // open(2) with O_CLOEXEC. If the process is out of descriptors, it closes the
 // idle pooled ones and tries again. Holds -1 on failure, with errno set.
-UniqueFd OpenDescriptor(const std::string& path, int flags);
+UniqueFd OpenUniqueFd(const std::string& path, int flags);
 
 // A descriptor that may be closed whenever it is idle, so that all datasets
 // together hold at most a quarter of the process's limit. Thread-safe, and

@@ -27,10 +27,10 @@ int64_t NanosecondsOf(const timespec& time) {
 }  // namespace
 
 absl::StatusOr<FilePtr> File::Open(std::string path, std::string name) {
-  UniqueFd fd = OpenDescriptor(path, kFileOpenFlags);
+  UniqueFd fd = OpenUniqueFd(path, kFileOpenFlags);
   struct stat info = {};
   if (fd.get() < 0 || fstat(fd.get(), &info) != 0)
-    return FileError(name, "open");
+    return ErrnoError(name, "open");
   if (!S_ISREG(info.st_mode)) {
     return Invalid(name,
                    ": is not a regular file, so it has no random access; "
@@ -56,10 +56,10 @@ FilePtr File::FromBytes(std::string name, std::string_view bytes) {
 
 absl::StatusOr<int> File::Pin() const {
   if (const int fd = fd_.Pin(); fd >= 0) return fd;
-  UniqueFd fd = OpenDescriptor(path_, kFileOpenFlags);
+  UniqueFd fd = OpenUniqueFd(path_, kFileOpenFlags);
   struct stat info = {};
   if (fd.get() < 0 || fstat(fd.get(), &info) != 0) {
-    return errno == ENOENT ? Lost() : FileError(name_, "open");
+    return errno == ENOENT ? Lost() : ErrnoError(name_, "open");
   }
   if (static_cast<uint64_t>(info.st_size) != size_on_disk_ ||
       NanosecondsOf(info.st_mtim) != modified_ns_) {
@@ -126,7 +126,7 @@ absl::Status File::ReadAt(uint64_t offset, size_t size, void* out) const {
     } else if (count == 0) {
       status = Lost();
     } else if (errno != EINTR) {
-      status = FileError(name_, "read");
+      status = ErrnoError(name_, "read");
     }
   }
   fd_.Unpin();

@@ -102,12 +102,12 @@ class PathFinder {
   absl::StatusOr<std::vector<FolderEntry>> List(
       const std::string& folder) const {
     const std::string path = JoinPath(root_, folder);
-    UniqueFd fd = OpenDescriptor(path, O_RDONLY | O_DIRECTORY);
-    if (fd.get() < 0) return FileError(path, "list");
+    UniqueFd fd = OpenUniqueFd(path, O_RDONLY | O_DIRECTORY);
+    if (fd.get() < 0) return ErrnoError(path, "list");
     const auto close = [](DIR* open) { closedir(open); };
     const std::unique_ptr<DIR, decltype(close)> stream(fdopendir(fd.get()),
                                                        close);
-    if (stream == nullptr) return FileError(path, "list");
+    if (stream == nullptr) return ErrnoError(path, "list");
     fd.Release();
     std::vector<FolderEntry> entries;
     while (true) {
@@ -121,7 +121,7 @@ class PathFinder {
       entries.push_back({name, unsure ? IsFolder(JoinPath(folder, name))
                                       : entry->d_type == DT_DIR});
     }
-    if (errno != 0) return FileError(path, "list");
+    if (errno != 0) return ErrnoError(path, "list");
     return entries;
   }
 
@@ -130,7 +130,7 @@ class PathFinder {
   absl::Status Descend(const std::string& folder, const Visit& visit) {
     struct stat info = {};
     if (stat(JoinPath(root_, folder).c_str(), &info) != 0)
-      return FileError(folder, "list");
+      return ErrnoError(folder, "list");
     const std::pair identity(info.st_dev, info.st_ino);
     if (std::count(ancestors_.begin(), ancestors_.end(), identity) > 0)
       return absl::OkStatus();
