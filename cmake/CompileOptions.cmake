@@ -9,6 +9,9 @@ function(isofeed_compile_options target)
   # Contraction and fast-math would make floats depend on compiler and CPU.
   set(cxx -Wall -Wextra -ffp-contract=off -fno-fast-math)
   set(cuda --fmad=false --expt-relaxed-constexpr -Xcompiler=-ffp-contract=off)
+  if(CMAKE_VERSION VERSION_LESS 3.25.2)  # It ignores CUDA_STANDARD 20.
+    list(APPEND cuda -std=c++20)
+  endif()
   if(arg_TEST)
     list(APPEND cxx -O1 -Wno-sign-compare -Wno-missing-field-initializers)
   elseif(ISOFEED_WERROR)
