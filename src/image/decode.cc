@@ -12,7 +12,7 @@
 namespace isofeed::internal::image {
 
 absl::StatusOr<Pixels> Decode(Encoded bytes, const ImageOptions& options,
-                              ChooseBox choose, Buffer& buffer) {
+                              ChooseBox choose, DecodeMemory& memory) {
   const auto check_and_choose =
       [&](const Header& header) -> absl::StatusOr<Box> {
     if (std::max(header.size.height, header.size.width) > kMaxSide) {
@@ -29,9 +29,9 @@ absl::StatusOr<Pixels> Decode(Encoded bytes, const ImageOptions& options,
   const absl::string_view start(reinterpret_cast<const char*>(bytes.data()),
                                 std::min<size_t>(bytes.size(), 12));
   if (absl::StartsWith(start, "\xFF\xD8\xFF"))
-    return DecodeJpeg(bytes, options, check_and_choose, buffer);
+    return DecodeJpeg(bytes, options, check_and_choose, memory);
   if (absl::StartsWith(start, "\x89PNG\r\n\x1A\n"))
-    return DecodePng(bytes, options, check_and_choose, buffer);
+    return DecodePng(bytes, options, check_and_choose, memory.pixels);
   return Damaged("the image is neither JPEG nor PNG: it has ", bytes.size(),
                  " bytes and starts with \"", absl::CHexEscape(start),
                  "\"; convert or remove it");

@@ -26,7 +26,7 @@ namespace {
 // One thread's memory, reused from image to image.
 struct Workspace {
   Plan plan;
-  Buffer decoded;
+  DecodeMemory decoded;
   Renderer renderer;
 };
 
@@ -69,7 +69,8 @@ class ImageTransform final : public Transform {
       if (!status.ok())
         out.Fail(row, At(status, "feature \"", out.schema()[0].name, "\""));
     }
-    workspace.decoded.ReleaseIfLarge();
+    workspace.decoded.pixels.ReleaseIfLarge();
+    workspace.decoded.scan.ReleaseIfLarge();
     workspace.renderer.ReleaseIfLarge();
   }
 

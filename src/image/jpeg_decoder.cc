@@ -2,22 +2,13 @@
 
 #include <algorithm>
 #include <csetjmp>
-#include <cstdio>
 #include <cstring>
 
 #include "src/base/status.h"
 #include "src/image/color.h"
 #include "src/image/exif.h"
-
-// These need <cstdio> first, and in this order.
-// clang-format off
-#include <jpeglib.h>
-#include <jerror.h>
-// clang-format on
-
-#ifndef LIBJPEG_TURBO_VERSION_NUMBER
-#error "isofeed needs libjpeg-turbo, not plain libjpeg"
-#endif
+#include "src/image/jpeg_shortcut.h"
+#include "src/image/libjpeg.h"
 
 namespace isofeed::internal::image {
 
@@ -76,8 +67,10 @@ class JpegReader {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Pixels> ReadBox(const Box& box, bool grayscale,
-                                 Buffer& buffer) {
+  bool SuitsShortcut() const { return JpegShortcut::Suits(info_); }
+
+  absl::StatusOr<Pixels> ReadBox(const Box& box, bool grayscale, Buffer& buffer,
+                                 JpegShortcut* shortcut = nullptr) {
     const bool cmyk = info_.num_components == 4;
     info_.out_color_space = cmyk        ? JCS_CMYK
                             : grayscale ? JCS_GRAYSCALE
@@ -98,6 +91,7 @@ class JpegReader {
       jpeg_start_decompress(&info_);
       jpeg_crop_scanline(&info_, &left, &width);
     }));
+    if (shortcut != nullptr) shortcut->Install(info_, left, width);
 
     // On aligned rows libjpeg-turbo's stores bypass the cache, which the next
     // step would have to refill. Odd addresses rule that out.
@@ -195,14 +189,33 @@ class JpegReader {
 }  // namespace
 
 absl::StatusOr<Pixels> DecodeJpeg(Encoded bytes, const ImageOptions& options,
-                                  ChooseBox choose, Buffer& buffer) {
+                                  ChooseBox choose, DecodeMemory& memory) {
   JpegReader reader;
   ISOFEED_ASSIGN_OR_RETURN(
       const Header header,
       reader.ReadHeader(bytes, options.apply_exif_orientation));
   ISOFEED_ASSIGN_OR_RETURN(const Box box, choose(header));
   ISOFEED_RETURN_IF_ERROR(reader.CheckScans());
-  return reader.ReadBox(box, options.grayscale, buffer);
+
+  if (bytes.size() >= kShortcutBytes) {
+    if (const auto pixels =
+            DecodeJpegByShortcut(bytes, box, options.grayscale, memory))
+      return *pixels;
+  }
+  return reader.ReadBox(box, options.grayscale, memory.pixels);
+}
+
+std::optional<Pixels> DecodeJpegByShortcut(Encoded bytes, const Box& box,
+                                           bool grayscale,
+                                           DecodeMemory& memory) {
+  JpegShortcut shortcut(memory);
+  JpegReader reader;
+  if (!reader.ReadHeader(bytes, /*with_orientation=*/false).ok() ||
+      !reader.SuitsShortcut())
+    return std::nullopt;
+  const auto pixels = reader.ReadBox(box, grayscale, memory.pixels, &shortcut);
+  if (!pixels.ok()) return std::nullopt;
+  return *pixels;
 }
 
 // The library has no call for its version, so this is that of its headers.

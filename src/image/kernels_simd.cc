@@ -159,10 +159,11 @@ void Blend(const Pixels& in, absl::Span<const Taps> outputs, uint8_t* out) {
 void Transpose(const uint8_t* in, size_t rows, size_t columns, uint8_t* out) {
 #if HWY_TARGET != HWY_SCALAR
   if (rows >= 16 && columns >= 16) {
-    for (size_t row = 0; row < rows; row += 16) {
-      const size_t y = std::min(row, rows - 16);
-      for (size_t column = 0; column < columns; column += 16) {
-        const size_t x = std::min(column, columns - 16);
+    // This order fills the output's cache lines one after the other.
+    for (size_t column = 0; column < columns; column += 16) {
+      const size_t x = std::min(column, columns - 16);
+      for (size_t row = 0; row < rows; row += 16) {
+        const size_t y = std::min(row, rows - 16);
         TransposeTile(in + y * columns + x, columns, out + x * rows + y, rows);
       }
     }

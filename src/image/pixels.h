@@ -59,15 +59,16 @@ struct Pixels {
 // Scratch memory that is reused from one image to the next.
 class Buffer {
  public:
-  // Uninitialised. Invalidates the previous result.
+  // Uninitialised, and aligned to a cache line. Invalidates the previous
+  // result.
   uint8_t* Reserve(size_t size) {
     if (size > capacity_) {
       data_.reset();
       capacity_ = 0;
-      data_.reset(new uint8_t[size]);
+      data_.reset(new Line[size / sizeof(Line) + 1]);
       capacity_ = size;
     }
-    return data_.get();
+    return reinterpret_cast<uint8_t*>(data_.get());
   }
 
   // Keeps one rare, huge image from pinning memory in every thread.
@@ -76,7 +77,11 @@ class Buffer {
   }
 
  private:
-  std::unique_ptr<uint8_t[]> data_;
+  struct alignas(64) Line {
+    uint8_t bytes[64];
+  };
+
+  std::unique_ptr<Line[]> data_;
   size_t capacity_ = 0;
 };
 

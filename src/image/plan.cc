@@ -143,6 +143,7 @@ Box InputOf(const Step& step) {
   const Box& out = step.needed;
   switch (step.kind) {
     case Step::kResize:
+    case Step::kResizeAndMirror:
       return ResizeFootprint(step.from, step.to.size, out);
     case Step::kMirror:
       return {out.top, step.from.width - out.right(), out.size};
@@ -178,6 +179,14 @@ void KeepWhatIsNeeded(Plan& plan) {
   plan.source = needed;
 }
 
+void FuseLastMirror(std::vector<Step>& steps) {
+  if (steps.size() < 2 || steps.back().kind != Step::kMirror ||
+      steps[steps.size() - 2].kind != Step::kResize)
+    return;
+  steps.pop_back();
+  steps.back().kind = Step::kResizeAndMirror;
+}
+
 }  // namespace
 
 absl::Status MakePlan(ImageSize stored, int orientation,
@@ -192,6 +201,7 @@ absl::Status MakePlan(ImageSize stored, int orientation,
     ISOFEED_RETURN_IF_ERROR(std::visit(writer, operation));
   }
   KeepWhatIsNeeded(plan);
+  FuseLastMirror(plan.steps);
   return absl::OkStatus();
 }
 

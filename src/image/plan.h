@@ -13,7 +13,14 @@ namespace isofeed::internal::image {
 
 // One move on pixels, with every random choice made.
 struct Step {
-  enum Kind { kWindow, kResize, kMirror, kUpsideDown, kTranspose };
+  enum Kind {
+    kWindow,
+    kResize,
+    kMirror,
+    kResizeAndMirror,
+    kUpsideDown,
+    kTranspose
+  };
 
   Kind kind;
   ImageSize from;

@@ -48,7 +48,9 @@ void Renderer::RunStep(const Step& step, const Pixels& in, uint8_t* out) {
     case Step::kWindow:
       return CopyWindow(in, step.to, out);
     case Step::kResize:
-      return resizer_.Run(in, step.from, step.to.size, step.needed, out);
+    case Step::kResizeAndMirror:
+      return resizer_.Run(in, step.from, step.to.size, step.needed,
+                          step.kind == Step::kResizeAndMirror, out);
     case Step::kMirror:
       return MirrorRows(in, out);
     case Step::kUpsideDown:

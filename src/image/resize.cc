@@ -75,12 +75,13 @@ void Resizer::Filter::Build(int from, int to, int first_output, int outputs) {
 // Only blending whole rows vectorises well. So each strip of output rows is
 // blended vertically, transposed, blended again and transposed back.
 void Resizer::Run(const Pixels& in, ImageSize from, ImageSize to,
-                  const Box& part, uint8_t* out) {
+                  const Box& part, bool mirrored, uint8_t* out) {
   constexpr int kStrip = 64;
   constexpr int kTile = 16;  // Thinner strips would transpose slowly.
   const auto [height, width] = part.size;
   vertical_.Build(from.height, to.height, part.top, height);
   horizontal_.Build(from.width, to.width, part.left, width);
+  if (mirrored) std::reverse(horizontal_.taps.begin(), horizontal_.taps.end());
 
   const size_t out_bytes = static_cast<size_t>(width) * in.channels;
   const size_t strip_rows = std::min(kStrip, height);

@@ -17,8 +17,9 @@ Box ResizeFootprint(ImageSize from, ImageSize to, const Box& part);
 class Resizer {
  public:
   // Writes `part` of the resized image, packed. `in` is its footprint.
+  // Mirroring the part on the way costs nothing.
   void Run(const Pixels& in, ImageSize from, ImageSize to, const Box& part,
-           uint8_t* out);
+           bool mirrored, uint8_t* out);
 
  private:
   // The filter of one axis.

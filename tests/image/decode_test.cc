@@ -15,11 +15,11 @@ namespace {
 using internal::image::Box;
 
 Picture DecodeBox(const std::string& file, const Box& box, bool grayscale) {
-  internal::image::Buffer buffer;
+  internal::image::DecodeMemory memory;
   const auto pixels =
       internal::image::Decode(
           {reinterpret_cast<const uint8_t*>(file.data()), file.size()},
-          {.grayscale = grayscale}, [&](const auto&) { return box; }, buffer)
+          {.grayscale = grayscale}, [&](const auto&) { return box; }, memory)
           .value();
   return Paint(box.size.height, box.size.width, pixels.channels,
                [&](int y, int x, int c) {

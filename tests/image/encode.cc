@@ -27,7 +27,8 @@ std::string ToJpeg(const Picture& picture, const JpegStyle& style) {
                         : picture.channels == 3 ? JCS_RGB
                                                 : JCS_CMYK;
   jpeg_set_defaults(&info);
-  jpeg_set_quality(&info, 95, TRUE);
+  jpeg_set_quality(&info, style.quality, TRUE);
+  info.optimize_coding = style.own_codes ? TRUE : FALSE;
   info.comp_info[0].h_samp_factor = style.across;
   info.comp_info[0].v_samp_factor = style.down;
   info.restart_interval = style.restarts ? 2 : 0;

@@ -17,6 +17,8 @@ struct JpegStyle {
   bool many_scans = false;
   bool restarts = false;
   bool tables = true;
+  bool own_codes = false;
+  int quality = 95;
   std::string exif = {};
 };
 

@@ -3,14 +3,39 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "src/image/decode.h"
 #include "src/image/exif.h"
+#include "src/image/jpeg_decoder.h"
 #include "src/image/plan.h"
 #include "src/image/render.h"
 
 namespace image = isofeed::internal::image;
+
+namespace {
+
+// Decode leaves small files to libjpeg-turbo, so `expected` is its verdict.
+void CheckShortcut(image::Encoded bytes, const image::Box& box, bool grayscale,
+                   const absl::StatusOr<image::Pixels>& expected) {
+  static image::DecodeMemory memory;  // What it keeps must not matter.
+  const auto pixels = DecodeJpegByShortcut(bytes, box, grayscale, memory);
+  if (!pixels) return;
+  if (!expected.ok()) {
+    // Only the checks that come before either decoder may differ.
+    if (!absl::StrContains(expected.status().message(), "truncated"))
+      std::abort();
+    return;
+  }
+  for (int y = 0; y < box.size.height; ++y) {
+    if (std::memcmp(pixels->row(y), expected->row(y), pixels->row_bytes()) != 0)
+      std::abort();
+  }
+}
+
+}  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const int orientation = image::ExifOrientation({data, size});
@@ -30,8 +55,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       std::abort();
     return plan.source;
   };
-  image::Buffer buffer;
-  const auto source = image::Decode({data, size}, options, choose, buffer);
+  image::DecodeMemory memory;
+  const auto source = image::Decode({data, size}, options, choose, memory);
+  if (size > 0 && data[0] == 0xFF && image::Area(plan.source.size) > 0)
+    CheckShortcut({data, size}, plan.source, options.grayscale, source);
   if (!source.ok()) {
     if (!absl::IsDataLoss(source.status())) std::abort();
     return 0;

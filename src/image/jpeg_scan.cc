@@ -1,0 +1,146 @@
+#include "src/image/jpeg_scan.h"
+
+#include <array>
+#include <bit>
+#include <cstring>
+
+namespace isofeed::internal::image {
+
+namespace {
+
+constexpr int kLastCoefficient = 63;
+
+// Zeros after the data, so that its end need be checked only once a call. A
+// block has at most 64 symbols of under 4 bytes.
+constexpr size_t kScanPadding = JpegScan::kMaxBlocks * 64 * 4 + 16;
+
+// Where each coefficient, in the order of the file, stands in its block.
+constexpr std::array<uint8_t, 64> kZigzag = [] {
+  std::array<uint8_t, 64> places = {};
+  int k = 0;
+  for (int diagonal = 0; diagonal < 15; ++diagonal) {
+    for (int i = 0; i <= diagonal; ++i) {
+      const int row = diagonal % 2 == 1 ? i : diagonal - i;
+      const int column = diagonal - row;
+      if (row < 8 && column < 8) places[k++] = row * 8 + column;
+    }
+  }
+  return places;
+}();
+
+// The next bits at the top of a word. A refill leaves 56 or more and a symbol
+// takes at most 31, so a look-up never has to wait for the refill after it.
+class BitWindow {
+ public:
+  BitWindow(const uint8_t* data, uint64_t position)
+      : next_(data + position / 8) {
+    Refill();
+    Drop(position % 8);
+  }
+
+  uint64_t bits() const { return bits_; }
+  uint64_t PositionIn(const uint8_t* data) const {
+    return (next_ - data) * 8 - count_;
+  }
+
+  void Refill() {
+    static_assert(std::endian::native == std::endian::little);
+    uint64_t word;
+    std::memcpy(&word, next_, sizeof(word));
+    bits_ |= __builtin_bswap64(word) >> count_;
+    next_ += (63 - count_) / 8;
+    count_ |= 56;
+  }
+
+  void Drop(unsigned count) {
+    bits_ <<= count;
+    count_ -= count;
+  }
+
+  // Drops a symbol and returns its value, which is negative if it starts with
+  // 0.
+  int Take(HuffmanTable::Symbol symbol) {
+    const auto raw =
+        static_cast<int>(std::rotl(bits_, symbol.bits) & symbol.mask);
+    Drop(symbol.bits);
+    return raw - (symbol.mask & (2 * raw - symbol.mask) >> 31);
+  }
+
+ private:
+  const uint8_t* next_;
+  uint64_t bits_ = 0;
+  unsigned count_ = 0;
+};
+
+bool ReadCoefficients(const HuffmanTable& table, BitWindow& window,
+                      int16_t* block) {
+  for (size_t k = 0; k < kLastCoefficient;) {
+    const HuffmanTable::Symbol symbol = table.Find(window.bits());
+    if (symbol.bits == 0) return false;
+    window.Refill();
+    const int value = window.Take(symbol);
+    k += symbol.advance;
+    if (k > kLastCoefficient) return k >= HuffmanTable::kEndOfBlock;
+    block[kZigzag[k]] = static_cast<int16_t>(value);
+  }
+  return true;
+}
+
+bool SkipCoefficients(const HuffmanTable& table, BitWindow& window) {
+  int k = 0;
+  while (k < kLastCoefficient) {
+    HuffmanTable::Leap leap = table.FindLeap(window.bits());
+    // A full block has no end code, so a leap could run into the next block.
+    if (k + leap.advance % HuffmanTable::kEndOfBlock >= kLastCoefficient)
+        [[unlikely]] {
+      const HuffmanTable::Symbol symbol = table.Find(window.bits());
+      if (symbol.bits == 0) return false;
+      leap = {symbol.bits, symbol.advance};
+    }
+    window.Refill();
+    window.Drop(leap.bits);
+    k += leap.advance;
+  }
+  return k == kLastCoefficient || k >= HuffmanTable::kEndOfBlock;
+}
+
+}  // namespace
+
+void JpegScan::Start(absl::Span<const uint8_t> bytes, Buffer& buffer) {
+  uint8_t* const data = buffer.Reserve(bytes.size() + kScanPadding);
+  size_t size = 0;
+  // FF 00 stands for FF. Any other pair is a marker, which ends the data.
+  while (const void* found = std::memchr(bytes.data(), 0xFF, bytes.size())) {
+    const size_t run = static_cast<const uint8_t*>(found) - bytes.data();
+    std::memcpy(data + size, bytes.data(), run);
+    size += run;
+    if (run + 1 == bytes.size() || bytes[run + 1] != 0) break;
+    data[size++] = 0xFF;
+    bytes.remove_prefix(run + 2);
+  }
+  std::memset(data + size, 0, kScanPadding);
+  data_ = data;
+  position_ = 0;
+  size_ = size * 8;
+}
+
+bool JpegScan::Read(absl::Span<const Block> blocks) {
+  BitWindow window(data_, position_);
+  for (const auto [component, coefficients] : blocks) {
+    const HuffmanTable::Symbol first = component->dc_table->Find(window.bits());
+    if (first.bits == 0) return false;
+    window.Refill();
+    component->dc = static_cast<int16_t>(component->dc + window.Take(first));
+    if (coefficients == nullptr) {
+      if (!SkipCoefficients(*component->ac_table, window)) return false;
+    } else {
+      coefficients[0] = component->dc;
+      if (!ReadCoefficients(*component->ac_table, window, coefficients))
+        return false;
+    }
+  }
+  position_ = window.PositionIn(data_);
+  return position_ <= size_;
+}
+
+}  // namespace isofeed::internal::image
