@@ -96,6 +96,26 @@ struct FilesOptions {
 // The records of the files, one file after another.
 Dataset Files(const Paths& paths, const FilesOptions& options = {});
 
+struct FileInfo {
+  // Never kAuto.
+  FileFormat format = FileFormat::kAuto;
+  // Those that have any bytes. A Megatron pair counts as one.
+  uint64_t files = 0;
+  uint64_t records = 0;
+  Schema schema = {};
+  // kClassFolders: the folder of each label.
+  std::vector<std::string> classes = {};
+  // The given options and what was inferred, so that Files need infer nothing.
+  FilesOptions options = {};
+  // For people to read, such as which arrays `options` leaves out.
+  std::vector<std::string> notes = {};
+};
+
+// Opens the files as Files would, and so builds their indexes. Where the arrays
+// of a .npz differ in their rows, it chooses the most that agree.
+absl::StatusOr<FileInfo> Inspect(const Paths& paths,
+                                 const FilesOptions& options = {});
+
 struct TokensOptions {
   std::string name = {};
   // Tokens in a window.

@@ -268,6 +268,14 @@ absl::Status Filler::FirstFatalError(Slot& slot) const {
             [](const auto& a, const auto& b) { return a.first < b.first; });
   for (auto& [index, status] : slot.row_errors) {
     const auto pieces = slot.plan.rows[index];
+    if (absl::IsDataLoss(status) && pieces.size() == 1) {
+      // A later stage, such as a decoder, does not know the record's file.
+      const std::string place =
+          pipeline_->sources[pipeline_->leaf_sources[pieces[0].leaf]]
+              .records->Locate(pieces[0].record);
+      if (!place.empty() && status.message().find(place) != 0)
+        status = At(status, place);
+    }
     status = At(
         status, "epoch ", slot.plan.epoch, ", step ", slot.plan.step, ", row ",
         slot.plan.first_row + index, " (record ", pieces[0].record, " of \"",
@@ -286,6 +294,8 @@ void Filler::Finish(Slot& slot) const {
     ISOFEED_RETURN_IF_ERROR(FirstFatalError(slot));
     for (Shard& shard : slot.shards)
       ISOFEED_RETURN_IF_ERROR(GatherRagged(shard));
+    for (const auto& source : pipeline_->sources)
+      ISOFEED_RETURN_IF_ERROR(source.records->CheckBorrowed());
     return absl::OkStatus();
   });
   slot.submitting = uses_gpu() ? Clock::now() : Clock::time_point::max();

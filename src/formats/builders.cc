@@ -3,6 +3,8 @@
 
 #include "isofeed/pipeline/files.h"
 #include "src/api/description.h"
+#include "src/base/status.h"
+#include "src/formats/source.h"
 
 namespace isofeed {
 
@@ -47,6 +49,15 @@ Dataset Files(const Paths& paths, const FilesOptions& options) {
     out.set_content(static_cast<proto::FileFeature::Content>(feature.content));
   }
   return internal::DatasetAccess::Start(std::move(stage));
+}
+
+absl::StatusOr<FileInfo> Inspect(const Paths& paths,
+                                 const FilesOptions& options) {
+  ISOFEED_ASSIGN_OR_RETURN(
+      internal::OpenedFiles opened,
+      internal::OpenFileSource(paths, /*root=*/"", options,
+                               internal::Purpose::kInspect));
+  return std::move(opened.info);
 }
 
 Dataset Tokens(const Paths& paths, const TokensOptions& options) {

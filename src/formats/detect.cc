@@ -7,8 +7,11 @@
 #include "src/base/status.h"
 #include "src/formats/idx.h"
 #include "src/formats/io/bytes.h"
+#include "src/formats/io/inflate.h"
 #include "src/formats/megatron.h"
 #include "src/formats/npy.h"
+#include "src/formats/tar.h"
+#include "src/formats/tfrecord_index.h"
 #include "src/formats/tokens.h"
 
 namespace isofeed {
@@ -33,6 +36,17 @@ bool LooksLikeText(std::string_view head) {
   });
   return head.find('\0') == std::string_view::npos &&
          controls <= head.size() / 64;
+}
+
+// For an archive with no members, or a file whose first header is damaged.
+FileFormat FormatOfName(std::string_view name) {
+  name.remove_prefix(name.rfind('/') + 1);
+  if (name.ends_with(".gz")) name.remove_suffix(3);
+  if (name.ends_with(".tar") || name.ends_with(".tgz"))
+    return FileFormat::kWebDataset;
+  return name.find(".tfrecord") != std::string_view::npos
+             ? FileFormat::kTfRecord
+             : FileFormat::kAuto;
 }
 
 struct ForeignFormat {
@@ -73,13 +87,18 @@ const ForeignFormat* FindForeignFormat(std::string_view head) {
 }  // namespace
 
 FileFormat FormatOfContent(std::string_view head, std::string_view name) {
+  // The checksums come first: a length or a path can look like any other mark.
+  if (LooksLikeTfRecord(head)) return FileFormat::kTfRecord;
+  if (LooksLikeTar(head)) return FileFormat::kWebDataset;
   if (head.starts_with(kNpyMagic)) return FileFormat::kNpy;
   if (head.starts_with(kMegatronMagic)) return FileFormat::kMegatron;
   if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6"))
     return FileFormat::kNpz;
   if (LooksLikeIdx(head)) return FileFormat::kIdx;
-  if (FindForeignFormat(head) != nullptr || !LooksLikeText(head))
-    return FileFormat::kAuto;
+  if (FindForeignFormat(head) != nullptr) return FileFormat::kAuto;
+  if (!LooksLikeText(head))
+    return GuessWrapper(head).has_value() ? FileFormat::kAuto
+                                          : FormatOfName(name);
   if (name.ends_with(".gz")) name.remove_suffix(3);
   const std::string plain(name);
   return absl::EndsWithIgnoreCase(plain, ".jsonl") ||

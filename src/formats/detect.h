@@ -10,7 +10,7 @@
 namespace isofeed::internal {
 
 // The format that the start of an uncompressed file shows, or kAuto if none.
-// The name only tells JSONL from other text.
+// The name only tells JSONL from other text, and helps with a damaged start.
 FileFormat FormatOfContent(std::string_view head, std::string_view name);
 
 // Says what a file of no known format is, if it can, and what to do.

@@ -78,6 +78,23 @@ class FileSource final : public RecordSource {
     return parts;
   }
 
+  std::string Locate(uint64_t record) const override {
+    const Place place = Find(record);
+    return place.shard->Locate(place.record);
+  }
+
+  absl::Status CheckBorrowed() const override {
+    const uint64_t faults = Mapping::Faults();
+    if (faults == faults_checked_.load(std::memory_order_relaxed))
+      return absl::OkStatus();
+    for (const ShardPtr& shard : shards_) {
+      for (const FilePtr& file : shard->files())
+        ISOFEED_RETURN_IF_ERROR(file->CheckMapping());
+    }
+    faults_checked_ = faults;
+    return absl::OkStatus();
+  }
+
   bool wants_read_ahead() const override {
     return CoarseNow() >= next_read_ahead_.load(std::memory_order_relaxed);
   }
@@ -167,6 +184,7 @@ class FileSource final : public RecordSource {
   mutable std::atomic<int64_t> major_faults_{MajorFaultsOfProcess()};
   mutable std::atomic<int64_t> next_spot_check_{0};
   mutable std::atomic<size_t> spot_checks_{0};
+  mutable std::atomic<uint64_t> faults_checked_{0};
 };
 
 }  // namespace

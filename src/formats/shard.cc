@@ -29,6 +29,10 @@ absl::StatusOr<uint64_t> FileShard::Fingerprint() const {
   return fingerprint;
 }
 
+std::string FileShard::Locate(uint64_t record) const {
+  return absl::StrCat(name_, ": record ", record);
+}
+
 absl::StatusOr<Shards> OpenEach(
     const std::vector<FilePtr>& files,
     const std::function<absl::StatusOr<ShardPtr>(const FilePtr&)>& open) {

@@ -65,6 +65,9 @@ class FileShard {
 
   virtual absl::StatusOr<uint64_t> Fingerprint() const;
 
+  // For messages. It is how AtRecord's begin.
+  virtual std::string Locate(uint64_t record) const;
+
   // These add this shard's share of RecordSource's answer, or return false.
   virtual bool AppendLengths(size_t /*feature*/,
                              std::vector<uint32_t>& /*lengths*/) const {
@@ -96,16 +99,20 @@ using Shards = std::vector<ShardPtr>;
 // What the formats share while one source is being opened.
 struct OpenContext {
   explicit OpenContext(FilesOptions files_options)
-      : options(std::move(files_options)), cache(options.io.cache_dir) {}
+      : options(std::move(files_options)),
+        cache(options.io.cache_dir),
+        found{.options = options} {}
 
   // The name of a format's only feature.
   std::string feature_name(const char* usual = "value") const {
     return options.feature.empty() ? usual : options.feature;
   }
 
-  const FilesOptions options;
+  FilesOptions options;
   FileCache cache;
   Progress progress;
+  // What Inspect reports. Only the thread that opens the source may write it.
+  FileInfo found;
 };
 
 // Opens a shard for each file, in parallel.

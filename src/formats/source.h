@@ -13,13 +13,15 @@ namespace isofeed::internal {
 
 struct OpenedFiles {
   std::shared_ptr<const RecordSource> source;
-  // Never kAuto.
-  FileFormat format;
+  FileInfo info;
 };
+
+enum class Purpose { kRead, kInspect };
 
 absl::StatusOr<OpenedFiles> OpenFileSource(const Paths& paths,
                                            const std::string& root,
-                                           const FilesOptions& options);
+                                           const FilesOptions& options,
+                                           Purpose purpose = Purpose::kRead);
 
 absl::StatusOr<std::shared_ptr<const RecordSource>> OpenTokenSource(
     const Paths& paths, const std::string& root, const TokensOptions& options);

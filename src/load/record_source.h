@@ -40,6 +40,13 @@ class RecordSource {
   // May read samples of the data, so it is called only when needed.
   virtual absl::StatusOr<std::vector<SourcePart>> Parts() const = 0;
 
+  // The file that holds a record, for messages. Empty if there is none.
+  virtual std::string Locate(uint64_t /*record*/) const { return ""; }
+
+  // An error if bytes that Read lent out may have been lost since, as when a
+  // mapped file shrinks. Call it after they have been copied.
+  virtual absl::Status CheckBorrowed() const { return absl::OkStatus(); }
+
   // While this is true, ReadAhead is told a whole batch's records as soon as
   // they are planned. It must start their reads without waiting for them.
   virtual bool wants_read_ahead() const { return false; }

@@ -113,6 +113,77 @@ TEST_F(ArraysTest, RefusesBadIdxFiles) {
   EXPECT_THAT(Refusal("a", idx + "d"), Mentions("4 follow"));
 }
 
+TEST_F(ArraysTest, NpzArraysAreFeatures) {
+  const Entries members = {
+      {"y.npy", Npy("'|u1'", "(2,)", "ab")},
+      {"__MACOSX/._x.npy", "junk"},
+      {"x.npy", Npy("'<i2'", "(2, 2)", I16({0, 2, 1, 3}), Order::kFortran)},
+      {"s.npy", Npy("[('f', '|u1')]", "(2,)", "cd")}};
+  for (const ZipStyle style :
+       {ZipStyle::kStored, ZipStyle::kDeflated, ZipStyle::kZip64}) {
+    dir_.Write("a", Zip(members, style));
+    for (const FileIo& io : {FileIo(), kUnmapped}) {
+      const SourcePtr source = Open("a", {.io = io});
+      EXPECT_EQ(ToString(source->schema()),
+                "s.f: uint8[], x: int16[2], y: uint8[]");
+      EXPECT_EQ(LoadAll(*source).cells,
+                (std::vector<Strings>{
+                    {"c", "d"}, {I16({0, 1}), I16({2, 3})}, {"a", "b"}}));
+    }
+    EXPECT_EQ(Column(Open("a", {.features = {{.name = "f", .key = "s.f"}}})),
+              (Strings{"c", "d"}));
+  }
+}
+
+TEST_F(ArraysTest, NpzArraysThatDisagreeMustBeChosen) {
+  EXPECT_THAT(Refusal("a", Zip({{"train.npy", Npy("'|u1'", "(2,)", "ab")},
+                                {"test.npy", Npy("'|u1'", "(1,)", "c")}})),
+              Mentions("train: 2", "test: 1", "`features`"));
+  EXPECT_EQ(Column(Open("a", {.features = {{"test"}}})), Strings{"c"});
+  EXPECT_THAT(ErrorOf(TryOpen("a", {.features = {{"val"}}})),
+              Mentions("\"val\"", "test, train"));
+  const FileInfo info = Inspect(dir_ / "a").value();
+  EXPECT_EQ(info.records, 2);
+  EXPECT_THAT(info.notes, testing::ElementsAre(Mentions("test", "1 rows")));
+  EXPECT_EQ(Column(Open("a", info.options)), (Strings{"a", "b"}));
+}
+
+TEST_F(ArraysTest, RefusesBadNpzFiles) {
+  const Entries members = {{"ok.npy", Npy("'|u1'", "(1,)", "a")},
+                           {"o.npy", Npy("'|O'", "(1,)", "p")}};
+  EXPECT_THAT(Refusal("a", Zip(members)), Mentions("o.npy", "pickle"));
+  EXPECT_EQ(Column(Open("a", {.features = {{"ok"}}})), Strings{"a"});
+  EXPECT_THAT(Refusal("a", Zip({{"a.txt", "x"}})), Mentions("no .npy members"));
+  std::string zip = Zip({members[0]}, ZipStyle::kDeflated);
+  EXPECT_THAT(Refusal("a", zip.substr(0, zip.size() - 9)),
+              Mentions("a: ", "truncated"));
+  EXPECT_THAT(Refusal("a", zip, {.io = {.max_decompressed_bytes = 50}}),
+              Mentions("limit of 50"));
+  zip[zip.find("PK\1\2") + 16] ^= 1;
+  EXPECT_THAT(Refusal("a", zip), Mentions("ok.npy", "checksum"));
+}
+
+TEST_F(ArraysTest, FixedLengthRecordsAreTheirFeaturesInOrder) {
+  FilesOptions options = {
+      .format = FileFormat::kFixedLength,
+      .features = {{"label", DType::kUint8}, {"x", DType::kInt16, {2}}},
+      .header_bytes = 3};
+  // It starts like gzip.
+  dir_.Write("a",
+             "\x1F\x8B\x08"
+             "0abcd1efgh");
+  dir_.Write("b.gz", Deflate("...2ijkl", kGzip));
+  EXPECT_EQ(LoadAll(*Open({"a", "b.gz"}, options)).cells,
+            (std::vector<Strings>{{"0", "1", "2"}, {"abcd", "efgh", "ijkl"}}));
+  EXPECT_THAT(Refusal("a", "...0abcd1", options),
+              Mentions("6 bytes", "5-byte records"));
+  EXPECT_THAT(Refusal("a", "..", options), Mentions("header_bytes"));
+  options.features[1].shape = {kVariable};
+  EXPECT_THAT(Refusal("a", "...", options), Mentions("\"x\"", "fixed shape"));
+  options.features.clear();
+  EXPECT_THAT(Refusal("a", "...", options), Mentions("`features`"));
+}
+
 TEST_F(ArraysTest, ManyFilesAreOneSource) {
   dir_.Write("0.npy", Npy("'|u1'", "(2,)", "ab"));
   dir_.Write("1.npy", Npy("'<f8'", "(0,)", ""));

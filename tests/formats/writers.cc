@@ -36,6 +36,139 @@ std::string Llmc(uint32_t magic, uint32_t version, uint32_t count,
          tokens;
 }
 
+namespace {
+
+// Bit by bit, to be independent of the library that the reader uses.
+std::string WithMaskedCrc(const std::string& bytes) {
+  uint32_t crc = ~0U;
+  for (const char byte : bytes) {
+    crc ^= static_cast<uint8_t>(byte);
+    for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ (crc & 1) * 0x82F63B78;
+  }
+  return bytes + Raw<uint32_t>({(~crc >> 15 | ~crc << 17) + 0xA282EAD8});
+}
+
+}  // namespace
+
+std::string TfRecordHeader(uint64_t length) {
+  return WithMaskedCrc(Raw<uint64_t>({length}));
+}
+
+std::string TfRecords(const std::vector<std::string>& payloads) {
+  std::string file;
+  for (const std::string& payload : payloads)
+    file += TfRecordHeader(payload.size()) + WithMaskedCrc(payload);
+  return file;
+}
+
+std::string Varint(uint64_t value) {
+  std::string bytes;
+  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
+  return bytes + static_cast<char>(value);
+}
+
+std::string Field(int number, const std::string& bytes) {
+  return Varint(number * 8 + 2) + Varint(bytes.size()) + bytes;
+}
+
+std::string Int64s(const std::vector<int64_t>& values) {
+  std::string packed;
+  for (const int64_t value : values) packed += Varint(value);
+  return Field(3, values.empty() ? "" : Field(1, packed));
+}
+
+std::string Floats(const std::vector<float>& values) {
+  return Field(2, values.empty() ? "" : Field(1, Raw(values)));
+}
+
+std::string ByteStrings(const std::vector<std::string>& values) {
+  return Field(1, Steps(values));
+}
+
+std::string Steps(const std::vector<std::string>& features) {
+  std::string list;
+  for (const std::string& feature : features) list += Field(1, feature);
+  return list;
+}
+
+std::string Example(const Entries& context, const Entries& lists) {
+  const auto map = [](const Entries& entries) {
+    std::string bytes;
+    for (const auto& [key, value] : entries)
+      bytes += Field(1, Field(1, key) + Field(2, value));
+    return bytes;
+  };
+  return Field(1, map(context)) + (lists.empty() ? "" : Field(2, map(lists)));
+}
+
+std::string TarEntry(const std::string& path, const std::string& content,
+                     char type, std::string size) {
+  const auto octal = [](size_t value, int digits) {
+    std::string text;
+    for (; digits > 0; --digits, value /= 8) text.insert(0, 1, '0' + value % 8);
+    return text;
+  };
+  if (size.empty()) size = octal(content.size(), 11);
+  std::string header(512, '\0');
+  path.copy(&header[0], 100);
+  size.copy(&header[124], 12);
+  header.replace(148, 8, 8, ' ');
+  header[156] = type;
+  header.replace(257, 5, "ustar");
+  size_t sum = 0;
+  for (const char byte : header) sum += static_cast<uint8_t>(byte);
+  header.replace(148, 7, octal(sum, 6) + '\0');
+  return header + content + std::string(-content.size() % 512, '\0');
+}
+
+std::string Tar(const Entries& members) {
+  std::string tar;
+  for (const auto& [path, content] : members) tar += TarEntry(path, content);
+  return tar + kTarEnd;
+}
+
+std::string Zip(const Entries& members, ZipStyle style) {
+  const auto u16 = [](size_t value) {
+    return Raw<uint16_t>({static_cast<uint16_t>(value)});
+  };
+  const auto u32 = [](size_t value) {
+    return Raw<uint32_t>({static_cast<uint32_t>(value)});
+  };
+  const bool wide = style == ZipStyle::kZip64;
+  const auto narrow = [&](size_t value) {
+    return u32(wide ? UINT32_MAX : value);
+  };
+  std::string file;
+  std::string directory;
+  for (const auto& [name, content] : members) {
+    const bool deflated = style == ZipStyle::kDeflated;
+    const std::string stored = deflated ? Deflate(content, -15) : content;
+    const std::string common =
+        u16(45) + u16(0) + u16(deflated ? 8 : 0) + u32(0) +
+        u32(crc32(0, reinterpret_cast<const Bytef*>(content.data()),
+                  content.size())) +
+        narrow(stored.size()) + narrow(content.size()) + u16(name.size());
+    const std::string extra =
+        wide ? u16(1) + u16(24) +
+                   Raw<uint64_t>({content.size(), stored.size(), file.size()})
+             : "";
+    directory += "PK\1\2" + u16(45) + common + u16(extra.size()) +
+                 std::string(10, '\0') + narrow(file.size()) + name + extra;
+    file += "PK\3\4" + common + u16(4) + name + u32(9) + stored;
+  }
+  std::string end;
+  if (wide) {
+    end = "PK\6\6" + Raw<uint64_t>({44}) + std::string(12, '\0') +
+          Raw<uint64_t>(
+              {members.size(), members.size(), directory.size(), file.size()}) +
+          "PK\6\7" + u32(0) + Raw<uint64_t>({file.size() + directory.size()}) +
+          u32(1);
+  }
+  end += "PK\5\6" + u32(0) + u16(members.size()) + u16(members.size()) +
+         narrow(directory.size()) + narrow(file.size());
+  return file + directory + end + u16(4) + "PK\5\6";
+}
+
 std::string MegatronIdx(const std::vector<int32_t>& lengths,
                         const std::vector<int64_t>& boundaries) {
   std::vector<int64_t> offsets;

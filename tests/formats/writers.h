@@ -33,6 +33,30 @@ std::string Deflate(const std::string& bytes, int window_bits);
 std::string Llmc(uint32_t magic, uint32_t version, uint32_t count,
                  const std::string& tokens);
 
+std::string TfRecordHeader(uint64_t length);
+std::string TfRecords(const std::vector<std::string>& payloads);
+
+// A length-delimited field of a protocol buffer.
+std::string Field(int number, const std::string& bytes);
+std::string Varint(uint64_t value);
+// These give Features, packed.
+std::string Int64s(const std::vector<int64_t>& values);
+std::string Floats(const std::vector<float>& values);
+std::string ByteStrings(const std::vector<std::string>& values);
+// A FeatureList.
+std::string Steps(const std::vector<std::string>& features);
+using Entries = std::vector<std::pair<std::string, std::string>>;
+std::string Example(const Entries& context, const Entries& lists = {});
+
+// A header and its padded content. `size` replaces the header's field.
+std::string TarEntry(const std::string& path, const std::string& content,
+                     char type = '0', std::string size = "");
+std::string Tar(const Entries& members);
+inline const std::string kTarEnd(1024, '\0');
+
+enum class ZipStyle { kStored, kDeflated, kZip64 };
+std::string Zip(const Entries& members, ZipStyle style = ZipStyle::kStored);
+
 // For uint16 tokens.
 std::string MegatronIdx(const std::vector<int32_t>& lengths,
                         const std::vector<int64_t>& boundaries);

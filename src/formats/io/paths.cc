@@ -32,12 +32,6 @@ std::string JoinPath(const std::string& folder, const std::string& name) {
   return absl::StrCat(folder, folder.ends_with('/') ? "" : "/", name);
 }
 
-// What file managers and archivers leave beside data.
-bool IsDesktopLitter(std::string_view name) {
-  return name.starts_with("._") || name == ".DS_Store" || name == "__MACOSX" ||
-         name == "Thumbs.db" || name == "desktop.ini";
-}
-
 bool HasWildcard(const std::string& text) {
   return text.find_first_of("*?[") != std::string::npos;
 }
@@ -214,6 +208,11 @@ class PathFinder {
 };
 
 }  // namespace
+
+bool IsDesktopLitter(std::string_view name) {
+  return name.starts_with("._") || name == ".DS_Store" || name == "__MACOSX" ||
+         name == "Thumbs.db" || name == "desktop.ini";
+}
 
 absl::StatusOr<FoundPaths> FindPaths(const std::vector<std::string>& patterns,
                                      const std::string& root) {

@@ -2,6 +2,7 @@
 #define ISOFEED_SRC_FORMATS_IO_PATHS_H_
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -30,6 +31,9 @@ struct FoundPaths {
 // folder.
 absl::StatusOr<FoundPaths> FindPaths(const std::vector<std::string>& patterns,
                                      const std::string& root);
+
+// What file managers and archivers leave beside data.
+bool IsDesktopLitter(std::string_view name);
 
 // "a{08..10}" gives a08, a09 and a10, and "{x,y}" gives x and y.
 absl::StatusOr<std::vector<std::string>> ExpandBraces(

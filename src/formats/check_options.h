@@ -1,0 +1,17 @@
+#ifndef ISOFEED_FORMATS_CHECK_OPTIONS_H_
+#define ISOFEED_FORMATS_CHECK_OPTIONS_H_
+
+#include "absl/status/status.h"
+#include "isofeed/pipeline/files.h"
+
+namespace isofeed::internal {
+
+// Checks what does not depend on the format.
+absl::Status CheckFileOptions(const FilesOptions& options);
+
+// Refuses options that the format would ignore.
+absl::Status CheckOptionsApply(const FilesOptions& options, FileFormat format);
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_FORMATS_CHECK_OPTIONS_H_

@@ -1,0 +1,17 @@
+#ifndef ISOFEED_FORMATS_CLASS_FOLDERS_H_
+#define ISOFEED_FORMATS_CLASS_FOLDERS_H_
+
+#include "src/formats/io/paths.h"
+#include "src/formats/shard.h"
+
+namespace isofeed::internal {
+
+// Whether the paths named a folder whose subfolders mostly hold images.
+bool LooksLikeClassFolders(const FoundPaths& found);
+
+// Each file is a record, with its folder's rank as the label.
+absl::StatusOr<Shards> OpenClassFolders(FoundPaths found, OpenContext& context);
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_FORMATS_CLASS_FOLDERS_H_

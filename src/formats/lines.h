@@ -1,0 +1,17 @@
+#ifndef ISOFEED_FORMATS_LINES_H_
+#define ISOFEED_FORMATS_LINES_H_
+
+#include "src/formats/shard.h"
+
+namespace isofeed::internal {
+
+inline constexpr std::string_view kUtf8Bom = "\xEF\xBB\xBF";
+
+// Each line is a record, without its LF or CRLF.
+enum class BlankLines { kKeep, kSkip };
+absl::StatusOr<ShardPtr> OpenLines(const FilePtr& file, BlankLines blank_lines,
+                                   OpenContext& context);
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_FORMATS_LINES_H_
