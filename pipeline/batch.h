@@ -17,6 +17,7 @@
 namespace isofeed {
 
 namespace internal {
+class Access;
 class Run;
 struct Shard;
 }  // namespace internal
@@ -129,6 +130,7 @@ class Batch {
   absl::Status UseOnStream(CUstream_st* stream) const;
 
  private:
+  friend class internal::Access;
   friend class internal::Run;
   struct Releaser {
     void operator()(internal::Shard* shard) const;

@@ -1,6 +1,7 @@
 #ifndef ISOFEED_PIPELINE_CHECKSUM_H_
 #define ISOFEED_PIPELINE_CHECKSUM_H_
 
+#include <array>
 #include <cstdint>
 #include <string>
 
@@ -47,6 +48,14 @@ struct Tally {
   }
   friend Tally operator+(Tally a, const Tally& b) { return a += b; }
   bool operator==(const Tally&) const = default;
+
+  // As plain integers, for an all-reduce (a wrapping sum) on any transport.
+  std::array<uint64_t, 6> ToWords() const {
+    return {elements, masked, order.high, order.low, content.high, content.low};
+  }
+  static Tally FromWords(const std::array<uint64_t, 6>& words) {
+    return {words[0], words[1], {words[2], words[3]}, {words[4], words[5]}};
+  }
 };
 
 }  // namespace isofeed

@@ -9,19 +9,30 @@
 
 #include "absl/status/statusor.h"
 #include "isofeed/pipeline/batch.h"
+#include "isofeed/pipeline/checkpoint.h"
 #include "isofeed/pipeline/checksum.h"
 #include "isofeed/pipeline/device.h"
+#include "isofeed/pipeline/position.h"
+#include "isofeed/pipeline/recording.h"
 #include "isofeed/sharding/replica.h"
 
 namespace isofeed {
 
 namespace internal {
+class Access;
 class Run;
 }  // namespace internal
 
 enum class Checksums { kNone, kOrder, kOrderAndContent };
 
-// How to run a dataset. Only `seed` changes what a given step holds.
+struct RecordId {
+  // May be empty if there is only one source.
+  std::string source = {};
+  uint64_t record = 0;
+};
+
+// How to run a dataset. Only `seed`, `replay` and `masked_records` change what
+// a given step holds.
 struct IterateOptions {
   // Replaces the dataset's seed, which is 0 unless its spec gives one.
   std::optional<uint64_t> seed = {};
@@ -43,15 +54,44 @@ struct IterateOptions {
   // that fit are uploaded once, and then gathered on the GPU.
   uint64_t resident_bytes = 0;
 
-  uint64_t first_epoch = 0;
+  // The next four bound the whole job, so a resumed run takes the same values.
+  // The default is epoch 0 alone, or for a replay all that was recorded.
+  std::optional<uint64_t> first_epoch = {};
   // May be kEndless.
-  uint64_t epochs = 1;
+  std::optional<uint64_t> epochs = {};
   // Steps to pass over, counted from the start of first_epoch. None is loaded.
   uint64_t start_step = 0;
   // The most steps to deliver.
   uint64_t steps = kEndless;
 
   Checksums checksums = Checksums::kOrder;
+
+  // Goes on from here. It fails, and says what differs, unless the seed, the
+  // data and the pipeline are those that were saved. Only the phases and inputs
+  // that a mixture has not reached may change.
+  std::optional<Checkpoint> resume = {};
+  // Takes the order and the seed from a recording of this same pipeline.
+  std::optional<Recording> replay = {};
+  // Records the rows of this process's replicas in this file. A resumed run
+  // cuts it back to the checkpoint and adds to it.
+  std::string record_to = {};
+
+  // Neither of these moves anything else, and checkpoints keep both.
+  std::vector<StepRange> skipped_steps = {};
+  // Rows that hold one of these are zero and masked, and are not read.
+  std::vector<RecordId> masked_records = {};
+};
+
+// Values that must be equal on all the replicas of a job.
+struct Fingerprint {
+  uint64_t seed = 0;
+  uint64_t pipeline = 0;
+  // Of each file's size and a sample of its bytes.
+  uint64_t data = 0;
+  // Of the steps to deliver, and of the masked records.
+  uint64_t steps = 0;
+
+  bool operator==(const Fingerprint&) const = default;
 };
 
 // How long calls of Next have waited, by the layer that they waited for.
@@ -86,19 +126,38 @@ class Iterator {
   // Waits up to about `seconds`, and returns whether Next would now not wait.
   bool Ready(double seconds);
 
+  // A checkpoint of the steps delivered so far. It also writes the recording
+  // to the disk, so every replica that records should call it. `combined` is
+  // the sum of every replica's JobTally, for the checkpoint to carry; an
+  // iterator that feeds them all knows it already.
+  absl::StatusOr<Checkpoint> Save(std::optional<Tally> combined = {});
+
+  // Ends the run early, and completes its recording. The end of the data and
+  // the destructor do so too, but the destructor can only log an error.
+  absl::Status Close();
+
   const Schema& schema() const;
   const std::vector<std::string>& source_names() const;
+  Replica replica() const;
+  // Whether Next would go on without end.
+  bool endless() const;
+  absl::StatusOr<Fingerprint> ComputeFingerprint();
 
   // Steps that this iterator has delivered.
   uint64_t steps() const;
   // What it has delivered to all its replicas, and to each of them.
   Tally tally() const;
   const std::vector<Tally>& replica_tallies() const;
+  // This process's share of the whole job's tally: tally(), plus, if it feeds
+  // replica 0, all the steps before the checkpoint. If the checkpoint carries
+  // no tally, their order is planned again, and the content checksum is zero.
+  absl::StatusOr<Tally> JobTally();
 
   WaitTimes wait_times() const;
 
  private:
   friend class Dataset;
+  friend class internal::Access;
   explicit Iterator(std::unique_ptr<internal::Run> run);
 
   std::unique_ptr<internal::Run> run_;

@@ -1,6 +1,7 @@
 #include "src/base/whole_file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -58,35 +59,63 @@ absl::Status WriteAll(int descriptor, absl::string_view bytes,
   return absl::OkStatus();
 }
 
-absl::Status ReplaceFile(const std::string& path, absl::string_view bytes) {
-  std::error_code ignored;
-  if (std::filesystem::is_other(path, ignored)) {  // Such as a pipe.
-    ISOFEED_ASSIGN_OR_RETURN(const OwnedDescriptor file,
-                             OpenDescriptor(path, O_WRONLY));
-    return WriteAll(file.get(), bytes, path);
+absl::StatusOr<OwnedDescriptor> OpenForOneWriter(const std::string& path) {
+  if (std::error_code ignored; std::filesystem::is_other(path, ignored))
+    return Invalid(path, ": it is not a regular file; write to one");
+  ISOFEED_ASSIGN_OR_RETURN(OwnedDescriptor file,
+                           OpenDescriptor(path, O_RDWR | O_CREAT | O_APPEND));
+  // Some network file systems have no locks, and that is no reason to fail.
+  if (flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    return Refused(path,
+                   ": it is being written already; give each replica its own "
+                   "file, and check that no two processes have one rank");
+  return file;
+}
+
+FileReplacement::~FileReplacement() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+absl::Status FileReplacement::Open(const std::string& path) {
+  path_ = path;
+  if (std::error_code ignored; std::filesystem::is_other(path, ignored)) {
+    ISOFEED_ASSIGN_OR_RETURN(file_, OpenDescriptor(path, O_WRONLY));
   }
   // Several ranks, on several machines, may save to one path at once.
-  std::string temporary;
-  OwnedDescriptor file;
-  for (int attempt = 0; file.get() < 0; ++attempt) {
-    temporary = absl::StrCat(path, ".tmp", getpid(), "-", attempt);
-    file = OwnedDescriptor(
-        open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-    if (file.get() < 0 && errno != EEXIST) return FileError(path, "create it");
+  for (int attempt = 0; file_.get() < 0; ++attempt) {
+    const std::string name = absl::StrCat(path, ".tmp", getpid(), "-", attempt);
+    const int descriptor =
+        open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0 && errno != EEXIST) return FileError(path, "create it");
+    file_ = OwnedDescriptor(descriptor);
+    if (descriptor >= 0) temporary_ = name;
   }
-  absl::Status status = WriteAll(file.get(), bytes, path);
-  if (status.ok() &&
-      (fsync(file.get()) != 0 || rename(temporary.c_str(), path.c_str()) != 0))
-    status = FileError(path, "replace it");
-  if (!status.ok()) {
-    unlink(temporary.c_str());
-    return status;
-  }
+  return absl::OkStatus();
+}
+
+absl::Status FileReplacement::Rewind() {
+  return lseek(file_.get(), 0, SEEK_SET) == 0 ? absl::OkStatus()
+                                              : FileError(path_, "seek in it");
+}
+
+absl::Status FileReplacement::Commit() {
+  if (temporary_.empty()) return absl::OkStatus();
+  if (fsync(file_.get()) != 0 || rename(temporary_.c_str(), path_.c_str()) != 0)
+    return FileError(path_, "replace it");
+  temporary_.clear();
   // Makes the new name last, where the file system can.
+  std::error_code ignored;
   const auto folder = OpenDescriptor(
-      std::filesystem::absolute(path, ignored).parent_path(), O_RDONLY);
+      std::filesystem::absolute(path_, ignored).parent_path(), O_RDONLY);
   if (folder.ok()) fsync(folder->get());
   return absl::OkStatus();
+}
+
+absl::Status ReplaceFile(const std::string& path, absl::string_view bytes) {
+  FileReplacement file;
+  ISOFEED_RETURN_IF_ERROR(file.Open(path));
+  ISOFEED_RETURN_IF_ERROR(file.Append(bytes));
+  return file.Commit();
 }
 
 }  // namespace isofeed::internal

@@ -45,6 +45,33 @@ class OwnedDescriptor {
 absl::StatusOr<OwnedDescriptor> OpenDescriptor(const std::string& path,
                                                int flags);
 
+// Opens or creates a file to read and append to, and fails if another process
+// has it open in this way.
+absl::StatusOr<OwnedDescriptor> OpenForOneWriter(const std::string& path);
+
+// New bytes for a file, which keeps its old ones until Commit succeeds.
+class FileReplacement {
+ public:
+  FileReplacement() = default;
+  FileReplacement(const FileReplacement&) = delete;
+  FileReplacement& operator=(const FileReplacement&) = delete;
+  ~FileReplacement();
+
+  absl::Status Open(const std::string& path);
+  absl::Status Append(absl::string_view bytes) {
+    return WriteAll(file_.get(), bytes, path_);
+  }
+  // Goes back to the start, to write over it.
+  absl::Status Rewind();
+  absl::Status Commit();
+
+ private:
+  std::string path_;
+  // Empty if the path is written in place, as a pipe must be.
+  std::string temporary_;
+  OwnedDescriptor file_;
+};
+
 }  // namespace isofeed::internal
 
 #endif  // ISOFEED_SRC_BASE_WHOLE_FILE_H_

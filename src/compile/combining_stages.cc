@@ -125,9 +125,10 @@ absl::Status CheckWeights(const std::vector<double>& weights, size_t inputs) {
 }
 
 absl::StatusOr<MixRule> MixRuleOf(const proto::SampleFromDatasets& spec) {
-  MixRule rule = {.phases = {MixPhase{}},
-                  .window = spec.has_window() ? spec.window() : 1024,
-                  .stop_on_empty = spec.stop_on_empty_dataset()};
+  MixRule rule = {
+      .phases = {MixPhase{}},
+      .window = spec.has_window() ? spec.window() : kDefaultMixWindow,
+      .stop_on_empty = spec.stop_on_empty_dataset()};
   ISOFEED_RETURN_IF_ERROR(CheckBetween("window", rule.window, 1, kMaxWindow));
   for (const auto& input : spec.inputs()) {
     if (input.has_weight()) rule.phases[0].weights.push_back(input.weight());

@@ -12,6 +12,7 @@
 #include "proto/pipeline.pb.h"
 #include "src/compile/bindings.h"
 #include "src/compile/compiled_pipeline.h"
+#include "src/compile/walk_spec.h"
 #include "src/load/loaders.h"
 
 namespace isofeed::internal {
@@ -32,8 +33,6 @@ struct Chain {
   // The hashes of the source names that identify stages here.
   std::set<uint64_t> source_ids;
 };
-
-using Stages = google::protobuf::RepeatedPtrField<proto::Stage>;
 
 // Turns a spec into an order tree and a loader tree.
 class Compiler {

@@ -2,17 +2,23 @@
 
 namespace isofeed::internal {
 
-void WalkStages(google::protobuf::RepeatedPtrField<proto::Stage>& stages,
-                const std::function<void(proto::Stage&)>& visit) {
-  const auto walk_inputs = [&](auto* spec) {
+std::vector<Stages*> MutableInputs(proto::Stage& stage) {
+  std::vector<Stages*> lists;
+  const auto add_inputs = [&](auto* spec) {
     for (auto& input : *spec->mutable_inputs())
-      WalkStages(*input.mutable_stages(), visit);
+      lists.push_back(input.mutable_stages());
   };
+  if (stage.has_concatenate()) add_inputs(stage.mutable_concatenate());
+  if (stage.has_zip()) add_inputs(stage.mutable_zip());
+  if (stage.has_sample_from_datasets())
+    add_inputs(stage.mutable_sample_from_datasets());
+  return lists;
+}
+
+void WalkStages(Stages& stages,
+                const std::function<void(proto::Stage&)>& visit) {
   for (proto::Stage& stage : stages) {
-    if (stage.has_concatenate()) walk_inputs(stage.mutable_concatenate());
-    if (stage.has_zip()) walk_inputs(stage.mutable_zip());
-    if (stage.has_sample_from_datasets())
-      walk_inputs(stage.mutable_sample_from_datasets());
+    for (Stages* input : MutableInputs(stage)) WalkStages(*input, visit);
     visit(stage);
   }
 }
@@ -20,6 +26,15 @@ void WalkStages(google::protobuf::RepeatedPtrField<proto::Stage>& stages,
 std::string* MutableRoot(proto::Stage& stage) {
   if (stage.has_files()) return stage.mutable_files()->mutable_root();
   return stage.has_tokens() ? stage.mutable_tokens()->mutable_root() : nullptr;
+}
+
+std::string* MutableSourceName(proto::Stage& stage) {
+  if (stage.has_range()) return stage.mutable_range()->mutable_name();
+  if (stage.has_files()) return stage.mutable_files()->mutable_name();
+  if (stage.has_tokens()) return stage.mutable_tokens()->mutable_name();
+  return stage.has_custom_source()
+             ? stage.mutable_custom_source()->mutable_name()
+             : nullptr;
 }
 
 }  // namespace isofeed::internal

@@ -50,7 +50,7 @@ void Attempt(Slot& slot, const Phase& phase) {
 }  // namespace
 
 Filler::Filler(std::shared_ptr<const CompiledPipeline> pipeline,
-               std::unique_ptr<StepSequence> steps, FillerOptions options,
+               std::unique_ptr<Steps> steps, FillerOptions options,
                BatchFormat format, ResidentImage resident)
     : pipeline_(std::move(pipeline)),
       steps_(std::move(steps)),
@@ -70,7 +70,7 @@ Filler::Filler(std::shared_ptr<const CompiledPipeline> pipeline,
 
 absl::StatusOr<std::unique_ptr<Filler>> Filler::Create(
     std::shared_ptr<const CompiledPipeline> pipeline,
-    std::unique_ptr<StepSequence> steps, FillerOptions options) {
+    std::unique_ptr<Steps> steps, FillerOptions options) {
   BatchFormat format = FormatOf(*pipeline, options);
   const bool gpu = options.devices[0].is_cuda();
   ResidentImage resident = ResidentImage::Choose(

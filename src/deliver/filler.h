@@ -8,7 +8,7 @@
 
 #include "isofeed/pipeline/iterator.h"
 #include "src/deliver/chunk_loader.h"
-#include "src/order/step_sequence.h"
+#include "src/order/steps.h"
 
 namespace isofeed::internal {
 
@@ -36,7 +36,7 @@ class Filler {
  public:
   static absl::StatusOr<std::unique_ptr<Filler>> Create(
       std::shared_ptr<const CompiledPipeline> pipeline,
-      std::unique_ptr<StepSequence> steps, FillerOptions options);
+      std::unique_ptr<Steps> steps, FillerOptions options);
 
   const BatchFormat& format() const { return *format_; }
   bool uses_gpu() const { return options_.devices[0].is_cuda(); }
@@ -57,7 +57,7 @@ class Filler {
 
  private:
   Filler(std::shared_ptr<const CompiledPipeline> pipeline,
-         std::unique_ptr<StepSequence> steps, FillerOptions options,
+         std::unique_ptr<Steps> steps, FillerOptions options,
          BatchFormat format, ResidentImage resident);
 
   Replica LocalReplica(size_t shard) const;
@@ -67,7 +67,7 @@ class Filler {
   absl::Status FirstFatalError(Slot& slot) const;
 
   std::shared_ptr<const CompiledPipeline> pipeline_;
-  std::unique_ptr<StepSequence> steps_;
+  std::unique_ptr<Steps> steps_;
   FillerOptions options_;
   std::shared_ptr<const BatchFormat> format_;
   bool has_ragged_;

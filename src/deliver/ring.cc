@@ -254,7 +254,11 @@ absl::StatusOr<bool> Ring::Wait(Clock::time_point deadline) {
 
 absl::StatusOr<Slot*> Ring::Take() {
   Lock lock(mutex_, std::defer_lock);
-  ISOFEED_RETURN_IF_ERROR(Await(lock, Clock::time_point::max()).status());
+  if (const absl::StatusOr<bool> ready = Await(lock, Clock::time_point::max());
+      !ready.ok()) {
+    if (lock.owns_lock()) UnlockAndWake(lock);
+    return ready.status();
+  }
   Slot* slot = queue_.front().release();
   queue_.erase(queue_.begin());
   UnlockAndWake(lock);

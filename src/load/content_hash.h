@@ -31,13 +31,17 @@ ISOFEED_HOST_DEVICE inline uint64_t SumWords(const std::byte* bytes,
   return sum;
 }
 
+ISOFEED_HOST_DEVICE inline uint64_t ContentValue(size_t feature, size_t size,
+                                                 uint64_t word_sum) {
+  return Mix64(Mix64(Mix64(kGoldenGamma + feature) + size) + word_sum);
+}
+
 ISOFEED_HOST_DEVICE inline Checksum ContentTerm(uint64_t epoch,
                                                 uint64_t position,
                                                 size_t feature, size_t size,
                                                 uint64_t word_sum) {
-  return ChecksumTerm(
-      PlaceHash(epoch, position),
-      Mix64(Mix64(Mix64(kGoldenGamma + feature) + size) + word_sum));
+  return ChecksumTerm(PlaceHash(epoch, position),
+                      ContentValue(feature, size, word_sum));
 }
 
 }  // namespace isofeed::internal

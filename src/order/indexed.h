@@ -13,6 +13,9 @@ namespace isofeed::internal {
 // Records 0 to size - 1 of a source.
 NodePtr MakeLeaf(uint32_t leaf, uint64_t size);
 
+// These rows, on every visit.
+NodePtr MakeListed(Rows rows);
+
 // At most `count` rows, at start, start + stride and so on.
 NodePtr MakeSlice(NodePtr input, uint64_t start, uint64_t stride,
                   uint64_t count);

@@ -117,7 +117,15 @@ class MixNode final : public Node {
     return reach;
   }
 
-  std::optional<uint64_t> mixture_id() const override { return rule_.stage_id; }
+  bool is_mixture() const override { return true; }
+
+  bool Draws(size_t input, uint64_t count) const override {
+    return std::any_of(rule_.phases.begin(), rule_.phases.end(),
+                       [&](const MixPhase& phase) {
+                         return (phase.start == 0 || phase.start < count) &&
+                                phase.weights[input] > 0;
+                       });
+  }
 
  private:
   struct State {

@@ -56,6 +56,9 @@ class Workspace {
   std::vector<uint64_t> positions;
   Rows rows;
 
+  // For a replay, which has no nodes.
+  std::shared_ptr<void> replay_cache;
+
  private:
   std::vector<std::shared_ptr<void>> states_;
 };
@@ -115,8 +118,11 @@ class Node {
                                            const Visit& visit,
                                            uint64_t count) const;
 
-  // A mixture's stage id.
-  virtual std::optional<uint64_t> mixture_id() const { return std::nullopt; }
+  virtual bool is_mixture() const { return false; }
+  // False for a mixture's input that has no weight in the first `count` rows.
+  virtual bool Draws(size_t /*input*/, uint64_t /*count*/) const {
+    return true;
+  }
 
   // Saves enough to go on quickly from the positions last resolved.
   virtual void SaveCursors(Workspace& workspace, Cursors& out) const;

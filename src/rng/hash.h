@@ -17,6 +17,13 @@ ISOFEED_HOST_DEVICE constexpr uint64_t Mix64(uint64_t x) {
   return x ^ (x >> 31);
 }
 
+constexpr uint64_t Unmix64(uint64_t x) {
+  x = (x ^ (x >> 31) ^ (x >> 62)) * 0x319642B2D24D8EC3;
+  x = (x ^ (x >> 27) ^ (x >> 54)) * 0x96DE1B173F119089;
+  return x ^ (x >> 30) ^ (x >> 60);
+}
+static_assert(Unmix64(Mix64(kGoldenGamma)) == kGoldenGamma);
+
 constexpr uint64_t HashName(std::string_view name) {
   uint64_t hash = kGoldenGamma;
   for (const char c : name)

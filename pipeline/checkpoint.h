@@ -1,0 +1,52 @@
+#ifndef ISOFEED_PIPELINE_CHECKPOINT_H_
+#define ISOFEED_PIPELINE_CHECKPOINT_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "isofeed/pipeline/position.h"
+
+namespace isofeed::proto {
+class Checkpoint;
+}  // namespace isofeed::proto
+
+namespace isofeed {
+
+namespace internal {
+class Access;
+}  // namespace internal
+
+// What a trainer has consumed, from Iterator::Save. Any one replica's restores
+// the whole job, on any replica and thread count: pass it as
+// IterateOptions::resume. It is immutable and cheap to copy.
+class Checkpoint {
+ public:
+  static absl::StatusOr<Checkpoint> Read(const std::string& path);
+  // After a crash or a failure, the file holds its old bytes or its new ones.
+  absl::Status Write(const std::string& path) const;
+
+  // The file's bytes, to keep inside a checkpoint of your own.
+  std::string ToBytes() const;
+  static absl::StatusOr<Checkpoint> FromBytes(const std::string& bytes);
+
+  uint64_t seed() const;
+  // Just past the last step that was delivered.
+  Position position() const;
+  // Steps that the job has delivered, in all its runs.
+  uint64_t steps() const;
+
+ private:
+  friend class internal::Access;
+  explicit Checkpoint(std::shared_ptr<const proto::Checkpoint> state)
+      : state_(std::move(state)) {}
+
+  std::shared_ptr<const proto::Checkpoint> state_;
+};
+
+}  // namespace isofeed
+
+#endif  // ISOFEED_PIPELINE_CHECKPOINT_H_

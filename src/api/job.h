@@ -1,0 +1,98 @@
+#ifndef ISOFEED_API_JOB_H_
+#define ISOFEED_API_JOB_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "isofeed/pipeline/dataset.h"
+#include "proto/recording.pb.h"
+#include "src/compile/compiled_pipeline.h"
+#include "src/deliver/chunk_loader.h"
+#include "src/order/steps.h"
+
+namespace isofeed::internal {
+
+class RecordingFile;
+
+// How far a job has come.
+struct Progress {
+  Position next;
+  uint64_t steps = 0;
+  Cursors cursors;
+};
+
+// Which steps an iterator's options ask for, with its checkpoint and recording
+// checked and folded in. It knows nothing of threads or devices.
+class Job {
+ public:
+  static absl::StatusOr<Job> Create(const Dataset& dataset,
+                                    const IterateOptions& options);
+  // For callers that plan every step, and so need an end.
+  static absl::StatusOr<Job> CreateFinite(const Dataset& dataset,
+                                          const IterateOptions& options);
+
+  const std::shared_ptr<const CompiledPipeline>& pipeline() const {
+    return pipeline_;
+  }
+  uint64_t seed() const { return seed_; }
+  const MaskedRecords& masked() const { return masked_; }
+  const RecordingFile* replay() const { return replay_.get(); }
+  // Where this run begins, which for a resumed job is not its origin.
+  const Progress& start() const { return start_; }
+  const RunBounds& bounds() const { return bounds_; }
+  bool endless() const;
+
+  // The steps of this run.
+  std::unique_ptr<Steps> MakeSteps(Replica replica) const {
+    return MakeSteps(bounds_, replica);
+  }
+  std::unique_ptr<Steps> MakeSteps(const RunBounds& bounds,
+                                   Replica replica) const;
+
+  // Of the steps before this run, over all replicas. It covers the order, which
+  // is planned again if the checkpoint lacks it.
+  absl::StatusOr<Tally> EarlierTally();
+  bool knows_earlier_order() const { return earlier_.has_order(); }
+  bool knows_earlier_content() const { return earlier_.has_content(); }
+
+  // These read samples of the data, on the first call.
+  absl::StatusOr<const proto::Identity*> Identity();
+  absl::StatusOr<Fingerprint> ComputeFingerprint();
+  absl::StatusOr<proto::RecordingHeader> RecordingHeader();
+  // Without a tally.
+  absl::StatusOr<proto::Checkpoint> CheckpointAt(const Progress& progress);
+
+  absl::StatusOr<uint32_t> FindSource(const RecordId& record) const;
+
+ private:
+  using MaskList = google::protobuf::RepeatedPtrField<proto::MaskedRecords>;
+
+  explicit Job(Dataset dataset) : dataset_(std::move(dataset)) {}
+  absl::Status AdoptRecording(const IterateOptions& options);
+  absl::Status AdoptCheckpoint(const proto::Checkpoint& saved);
+  absl::Status AddSkipsAndMasks(const IterateOptions& options);
+  absl::Status AddMasks(const MaskList& lists);
+  MaskList ListMasks() const;
+
+  Dataset dataset_;
+  std::shared_ptr<const CompiledPipeline> pipeline_;
+  std::shared_ptr<const RecordingFile> replay_;
+  uint64_t seed_ = 0;
+  Position origin_;
+  Progress start_;
+  RunBounds bounds_;
+  MaskedRecords masked_;
+  proto::Tally earlier_;
+  std::optional<proto::Identity> identity_;
+};
+
+// The order checksum and the count of the rows that a plan holds.
+Tally OrderTally(const StepPlan& plan, const CompiledPipeline& pipeline);
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_API_JOB_H_

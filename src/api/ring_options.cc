@@ -1,0 +1,85 @@
+#include "src/api/ring_options.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "src/base/status.h"
+#include "src/base/threads.h"
+#include "src/compile/limits.h"
+
+namespace isofeed::internal {
+
+namespace {
+
+// Deep enough to keep every thread busy, and no deeper, so that small batches
+// are still in the cache when they are read.
+int DefaultDepth(int threads, size_t slot_bytes) {
+  constexpr size_t kCachedBytes = size_t{1} << 20;
+  constexpr size_t kMostBytes = size_t{64} << 20;
+  constexpr size_t kDeepest = 256;
+  const size_t wanted =
+      std::max<size_t>(kCachedBytes / slot_bytes, 2 * threads);
+  return static_cast<int>(std::clamp<size_t>(
+      std::min(wanted, kMostBytes / slot_bytes), 2, kDeepest));
+}
+
+}  // namespace
+
+absl::Status CheckReplica(Replica replica) {
+  if (replica.count < 1)
+    return Invalid("the replica count is ", replica.count, "; use 1 or more");
+  if (replica.index < kAllReplicas || replica.index >= replica.count)
+    return Invalid("there is no replica ", replica.index, " of ", replica.count,
+                   "; use 0 to ", replica.count - 1);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Device>> DevicesOf(const IterateOptions& options) {
+  ISOFEED_RETURN_IF_ERROR(CheckReplica(options.replica));
+  const bool all = options.replica.index == kAllReplicas;
+  if (all && options.replica.count > kMaxLocalReplicas)
+    return Invalid("one process cannot feed ", options.replica.count,
+                   " replicas; use up to ", kMaxLocalReplicas);
+  std::vector<Device> devices(all ? options.replica.count : 1, options.device);
+  if (options.devices.empty()) return devices;
+  if (options.device.is_cuda())
+    return Invalid("both device and devices are set; keep one");
+  for (size_t i = 0; i < devices.size(); ++i) {
+    devices[i] = options.devices[(all ? i : options.replica.index) %
+                                 options.devices.size()];
+    if (devices[i].is_cuda() != devices[0].is_cuda())
+      return Invalid("devices mixes GPUs with the host; use one kind");
+  }
+  return devices;
+}
+
+absl::StatusOr<RingOptions> RingOptionsOf(const IterateOptions& options,
+                                          std::optional<int> spec_depth,
+                                          size_t slot_bytes) {
+  if (options.threads < 0 || options.threads > kMaxThreads)
+    return Invalid("threads is ", options.threads, "; use 1 to ", kMaxThreads,
+                   ", or 0 for every core");
+  const int threads = options.threads > 0
+                          ? options.threads
+                          : std::min(AvailableCores(), kMaxThreads);
+  const int depth = options.prefetch.value_or(
+      spec_depth.value_or(DefaultDepth(threads, slot_bytes)));
+  if (depth < 0 || depth > kMaxPrefetch)
+    return Invalid("prefetch is ", depth, "; use 0 to ", kMaxPrefetch);
+
+  // The kernel would promise the memory, and then kill the process.
+  const double needed = static_cast<double>(slot_bytes) * (depth + 1);
+  const double installed = static_cast<double>(sysconf(_SC_PHYS_PAGES)) *
+                           static_cast<double>(sysconf(_SC_PAGESIZE));
+  if (needed > installed) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        depth + 1, " batches of ", slot_bytes >> 20,
+        " MiB do not fit in this machine's ",
+        static_cast<uint64_t>(installed) >> 20,
+        " MiB of memory; lower the batch size or the prefetch depth"));
+  }
+  return RingOptions{threads, depth, options.grow_ring};
+}
+
+}  // namespace isofeed::internal

@@ -1,0 +1,26 @@
+#ifndef ISOFEED_API_RING_OPTIONS_H_
+#define ISOFEED_API_RING_OPTIONS_H_
+
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "isofeed/pipeline/iterator.h"
+#include "src/deliver/ring.h"
+
+namespace isofeed::internal {
+
+// Checks and defaults for the options that say how a job is run.
+
+absl::Status CheckReplica(Replica replica);
+
+// The device of each replica of this process.
+absl::StatusOr<std::vector<Device>> DevicesOf(const IterateOptions& options);
+
+absl::StatusOr<RingOptions> RingOptionsOf(const IterateOptions& options,
+                                          std::optional<int> spec_depth,
+                                          size_t slot_bytes);
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_API_RING_OPTIONS_H_

@@ -1,0 +1,182 @@
+#include "src/api/run.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "src/api/access.h"
+#include "src/api/ring_options.h"
+#include "src/base/log.h"
+#include "src/base/status.h"
+#include "src/base/threads.h"
+#include "src/replay/recording_file.h"
+
+namespace isofeed::internal {
+
+Run::Run(Job job, const IterateOptions& options)
+    : job_(std::move(job)),
+      replica_(options.replica),
+      checksums_(options.checksums),
+      resumed_(options.resume.has_value()),
+      fork_generation_(ForkGeneration()),
+      progress_(job_.start()) {
+  for (const auto& source : job_.pipeline()->sources)
+    source_names_.push_back(source.name);
+}
+
+absl::StatusOr<std::unique_ptr<Run>> Run::Start(const Dataset& dataset,
+                                                const IterateOptions& options,
+                                                bool load_payloads) {
+  ISOFEED_ASSIGN_OR_RETURN(std::vector<Device> devices, DevicesOf(options));
+  if (!load_payloads) devices.assign(devices.size(), {});
+  ISOFEED_ASSIGN_OR_RETURN(Job created, Job::Create(dataset, options));
+  std::unique_ptr<Run> run(new Run(std::move(created), options));
+  if (!load_payloads)
+    run->checksums_ = std::min(run->checksums_, Checksums::kOrder);
+  run->tallies_.resize(devices.size());
+
+  const Job& job = run->job_;
+  ISOFEED_ASSIGN_OR_RETURN(
+      std::unique_ptr<Filler> filler,
+      Filler::Create(
+          job.pipeline(), job.MakeSteps(options.replica),
+          {job.seed(), options.replica, std::move(devices), load_payloads,
+           run->checksums_, options.resident_bytes, job.masked()}));
+  run->schema_ = filler->format().schema;
+  ISOFEED_ASSIGN_OR_RETURN(
+      const RingOptions ring,
+      RingOptionsOf(options, job.pipeline()->prefetch, filler->SlotBytes()));
+  ISOFEED_ASSIGN_OR_RETURN(run->ring_, Ring::Start(std::move(filler), ring));
+  // Last, so that a run that cannot start leaves the file as it was.
+  if (!options.record_to.empty())
+    ISOFEED_RETURN_IF_ERROR(run->StartRecording(options.record_to));
+  return run;
+}
+
+absl::Status Run::StartRecording(const std::string& path) {
+  if (std::error_code ignored;
+      job_.replay() != nullptr &&
+      std::filesystem::equivalent(path, job_.replay()->path(), ignored))
+    return Invalid(path, ": it is being replayed; record to another path");
+  ISOFEED_ASSIGN_OR_RETURN(proto::RecordingHeader header,
+                           job_.RecordingHeader());
+  ISOFEED_ASSIGN_OR_RETURN(
+      recorder_,
+      RecordingWriter::Open(path, std::move(header), progress_.steps));
+  return absl::OkStatus();
+}
+
+Run::~Run() {
+  if (const absl::Status status = EndRecording(); !status.ok())
+    LogWarning(std::string(status.message()));
+  if (ring_ != nullptr) ring_->Stop();
+}
+
+absl::Status Run::EndRecording() {
+  const std::unique_ptr<RecordingWriter> recorder = std::move(recorder_);
+  // In a child of fork, the file is still the parent's.
+  if (recorder == nullptr || ForkGeneration() != fork_generation_)
+    return absl::OkStatus();
+  return error_.ok() ? recorder->Close() : recorder->Sync();
+}
+
+absl::Status Run::Close() {
+  ended_ = true;
+  return EndRecording();
+}
+
+absl::Status Run::Next(absl::Span<Batch> batches) {
+  if (!error_.ok() || ended_) return error_;
+  ISOFEED_ASSIGN_OR_RETURN(Slot* const slot, ring_->Take());
+  for (size_t i = 0; i < batches.size(); ++i)
+    batches[i] = Batch(&slot->shards[i]);
+  error_ = slot->past_end ? Close() : Deliver(*slot);
+  if (error_.ok() && !ended_) return error_;
+  for (Batch& batch : batches) batch = {};
+  // The error that stopped the run is the one to report.
+  EndRecording().IgnoreError();
+  return error_;
+}
+
+absl::Status Run::Deliver(Slot& slot) {
+  ISOFEED_RETURN_IF_ERROR(slot.status);
+  ISOFEED_RETURN_IF_ERROR(CountBadRows(slot));
+  for (Shard& shard : slot.shards)
+    ISOFEED_RETURN_IF_ERROR(shard.staging->UseOn(shard.device.stream));
+  if (recorder_ != nullptr) ISOFEED_RETURN_IF_ERROR(recorder_->Add(slot.plan));
+
+  for (size_t i = 0; i < tallies_.size(); ++i)
+    tallies_[i] += slot.shards[i].tally;
+  progress_.next = {slot.plan.epoch, slot.plan.step + 1};
+  ++progress_.steps;
+  progress_.cursors.swap(slot.plan.cursors);
+  return absl::OkStatus();
+}
+
+absl::Status Run::CountBadRows(const Slot& slot) {
+  constexpr uint64_t kMostWarnings = 10;
+  const uint64_t limit = job_.pipeline()->bad_record_limit;
+  for (const auto& [row, status] : slot.row_errors) {
+    if (++bad_rows_ > limit)
+      return Damaged(status.message(),
+                     " (that is more bad rows than the limit of ", limit,
+                     "; repair the data, or raise it)");
+    (bad_rows_ <= kMostWarnings ? LogWarning : LogInfo)(
+        absl::StrCat("masked ", status.message()));
+  }
+  return absl::OkStatus();
+}
+
+bool Run::Ready(double seconds) {
+  if (!error_.ok() || ended_) return true;
+  constexpr double kLongestWait = 1e6;
+  const std::chrono::duration<double> wait(
+      seconds > 0 ? std::min(seconds, kLongestWait) : 0);
+  return ring_
+      ->Wait(Clock::now() + std::chrono::duration_cast<Clock::duration>(wait))
+      .value_or(true);
+}
+
+Tally Run::tally() const {
+  Tally sum;
+  for (const Tally& tally : tallies_) sum += tally;
+  return sum;
+}
+
+absl::StatusOr<Tally> Run::JobTally() {
+  Tally sum = tally();
+  if (replica_.index <= 0) {
+    ISOFEED_ASSIGN_OR_RETURN(const Tally earlier, job_.EarlierTally());
+    sum += earlier;
+  }
+  // A sum over only some of the steps would look like a wrong one.
+  if (checksums_ == Checksums::kNone) sum.order = {};
+  if (!knows_content()) sum.content = {};
+  return sum;
+}
+
+absl::StatusOr<Checkpoint> Run::Save(std::optional<Tally> combined) {
+  if (recorder_ != nullptr && ForkGeneration() == fork_generation_)
+    ISOFEED_RETURN_IF_ERROR(recorder_->Sync());
+  ISOFEED_ASSIGN_OR_RETURN(proto::Checkpoint saved,
+                           job_.CheckpointAt(progress_));
+  if (!combined && tallies_.size() == static_cast<size_t>(replica_.count) &&
+      job_.knows_earlier_order()) {
+    ISOFEED_ASSIGN_OR_RETURN(combined, JobTally());
+  }
+  if (combined) {
+    proto::Tally& tally = *saved.mutable_tally();
+    tally.set_elements(combined->elements);
+    tally.set_masked(combined->masked);
+    tally.set_order_high(combined->order.high);
+    tally.set_order_low(combined->order.low);
+    tally.set_content_high(combined->content.high);
+    tally.set_content_low(combined->content.low);
+    tally.set_has_order(checksums_ != Checksums::kNone);
+    tally.set_has_content(knows_content());
+  }
+  return Access::Wrap(
+      std::make_shared<const proto::Checkpoint>(std::move(saved)));
+}
+
+}  // namespace isofeed::internal

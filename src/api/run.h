@@ -1,0 +1,76 @@
+#ifndef ISOFEED_API_RUN_H_
+#define ISOFEED_API_RUN_H_
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "isofeed/pipeline/dataset.h"
+#include "src/api/job.h"
+#include "src/deliver/ring.h"
+#include "src/replay/recording_writer.h"
+
+namespace isofeed::internal {
+
+// What an Iterator holds: a job, the ring that loads it, and an account of what
+// has been delivered.
+class Run {
+ public:
+  static absl::StatusOr<std::unique_ptr<Run>> Start(
+      const Dataset& dataset, const IterateOptions& options,
+      bool load_payloads);
+  ~Run();
+
+  // Fills in a batch for each replica, or leaves them empty at the end.
+  absl::Status Next(absl::Span<Batch> batches);
+  bool Ready(double seconds);
+  absl::StatusOr<Tally> JobTally();
+  absl::StatusOr<Checkpoint> Save(std::optional<Tally> combined);
+  absl::Status Close();
+
+  Job& job() { return job_; }
+  Replica replica() const { return replica_; }
+  Checksums checksums() const { return checksums_; }
+  bool resumed() const { return resumed_; }
+  Position position() const { return progress_.next; }
+  const Schema& schema() const { return schema_; }
+  const std::vector<std::string>& source_names() const { return source_names_; }
+  uint64_t steps() const { return progress_.steps - job_.start().steps; }
+  Tally tally() const;
+  const std::vector<Tally>& replica_tallies() const { return tallies_; }
+  WaitTimes wait_times() const { return ring_->wait_times(); }
+
+ private:
+  Run(Job job, const IterateOptions& options);
+  absl::Status StartRecording(const std::string& path);
+  absl::Status Deliver(Slot& slot);
+  absl::Status CountBadRows(const Slot& slot);
+  absl::Status EndRecording();
+  bool knows_content() const {
+    return checksums_ == Checksums::kOrderAndContent &&
+           job_.knows_earlier_content();
+  }
+
+  Job job_;
+  Replica replica_;
+  Checksums checksums_;
+  bool resumed_;
+  int fork_generation_;
+  Schema schema_;
+  std::vector<std::string> source_names_;
+  std::shared_ptr<Ring> ring_;
+  std::unique_ptr<RecordingWriter> recorder_;
+
+  Progress progress_;
+  std::vector<Tally> tallies_;
+  uint64_t bad_rows_ = 0;
+  bool ended_ = false;
+  absl::Status error_;
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_API_RUN_H_

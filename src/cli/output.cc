@@ -1,0 +1,75 @@
+#include "src/cli/output.h"
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+
+namespace isofeed::cli {
+
+namespace {
+
+// Protocol Buffers would print 64-bit counts as strings. There is no text to
+// escape here.
+std::string JsonFields(uint64_t steps, const Tally& tally, bool has_content) {
+  return absl::StrFormat(
+      R"("steps": %d, "elements": %d, "masked": %d, "order_checksum": "%s", "content_checksum": %s)",
+      steps, tally.elements, tally.masked, tally.order.ToHex(),
+      has_content ? absl::StrCat("\"", tally.content.ToHex(), "\"") : "null");
+}
+
+std::string AsJson(const Summary& summary) {
+  std::string text = absl::StrFormat(
+      "{%s, \"seconds\": %.6f, \"replicas\": [",
+      JsonFields(summary.steps, summary.total, summary.has_content),
+      summary.seconds);
+  for (size_t i = 0; i < summary.replicas.size(); ++i)
+    absl::StrAppend(&text, i == 0 ? "\n" : ",\n",
+                    "  {\"replica\": ", summary.first_replica + i, ", ",
+                    JsonFields(summary.replica_steps, summary.replicas[i],
+                               summary.has_content),
+                    "}");
+  return text + "\n]}\n";
+}
+
+std::string AsText(const Summary& summary) {
+  std::string text = absl::StrCat("steps: ", summary.steps,
+                                  "\nelements: ", summary.total.elements, "\n");
+  if (summary.total.masked > 0)
+    absl::StrAppend(&text, "masked: ", summary.total.masked, "\n");
+  absl::StrAppend(&text, "order_checksum: ", summary.total.order.ToHex(), "\n");
+  if (summary.has_content)
+    absl::StrAppend(&text, "content_checksum: ", summary.total.content.ToHex(),
+                    "\n");
+  for (size_t i = 0; summary.replicas.size() > 1 && i < summary.replicas.size();
+       ++i) {
+    const Tally& tally = summary.replicas[i];
+    absl::StrAppend(
+        &text, "replica ", summary.first_replica + i, ": ", tally.elements,
+        " elements, order ", tally.order.ToHex(),
+        summary.has_content ? ", content " + tally.content.ToHex() : "", "\n");
+  }
+  return text;
+}
+
+}  // namespace
+
+absl::Status Print(absl::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() &&
+      std::fflush(stdout) == 0)
+    return absl::OkStatus();
+  return absl::UnavailableError("cannot write to standard output: " +
+                                std::generic_category().message(errno));
+}
+
+void Note(absl::string_view text) {
+  absl::FPrintF(stderr, "isofeed: %s\n", text);
+}
+
+absl::Status PrintSummary(const Summary& summary, bool json) {
+  return Print(json ? AsJson(summary) : AsText(summary));
+}
+
+}  // namespace isofeed::cli

@@ -1,0 +1,49 @@
+#include "src/cli/ranks.h"
+
+#ifdef ISOFEED_HAS_MPI
+#include "isofeed/pipeline/mpi.h"
+#endif
+
+namespace isofeed::cli {
+
+#ifdef ISOFEED_HAS_MPI
+
+absl::StatusOr<Replica> Ranks::Join() {
+  int level = 0;
+  joined_ = MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &level) ==
+            MPI_SUCCESS;
+  if (!joined_)
+    return absl::UnavailableError("MPI did not start; run under mpirun");
+  return mpi::ReplicaOf();
+}
+
+void Ranks::Leave() {
+  if (joined_) MPI_Finalize();
+  joined_ = false;
+}
+
+absl::Status Ranks::CheckAgree(Iterator& iterator) const {
+  return joined_ ? mpi::CheckRanksAgree(iterator) : absl::OkStatus();
+}
+
+absl::StatusOr<Tally> Ranks::Combine(const Tally& tally) const {
+  return joined_ ? mpi::Combine(tally) : tally;
+}
+
+#else
+
+absl::StatusOr<Replica> Ranks::Join() {
+  return absl::UnimplementedError(
+      "--mpi needs a build with MPI; install libopenmpi-dev and build again, "
+      "or use --launched");
+}
+
+void Ranks::Leave() {}
+absl::Status Ranks::CheckAgree(Iterator& /*iterator*/) const {
+  return absl::OkStatus();
+}
+absl::StatusOr<Tally> Ranks::Combine(const Tally& tally) const { return tally; }
+
+#endif
+
+}  // namespace isofeed::cli

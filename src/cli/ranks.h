@@ -1,0 +1,30 @@
+#ifndef ISOFEED_CLI_RANKS_H_
+#define ISOFEED_CLI_RANKS_H_
+
+#include "absl/status/statusor.h"
+#include "isofeed/isofeed.h"
+
+namespace isofeed::cli {
+
+// The processes of an MPI job. Until Join is called, this process alone.
+class Ranks {
+ public:
+  Ranks() = default;
+  Ranks(const Ranks&) = delete;
+  Ranks& operator=(const Ranks&) = delete;
+
+  absl::StatusOr<Replica> Join();
+  // Only after success: a rank that fails just exits, and mpirun ends the rest.
+  void Leave();
+
+  bool joined() const { return joined_; }
+  absl::Status CheckAgree(Iterator& iterator) const;
+  absl::StatusOr<Tally> Combine(const Tally& tally) const;
+
+ private:
+  bool joined_ = false;
+};
+
+}  // namespace isofeed::cli
+
+#endif  // ISOFEED_CLI_RANKS_H_

@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_replace.h"
+#include "src/base/status.h"
+#include "src/cli/commands.h"
+#include "src/cli/input.h"
+#include "src/cli/output.h"
+#include "src/cli/progress_bar.h"
+#include "src/cli/ranks.h"
+
+namespace isofeed::cli {
+
+namespace {
+
+std::string PathFor(const std::string& pattern, Replica replica) {
+  return absl::StrReplaceAll(
+      pattern,
+      {{"{replica}",
+        replica.index == kAllReplicas ? "all" : absl::StrCat(replica.index)}});
+}
+
+// For the progress bar. 0 if unknown.
+uint64_t GuessSteps(const Input& input) {
+  const IterateOptions& options = input.options;
+  if (!ProgressBar::IsShown() || options.resume) return 0;
+  if (options.steps != kEndless) return options.steps;
+  const uint64_t steps = options.replay
+                             ? options.replay->steps()
+                             : input.dataset.StepsInEpoch().value_or(0) *
+                                   options.epochs.value_or(1);
+  return steps - std::min(steps, options.start_step);
+}
+
+absl::Status SaveCheckpoint(Iterator& iterator, const Ranks& ranks,
+                            const std::string& path) {
+  // Every rank's recording must reach the disk before the checkpoint does.
+  ISOFEED_ASSIGN_OR_RETURN(Checkpoint checkpoint, iterator.Save());
+  if (ranks.joined()) {
+    ISOFEED_ASSIGN_OR_RETURN(const Tally own, iterator.JobTally());
+    ISOFEED_ASSIGN_OR_RETURN(const Tally combined, ranks.Combine(own));
+    if (iterator.replica().index != 0) return absl::OkStatus();
+    ISOFEED_ASSIGN_OR_RETURN(checkpoint, iterator.Save(combined));
+  }
+  return checkpoint.Write(PathFor(path, iterator.replica()));
+}
+
+absl::Status Consume(Iterator& iterator, const Flags& flags, const Ranks& ranks,
+                     ProgressBar& bar) {
+  std::optional<ChecksumLog> log;
+  if (!flags.log.empty()) {
+    ISOFEED_ASSIGN_OR_RETURN(
+        log,
+        ChecksumLog::Open(PathFor(flags.log, iterator.replica()), iterator));
+  }
+  while (true) {
+    ISOFEED_ASSIGN_OR_RETURN(const std::vector<Batch> batches,
+                             iterator.NextAll());
+    for (size_t i = 0; log && i < batches.size(); ++i)
+      ISOFEED_RETURN_IF_ERROR(log->Add(batches[i]));
+    if (!flags.checkpoint.empty() &&
+        (batches.empty() || iterator.steps() % flags.checkpoint_every == 0))
+      ISOFEED_RETURN_IF_ERROR(
+          SaveCheckpoint(iterator, ranks, flags.checkpoint));
+    if (batches.empty()) return absl::OkStatus();
+    bar.Update(iterator.steps(), iterator.tally().elements);
+  }
+}
+
+absl::StatusOr<Summary> Summarize(Iterator& iterator,
+                                  const IterateOptions& options,
+                                  const Ranks& ranks) {
+  Summary summary = {.steps = iterator.steps() +
+                              (options.resume ? options.resume->steps() : 0),
+                     .first_replica = std::max(options.replica.index, 0),
+                     .replicas = iterator.replica_tallies(),
+                     .replica_steps = iterator.steps()};
+  ISOFEED_ASSIGN_OR_RETURN(const Tally own, iterator.JobTally());
+  ISOFEED_ASSIGN_OR_RETURN(summary.total, ranks.Combine(own));
+  if (!ranks.joined()) return summary;
+  summary.replicas.clear();
+  for (int rank = 0; rank < options.replica.count; ++rank) {
+    ISOFEED_ASSIGN_OR_RETURN(
+        summary.replicas.emplace_back(),
+        ranks.Combine(rank == options.replica.index ? iterator.tally()
+                                                    : Tally{}));
+  }
+  return summary;
+}
+
+}  // namespace
+
+Result RunCommand(const Flags& flags) {
+  ISOFEED_ASSIGN_OR_RETURN(Input input, OpenInput(flags));
+  IterateOptions& options = input.options;
+  Ranks ranks;
+  if (flags.mpi) {
+    ISOFEED_ASSIGN_OR_RETURN(options.replica, ranks.Join());
+  }
+  options.checksums = Checksums::kOrderAndContent;
+  if (!flags.output.empty()) {
+    // Checked first, so that a mistake leaves an older recording as it was.
+    IterateOptions probe = options;
+    probe.prefetch = 0;
+    ISOFEED_ASSIGN_OR_RETURN(const Iterator order,
+                             input.dataset.IterateOrder(probe));
+    ISOFEED_RETURN_IF_ERROR(CheckEnds(order));
+    options.record_to = PathFor(flags.output, options.replica);
+  }
+  const uint64_t expected_steps = GuessSteps(input);
+  ISOFEED_ASSIGN_OR_RETURN(Iterator iterator, input.dataset.Iterate(options));
+  ISOFEED_RETURN_IF_ERROR(CheckEnds(iterator));
+  ISOFEED_RETURN_IF_ERROR(ranks.CheckAgree(iterator));
+
+  absl::Status status;
+  double seconds = 0;
+  {
+    ProgressBar bar(expected_steps);
+    status = Consume(iterator, flags, ranks, bar);
+    seconds = bar.seconds();
+  }
+  // The whole steps of a recording that was cut off are still a result.
+  const bool cut_off = options.replay && !options.replay->complete();
+  if (!status.ok() && !(cut_off && absl::IsOutOfRange(status))) return status;
+  ISOFEED_ASSIGN_OR_RETURN(Summary summary,
+                           Summarize(iterator, options, ranks));
+  summary.seconds = seconds;
+  if (!flags.mpi || options.replica.index == 0)
+    ISOFEED_RETURN_IF_ERROR(PrintSummary(summary, flags.json));
+  ISOFEED_RETURN_IF_ERROR(status);
+  if (cut_off)
+    Note(flags.input +
+         ": the recording is incomplete, but holds the steps that were asked "
+         "for");
+  ranks.Leave();
+  return Outcome::kSuccess;
+}
+
+}  // namespace isofeed::cli

@@ -1,0 +1,50 @@
+#ifndef ISOFEED_ORDER_STEPS_H_
+#define ISOFEED_ORDER_STEPS_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "isofeed/pipeline/position.h"
+#include "src/order/planner.h"
+
+namespace isofeed::internal {
+
+// Which steps a run delivers.
+struct RunBounds {
+  // The step may lie past the epoch's end, and then counts on into later ones.
+  Position start;
+  uint64_t end_epoch = 1;
+  uint64_t max_steps = kEndless;
+  std::vector<StepRange> skipped;
+};
+
+// The steps of a run, numbered from 0 across epochs: computed, or recorded.
+class Steps {
+ public:
+  virtual ~Steps() = default;
+
+  // If true, call Plan with 0, 1, 2 and so on, from one thread at a time.
+  // Otherwise from any number of threads, in any order.
+  virtual bool sequential() const = 0;
+
+  // Returns false if the run has no such step. `own` is the calling thread's.
+  virtual absl::StatusOr<bool> Plan(uint64_t number, Workspace& own,
+                                    StepPlan& plan) = 0;
+
+  // Plans every step in turn, until `visit` fails.
+  absl::Status ForEach(absl::FunctionRef<absl::Status(const StepPlan&)> visit) {
+    Workspace workspace;
+    StepPlan plan;
+    for (uint64_t number = 0;; ++number) {
+      const absl::StatusOr<bool> exists = Plan(number, workspace, plan);
+      if (!exists.ok() || !*exists) return exists.status();
+      if (absl::Status status = visit(plan); !status.ok()) return status;
+    }
+  }
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_ORDER_STEPS_H_

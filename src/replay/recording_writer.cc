@@ -1,0 +1,186 @@
+#include "src/replay/recording_writer.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <filesystem>
+#include <vector>
+
+#include "src/base/status.h"
+#include "src/replay/identity.h"
+#include "src/replay/recording_file.h"
+
+namespace isofeed::internal {
+
+namespace {
+
+// Small enough to stay in the cache, and to lose little in a crash.
+constexpr size_t kChunkPieces = 8192;
+constexpr size_t kChunkSteps = 256;
+
+}  // namespace
+
+absl::Status CheckSameJob(const proto::RecordingHeader& a,
+                          const proto::RecordingHeader& b) {
+  const proto::Pipeline& first = a.identity().pipeline();
+  const proto::Pipeline& second = b.identity().pipeline();
+  if (first.seed() != second.seed())
+    return Refused("the seeds are ", first.seed(), " and ", second.seed());
+  ISOFEED_RETURN_IF_ERROR(CheckSameStages(first, second));
+  const auto same = [](const auto& left, const auto& right) {
+    return std::equal(left.begin(), left.end(), right.begin(), right.end(),
+                      [](const auto& x, const auto& y) {
+                        return x.SerializeAsString() == y.SerializeAsString();
+                      });
+  };
+  if (!same(a.identity().sources(), b.identity().sources()))
+    return Refused("the data differs");
+  if (!same(a.masked(), b.masked())) return Refused("other records are masked");
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<RecordingWriter>> RecordingWriter::Open(
+    const std::string& path, proto::RecordingHeader header,
+    uint64_t earlier_steps) {
+  std::unique_ptr<RecordingWriter> writer(new RecordingWriter);
+  writer->path_ = path;
+  writer->number_ = earlier_steps;
+  ISOFEED_ASSIGN_OR_RETURN(writer->descriptor_, OpenForOneWriter(path));
+
+  std::array<char, Preamble::kSize> start = {};
+  const ssize_t size =
+      pread(writer->descriptor_.get(), start.data(), start.size(), 0);
+  if (size < 0) return FileError(path, "read it");
+  if (std::memcmp(start.data(), kRecordingPreamble.magic,
+                  std::min<size_t>(size, 8)) != 0)
+    return Invalid(path,
+                   ": it exists and is not a recording; remove it, or record "
+                   "to another path");
+
+  std::error_code ignored;
+  header.set_folder(std::filesystem::weakly_canonical(
+                        std::filesystem::absolute(path, ignored), ignored)
+                        .parent_path()
+                        .string());
+  ISOFEED_RETURN_IF_ERROR(earlier_steps == 0 || size == 0
+                              ? writer->Restart(header)
+                              : writer->CutBack(header));
+  return writer;
+}
+
+absl::Status RecordingWriter::Truncate(uint64_t size) {
+  size_ = size;
+  return ftruncate(descriptor_.get(), static_cast<off_t>(size)) == 0
+             ? absl::OkStatus()
+             : FileError(path_, "shorten it");
+}
+
+absl::Status RecordingWriter::Restart(const proto::RecordingHeader& header) {
+  ISOFEED_RETURN_IF_ERROR(Truncate(0));
+  ISOFEED_RETURN_IF_ERROR(
+      WriteAll(descriptor_.get(), kRecordingPreamble.Bytes(), path_));
+  size_ = Preamble::kSize;
+  buffer_.resize(sizeof(Frame));
+  header.AppendToString(&buffer_);
+  return WriteFrame({.kind = Frame::kHeader});
+}
+
+absl::Status RecordingWriter::CutBack(const proto::RecordingHeader& header) {
+  ISOFEED_ASSIGN_OR_RETURN(const auto file, RecordingFile::Open(path_));
+  if (const absl::Status same = CheckSameJob(file->header(), header);
+      !same.ok())
+    return Refused(path_, ": cannot add to this recording, because ",
+                   same.message(), "; record to a new file");
+  const auto& chunks = file->chunks();
+  const uint64_t resumed_at = number_;
+  const size_t whole =
+      std::partition_point(chunks.begin(), chunks.end(),
+                           [&](const RecordingFile::Entry& entry) {
+                             return entry.frame.number + entry.frame.steps <=
+                                    resumed_at;
+                           }) -
+      chunks.begin();
+  if (whole > 0 && whole == chunks.size()) {
+    if (const uint64_t end =
+            chunks.back().frame.number + chunks.back().frame.steps;
+        end < resumed_at)
+      return Refused(
+          path_, ": the recording stops after ", end,
+          " of the job's steps, but the checkpoint is after ", resumed_at,
+          "; record to a new file, and have every replica call Save");
+  }
+
+  // The chunk that the checkpoint falls in is written again, up to there.
+  std::vector<StepPlan> kept;
+  RecordingCursor cursor(*file, whole);
+  for (uint64_t number = whole < chunks.size() ? chunks[whole].frame.number
+                                               : resumed_at;
+       number < resumed_at; ++number) {
+    ISOFEED_RETURN_IF_ERROR(cursor.Advance());
+    kept.push_back(cursor.plan());
+  }
+  ISOFEED_RETURN_IF_ERROR(
+      Truncate(whole == 0 ? file->header_end() : chunks[whole - 1].end()));
+  number_ -= kept.size();
+  for (const StepPlan& plan : kept) ISOFEED_RETURN_IF_ERROR(Add(plan));
+  return FinishChunk();
+}
+
+absl::Status RecordingWriter::WriteFrame(Frame frame) {
+  ISOFEED_RETURN_IF_ERROR(status_);
+  const absl::string_view payload =
+      absl::string_view(buffer_).substr(sizeof(Frame));
+  if (payload.size() > INT32_MAX)
+    return status_ = Invalid(path_,
+                             ": one step takes more than 2 GiB to record; use "
+                             "a smaller batch");
+  frame.payload_bytes = payload.size();
+  frame.payload_hash = HashBytes(payload);
+  frame.own_hash = frame.OwnHash(size_);
+  std::memcpy(buffer_.data(), &frame, sizeof(frame));
+  size_ += buffer_.size();
+  return status_ = WriteAll(descriptor_.get(), buffer_, path_);
+}
+
+absl::Status RecordingWriter::FinishChunk() {
+  if (builder_.steps() == 0) return status_;
+  open_chunk_.steps = builder_.steps();
+  buffer_.resize(sizeof(Frame));
+  builder_.Finish(buffer_);
+  return WriteFrame(open_chunk_);
+}
+
+absl::Status RecordingWriter::Add(const StepPlan& plan) {
+  if (plan.epoch != open_chunk_.epoch ||
+      plan.step != open_chunk_.step + builder_.steps())
+    ISOFEED_RETURN_IF_ERROR(FinishChunk());
+  if (builder_.steps() == 0)
+    open_chunk_ = {.kind = Frame::kChunk,
+                   .epoch = plan.epoch,
+                   .step = plan.step,
+                   .number = number_};
+  builder_.Add(plan);
+  ++number_;
+  return builder_.pieces() >= kChunkPieces || builder_.steps() >= kChunkSteps
+             ? FinishChunk()
+             : status_;
+}
+
+absl::Status RecordingWriter::Sync() {
+  ISOFEED_RETURN_IF_ERROR(FinishChunk());
+  if (fdatasync(descriptor_.get()) != 0)
+    status_ = FileError(path_, "write it to the disk");
+  return status_;
+}
+
+absl::Status RecordingWriter::Close() {
+  ISOFEED_RETURN_IF_ERROR(FinishChunk());
+  buffer_.resize(sizeof(Frame));
+  ISOFEED_RETURN_IF_ERROR(WriteFrame({.kind = Frame::kEnd, .number = number_}));
+  return Sync();
+}
+
+}  // namespace isofeed::internal

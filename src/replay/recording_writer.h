@@ -1,0 +1,60 @@
+#ifndef ISOFEED_REPLAY_RECORDING_WRITER_H_
+#define ISOFEED_REPLAY_RECORDING_WRITER_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "proto/recording.pb.h"
+#include "src/base/whole_file.h"
+#include "src/replay/chunk.h"
+#include "src/replay/frame.h"
+
+namespace isofeed::internal {
+
+// Writes a recording, one whole frame at a time. After a failure, or if it is
+// destroyed before Close, the file stays readable and is not complete.
+class RecordingWriter {
+ public:
+  // With `earlier_steps` of 0, replaces any recording at `path`. Otherwise one
+  // that is there must be of the same job, and is cut back to that many steps.
+  static absl::StatusOr<std::unique_ptr<RecordingWriter>> Open(
+      const std::string& path, proto::RecordingHeader header,
+      uint64_t earlier_steps);
+
+  // How many steps the job took before the next one to be added.
+  void set_number(uint64_t number) { number_ = number; }
+
+  absl::Status Add(const StepPlan& plan);
+  // Returns once every step so far is on the disk.
+  absl::Status Sync();
+  // Marks the recording as complete.
+  absl::Status Close();
+
+ private:
+  RecordingWriter() = default;
+  absl::Status Restart(const proto::RecordingHeader& header);
+  absl::Status CutBack(const proto::RecordingHeader& header);
+  absl::Status Truncate(uint64_t size);
+  absl::Status FinishChunk();
+  // Writes `buffer_`, which holds room for the frame and then its payload.
+  absl::Status WriteFrame(Frame frame);
+
+  std::string path_;
+  OwnedDescriptor descriptor_;
+  uint64_t size_ = 0;
+  uint64_t number_ = 0;
+  Frame open_chunk_;
+  ChunkBuilder builder_;
+  std::string buffer_;
+  absl::Status status_;
+};
+
+// Fails, and says why, unless two recordings are of one job.
+absl::Status CheckSameJob(const proto::RecordingHeader& a,
+                          const proto::RecordingHeader& b);
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_REPLAY_RECORDING_WRITER_H_
