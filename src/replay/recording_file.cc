@@ -108,10 +108,10 @@ absl::Status RecordingFile::ReadFrames() {
 }
 
 absl::Status RecordingFile::IncompleteError() const {
-  return Damaged(
+  return absl::OutOfRangeError(absl::StrCat(
       path_, ": the recording is incomplete: it was cut short after ", steps_,
       " whole steps; ask for no more than those, or resume the run that wrote "
-      "it");
+      "it"));
 }
 
 absl::Status RecordingFile::ReadChunk(size_t index, ChunkReader& reader) const {
