@@ -21,7 +21,7 @@ foreach(folder ${folders})
     isofeed_compile_options(${folder}_test TEST)
     target_link_libraries(${folder}_test PRIVATE test_support)
     gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST
-                         DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
+                         DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300 LABELS ${folder})
   endif()
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/part.cmake)
     include(${folder}/part.cmake)
