@@ -42,6 +42,8 @@ struct Flags {
   bool order_only = false;
   bool partial = false;
   bool starter_spec = false;
+  std::string format = "auto";
+  bool raw = false;
 };
 
 enum class Outcome { kSuccess = 0, kDifference = 1 };
@@ -57,6 +59,7 @@ Result VerifyCommand(const Flags& flags);
 Result DiffCommand(const Flags& flags);
 Result MergeCommand(const Flags& flags);
 Result ImportCommand(const Flags& flags);
+Result InspectCommand(const Flags& flags);
 
 }  // namespace isofeed::cli
 

@@ -49,6 +49,7 @@ class CommandLine {
     AddLoadingCommands();
     AddOrderCommands();
     AddRecordingCommands();
+    AddInspectCommand();
   }
 
   int Run(int argc, char** argv) {
@@ -134,6 +135,23 @@ class CommandLine {
     Text("INDICES", flags_.indices, "Record numbers, as .npy or as text")
         ->required();
     Output("The recording");
+  }
+
+  void AddInspectCommand() {
+    Command("inspect", "Print the format, record count and features of files",
+            InspectCommand);
+    command_
+        ->add_option("FILE", flags_.files, "Files, folders, globs or ranges")
+        ->required()
+        ->type_name("");
+    Text("--format", flags_.format,
+         "Such as tfrecord or class_folders (default: told from the content)",
+         "NAME");
+    command_->add_flag("--raw", flags_.raw,
+                       "Do not parse TFRecords as Examples");
+    Json();
+    command_->add_flag("--spec", flags_.starter_spec, "Print a starter spec")
+        ->excludes("--json");
   }
 
   void StepFlags() {

@@ -75,6 +75,15 @@ absl::StatusOr<Shards> OpenShards(FoundPaths found, Purpose purpose,
                             : Header::kExpected;
   ISOFEED_ASSIGN_OR_RETURN(const std::vector<FilePtr> files,
                            OpenInputs(std::move(found.files), header, context));
+  return OpenShardsOfFiles(files, purpose, context);
+}
+
+}  // namespace
+
+absl::StatusOr<Shards> OpenShardsOfFiles(const std::vector<FilePtr>& files,
+                                         Purpose purpose,
+                                         OpenContext& context) {
+  FileFormat& format = context.found.format = context.options.format;
   context.found.files = files.size();
   if (format == FileFormat::kAuto) {
     ISOFEED_ASSIGN_OR_RETURN(format, CommonFormat(files));
@@ -93,8 +102,6 @@ absl::StatusOr<Shards> OpenShards(FoundPaths found, Purpose purpose,
     return OpenOneFile(format, file, context);
   });
 }
-
-}  // namespace
 
 absl::StatusOr<OpenedFiles> OpenFileSource(const Paths& paths,
                                            const std::string& root,

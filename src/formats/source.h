@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "isofeed/pipeline/files.h"
+#include "src/formats/shard.h"
 #include "src/load/record_source.h"
 
 namespace isofeed::internal {
@@ -22,6 +23,11 @@ absl::StatusOr<OpenedFiles> OpenFileSource(const Paths& paths,
                                            const std::string& root,
                                            const FilesOptions& options,
                                            Purpose purpose = Purpose::kRead);
+
+// The step of OpenFileSource that parses: it takes uncompressed files with at
+// least a byte each, and sets the format in `context.found`.
+absl::StatusOr<Shards> OpenShardsOfFiles(const std::vector<FilePtr>& files,
+                                         Purpose purpose, OpenContext& context);
 
 absl::StatusOr<std::shared_ptr<const RecordSource>> OpenTokenSource(
     const Paths& paths, const std::string& root, const TokensOptions& options);

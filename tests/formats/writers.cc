@@ -101,24 +101,33 @@ std::string Example(const Entries& context, const Entries& lists) {
   return Field(1, map(context)) + (lists.empty() ? "" : Field(2, map(lists)));
 }
 
+namespace {
+
+std::string Octal(size_t value, int digits) {
+  std::string text;
+  for (; digits > 0; --digits, value /= 8) text.insert(0, 1, '0' + value % 8);
+  return text;
+}
+
+}  // namespace
+
+std::string WithTarChecksum(std::string header) {
+  header.replace(148, 8, 8, ' ');
+  size_t sum = 0;
+  for (const char byte : header) sum += static_cast<uint8_t>(byte);
+  return header.replace(148, 7, Octal(sum, 6) + '\0');
+}
+
 std::string TarEntry(const std::string& path, const std::string& content,
                      char type, std::string size) {
-  const auto octal = [](size_t value, int digits) {
-    std::string text;
-    for (; digits > 0; --digits, value /= 8) text.insert(0, 1, '0' + value % 8);
-    return text;
-  };
-  if (size.empty()) size = octal(content.size(), 11);
+  if (size.empty()) size = Octal(content.size(), 11);
   std::string header(512, '\0');
   path.copy(&header[0], 100);
   size.copy(&header[124], 12);
-  header.replace(148, 8, 8, ' ');
   header[156] = type;
   header.replace(257, 5, "ustar");
-  size_t sum = 0;
-  for (const char byte : header) sum += static_cast<uint8_t>(byte);
-  header.replace(148, 7, octal(sum, 6) + '\0');
-  return header + content + std::string(-content.size() % 512, '\0');
+  return WithTarChecksum(header) + content +
+         std::string(-content.size() % 512, '\0');
 }
 
 std::string Tar(const Entries& members) {

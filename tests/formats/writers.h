@@ -48,6 +48,7 @@ std::string Steps(const std::vector<std::string>& features);
 using Entries = std::vector<std::pair<std::string, std::string>>;
 std::string Example(const Entries& context, const Entries& lists = {});
 
+std::string WithTarChecksum(std::string header);
 // A header and its padded content. `size` replaces the header's field.
 std::string TarEntry(const std::string& path, const std::string& content,
                      char type = '0', std::string size = "");

@@ -1,0 +1,218 @@
+#include "tests/formats/parser_fuzzers.h"
+
+#include <filesystem>
+#include <fstream>
+#include <map>
+
+#include "absl/strings/str_split.h"
+#include "src/base/features.h"
+#include "src/formats/file_source.h"
+#include "src/formats/inputs.h"
+#include "src/formats/io/paths.h"
+#include "src/formats/megatron.h"
+#include "src/formats/source.h"
+#include "src/formats/tokens.h"
+#include "tests/formats/reading.h"
+#include "tests/formats/writers.h"
+
+namespace isofeed {
+
+namespace {
+
+using internal::File;
+using internal::OpenContext;
+
+// Inputs that stand for several things hold this between them.
+constexpr char kSeparator[] = "~|";
+
+void Require(bool condition) {
+  if (!condition) std::abort();
+}
+
+// Load checks that each cell fits the schema, and copies its bytes.
+void ReadShards(absl::StatusOr<internal::Shards> shards) {
+  if (!shards.ok()) return;
+  const auto source =
+      internal::JoinShards(*std::move(shards), FileIo::Access::kAuto);
+  if (!source.ok() || (*source)->size() == 0) return;
+  const uint64_t size = (*source)->size();
+  std::vector<uint64_t> records;
+  for (uint64_t i = 0; i < std::min<uint64_t>(size - 1, 16); ++i)
+    records.push_back(i);
+  records.push_back(size - 1);
+  const Loaded loaded = Load(**source, records);
+  Require((*source)->Parts().ok());
+
+  const Schema& schema = (*source)->schema();
+  for (size_t feature = 0; feature < schema.size(); ++feature) {
+    const auto lengths = schema[feature].is_variable()
+                             ? (*source)->Lengths(feature)
+                             : std::nullopt;
+    for (size_t row = 0; lengths.has_value() && row < records.size(); ++row) {
+      Require(!loaded.status[row].ok() ||
+              lengths->at(records[row]) *
+                      internal::UnitBytes(schema[feature]) ==
+                  loaded.cells[feature][row].size());
+    }
+  }
+}
+
+void ReadShard(absl::StatusOr<internal::ShardPtr> shard) {
+  if (!shard.ok()) return;
+  internal::Shards shards;
+  shards.push_back(*std::move(shard));
+  ReadShards(std::move(shards));
+}
+
+void ReadAs(const std::string& bytes, FilesOptions options) {
+  options.io.max_decompressed_bytes = 1 << 16;
+  OpenContext context(options);
+  auto file = internal::Decompressed(File::FromBytes("a", bytes),
+                                     internal::Header::kExpected, context);
+  if (file.ok() && (*file)->size() > 0)
+    ReadShards(internal::OpenShardsOfFiles({*file}, internal::Purpose::kInspect,
+                                           context));
+}
+
+template <FileFormat kFormat>
+void FuzzFormat(const std::string& input) {
+  ReadAs(input, {.format = kFormat});
+}
+
+void FuzzLines(const std::string& input) {
+  FuzzFormat<FileFormat::kLines>(input);
+  FuzzFormat<FileFormat::kJsonl>(input);
+}
+
+// The input is payloads, which get right checksums.
+void FuzzExamples(const std::string& input) {
+  using Content = FileFeature::Content;
+  const std::string file =
+      TfRecords(absl::StrSplit(input, absl::MaxSplits(kSeparator, 8)));
+  ReadAs(file, {});
+  ReadAs(
+      file,
+      {.features = {
+           {"b", DType::kUint16, {2}, "", 1},
+           {"f", DType::kFloat32, {kVariable, 2}},
+           {"i", DType::kInt8, {kVariable}},
+           {"j", DType::kBool, {2}, "i", 0},
+           {"n", DType::kUint8, {kVariable}, "b", {}, Content::kStringLengths},
+           {"s",
+            DType::kInt32,
+            {kVariable},
+            "l[]",
+            {},
+            Content::kStepLengths}}});
+}
+
+// Blocks that say they are headers get right checksums.
+void FuzzTar(const std::string& input) {
+  std::string tar = input;
+  for (size_t at = 0; at + 512 <= tar.size(); at += 512) {
+    if (tar[at + 257] == 'u')
+      tar.replace(at, 512, WithTarChecksum(tar.substr(at, 512)));
+  }
+  FuzzFormat<FileFormat::kWebDataset>(tar);
+  ReadAs(tar, {.features = {{"__key__"}, {"txt"}}});
+  ReadAs(tar, {.features = {{"npy", DType::kInt16, {kVariable, 2}},
+                            {"cls", DType::kUint8, {}, "", 0}}});
+}
+
+void FuzzMegatron(const std::string& input) {
+  const std::pair<std::string, std::string> pair =
+      absl::StrSplit(input, absl::MaxSplits(kSeparator, 1));
+  OpenContext context({});
+  ReadShard(internal::OpenMegatronDocuments(
+      File::FromBytes("a.idx", pair.first),
+      File::FromBytes("a.bin", pair.second), context));
+}
+
+void FuzzTokens(const std::string& input) {
+  ReadShard(
+      internal::OpenTokenWindows(File::FromBytes("a", input), {.length = 3}));
+  ReadShard(internal::OpenTokenWindows(
+      File::FromBytes("a", input),
+      {.length = 2, .stride = 3, .dtype = DType::kUint16}));
+}
+
+void FuzzBraces(const std::string& input) {
+  // A short pattern may rightly give a million names.
+  const auto names = internal::ExpandBraces(input.substr(0, 24));
+  Require(!names.ok() || !names->empty());
+}
+
+struct ParserFuzzer {
+  void (*run)(const std::string& input);
+  Strings seeds;
+};
+
+std::map<std::string, ParserFuzzer> MakeFuzzers() {
+  const std::string npy = Npy("'<i2'", "(2, 2)", "abcdefgh");
+  const std::string fortran =
+      Npy("'>i2'", "(2, 1, 2)", "abcdefgh", Order::kFortran, 2);
+  const std::string structured =
+      Npy("[('a', '|S1', (2,)), ('', '|V1'), ('p', [('x', '<U1')])]", "(1,)",
+          "abcdefg");
+  const std::string idx("\0\0\x0B\2\0\0\0\1\0\0\0\2abcd", 16);
+  const std::string example = Example({{"b", ByteStrings({"ab", "cd"})},
+                                       {"f", Floats({1, 2})},
+                                       {"i", Int64s({1, 0})}});
+  const std::string sequence = Example(
+      {{"i", Int64s({-1})}}, {{"l", Steps({Int64s({1}), Int64s({2, 3})})},
+                              {"b", Steps({ByteStrings({"abcd"})})}});
+  const std::string records = TfRecords({"abc", "", example});
+  const Entries arrays = {{"a.npy", npy}, {"b.npy", fortran}};
+  const std::string tar = Tar(
+      {{"a.cls", "1"}, {"a.npy", npy}, {"b.txt.gz", Deflate("text", kGzip)}});
+  const std::string long_names =
+      TarEntry("l", "d/a.txt", 'L') + TarEntry("a", "a") +
+      TarEntry("x", "14 path=b.txt\n9 size=1\n", 'x') + Tar({{"b", "b"}});
+  return {
+      {"braces", {FuzzBraces, {"a{08..10}{x,y}"}}},
+      {"detect",
+       {FuzzFormat<FileFormat::kAuto>,
+        {npy, idx, records, tar, Zip(arrays), Deflate(records, kGzip),
+         Deflate("a\nb", kZlib)}}},
+      {"example",
+       {FuzzExamples, {example, sequence, example + kSeparator + sequence}}},
+      {"idx", {FuzzFormat<FileFormat::kIdx>, {idx}}},
+      {"lines", {FuzzLines, {"\xEF\xBB\xBF{}\r\n \n\na"}}},
+      {"megatron",
+       {FuzzMegatron,
+        {MegatronIdx({1, 2, 1}, {0, 2, 3}) + kSeparator + "aabbccdd"}}},
+      {"npy", {FuzzFormat<FileFormat::kNpy>, {npy, fortran, structured}}},
+      {"npz",
+       {FuzzFormat<FileFormat::kNpz>,
+        {Zip(arrays), Zip(arrays, ZipStyle::kDeflated),
+         Zip({{"s.npy", structured}}, ZipStyle::kZip64)}}},
+      {"tar", {FuzzTar, {tar, long_names}}},
+      {"tfrecord",
+       {FuzzFormat<FileFormat::kTfRecord>,
+        {records, TfRecords({records, records})}}},
+      {"tokens",
+       {FuzzTokens,
+        {Llmc(20240520, 1, 4, "aabbccdd"), Npy("'>i2'", "(4,)", "aabbccdd")}}}};
+}
+
+const ParserFuzzer& FuzzerOf(const char* parser) {
+  static const auto fuzzers = MakeFuzzers();
+  return fuzzers.at(parser);
+}
+
+}  // namespace
+
+void FuzzParser(const char* parser, const std::string& input) {
+  FuzzerOf(parser).run(input);
+}
+
+void WriteSeeds(const char* parser, const char* folder) {
+  if (!std::filesystem::is_directory(folder)) return;
+  int count = 0;
+  for (const std::string& seed : FuzzerOf(parser).seeds)
+    std::ofstream(std::filesystem::path(folder) /
+                  ("seed-" + std::to_string(count++)))
+        << seed;
+}
+
+}  // namespace isofeed
