@@ -1,0 +1,18 @@
+add_executable(minimal minimal.cc)
+add_executable(demo demo.cc)
+add_executable(train train.cc backend_cpu.cc)
+foreach(example minimal demo train)
+  # The trainer relies on these options to keep multiplies and adds apart.
+  isofeed_compile_options(${example})
+  target_link_libraries(${example} PRIVATE isofeed::isofeed)
+endforeach()
+
+target_link_libraries(train PRIVATE absl::flags absl::flags_parse Threads::Threads)
+if(ISOFEED_HAS_CUDA)
+  target_sources(train PRIVATE backend_cuda.cu)
+  target_compile_definitions(train PRIVATE EXAMPLE_HAS_CUDA)
+endif()
+if(ISOFEED_HAS_MPI)
+  target_compile_definitions(train PRIVATE EXAMPLE_HAS_MPI)
+  target_link_libraries(train PRIVATE MPI::MPI_CXX)
+endif()
