@@ -8,7 +8,9 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 # Recent Protocol Buffers ship a config file; Debian 12's needs CMake's module.
 find_package(Protobuf CONFIG QUIET)
+set(ISOFEED_PROTOBUF_MODE CONFIG)
 if(NOT Protobuf_FOUND)
+  set(ISOFEED_PROTOBUF_MODE MODULE)
   find_package(Protobuf MODULE REQUIRED)
 endif()
 

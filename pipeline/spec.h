@@ -4,9 +4,11 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "isofeed/pipeline/dataset.h"
+#include "isofeed/pipeline/sources.h"
 
 namespace isofeed {
 
@@ -15,6 +17,8 @@ struct Bindings {
   std::map<std::string, std::shared_ptr<const Source>> sources = {};
   std::map<std::string, MapFunction> maps = {};
   std::map<std::string, Predicate> predicates = {};
+  // Sources too, as for FromArrays.
+  std::map<std::string, std::vector<Array>> arrays = {};
 };
 
 // Reads a spec file. Its relative paths start at its own folder.

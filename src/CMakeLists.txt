@@ -37,7 +37,13 @@ set_source_files_properties(${vector_sources} PROPERTIES
 add_library(isofeed ${sources} ${proto_sources})
 add_library(isofeed::isofeed ALIAS isofeed)
 isofeed_compile_options(isofeed)
-set_target_properties(isofeed PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set_target_properties(isofeed PROPERTIES
+  POSITION_INDEPENDENT_CODE ON DEFINE_SYMBOL "" VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(BUILD_SHARED_LIBS)
+  target_link_options(isofeed PRIVATE
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+endif()
 target_compile_options(isofeed PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 target_compile_features(isofeed PUBLIC cxx_std_20)

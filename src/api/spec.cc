@@ -70,6 +70,13 @@ absl::StatusOr<BoundCode> Bind(const Bindings& bindings) {
   for (const auto& [name, source] : bindings.sources) {
     ISOFEED_ASSIGN_OR_RETURN(code.sources[name], MakeUserSource(source));
   }
+  for (const auto& [name, arrays] : bindings.arrays) {
+    const absl::StatusOr<RecordSourcePtr> source = MakeArraySource(arrays);
+    ISOFEED_RETURN_IF_ERROR(At(source.status(), "source \"", name, "\""));
+    if (!code.sources.emplace(name, *source).second)
+      return Invalid("both a source and arrays are bound to the name \"", name,
+                     "\"; keep one");
+  }
   for (const auto& [name, map] : bindings.maps)
     code.maps[name] = std::make_shared<const MapFunction>(map);
   for (const auto& [name, predicate] : bindings.predicates)
@@ -102,7 +109,8 @@ std::string Dataset::ToSpec() const {
   google::protobuf::TextFormat::Printer printer;
   printer.SetUseUtf8StringEscaping(true);
   printer.SetUseShortRepeatedPrimitives(true);
-  printer.PrintToString(description_->spec, &text);
+  // Only a stream can fail, and a string cannot.
+  static_cast<void>(printer.PrintToString(description_->spec, &text));
   return text;
 }
 

@@ -1,0 +1,63 @@
+"""An input pipeline whose batches are the same for any thread or replica count.
+
+    data = isofeed.Dataset.from_files("train/*.npy").shuffle().batch(256)
+    for batch in data.iterate(seed=42, epochs=10):
+        step(batch["value"])
+
+The batches are those that the C++ library and the isofeed tool deliver.
+"""
+
+from ._batch import Batch, Ragged, Record, Tally, Tensor
+from ._core import Rng, cuda_device_count
+from ._core import version as _version
+from ._dataset import Dataset
+from ._errors import (
+    DataLossError,
+    Error,
+    FailedPreconditionError,
+    InvalidArgumentError,
+    NotFoundError,
+)
+from ._image import (
+    CenterCrop,
+    RandomCrop,
+    RandomFlip,
+    RandomResizedCrop,
+    Resize,
+    ResizeShorterSide,
+)
+from ._iterator import ChecksumLog, Iterator
+from ._options import Launch, discover_launch
+from ._recording import Recording
+from ._schema import Feature, FileFeature
+
+__version__ = _version()
+
+__all__ = [
+    "Batch",
+    "CenterCrop",
+    "ChecksumLog",
+    "DataLossError",
+    "Dataset",
+    "Error",
+    "FailedPreconditionError",
+    "Feature",
+    "FileFeature",
+    "InvalidArgumentError",
+    "Iterator",
+    "Launch",
+    "NotFoundError",
+    "Ragged",
+    "RandomCrop",
+    "RandomFlip",
+    "RandomResizedCrop",
+    "Record",
+    "Recording",
+    "Resize",
+    "ResizeShorterSide",
+    "Rng",
+    "Tally",
+    "Tensor",
+    "cuda_device_count",
+    "discover_launch",
+]

@@ -1,0 +1,213 @@
+"""What an iterator delivers."""
+
+import importlib
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import astuple, dataclass
+from typing import Any, NamedTuple
+
+from . import _core, _jax
+from ._schema import Feature
+
+_LEGACY_STREAM = 1
+_NO_STREAM = -1
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What was delivered. Tallies of replicas, or of steps, add up with +.
+
+    `order` and `content` are checksums of 32 hex digits. `masked` elements count
+    in the first only, and `content` is zero unless it was asked for.
+    """
+
+    elements: int = 0
+    masked: int = 0
+    order: str = "0" * 32
+    content: str = "0" * 32
+
+    def __add__(self, other: "Tally") -> "Tally":
+        total = _core.Tally(*astuple(self)) + _core.Tally(*astuple(other))
+        return Tally(*total.fields())
+
+
+class Record(NamedTuple):
+    """A record, or part of one, in a row of the global batch.
+
+    `visit` tells apart its uses in one epoch. A `length` of 0 means all of it.
+    """
+
+    row: int
+    source: str
+    record: int
+    visit: int
+    offset: int
+    length: int
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """A feature whose length varies. Row i is values[offsets[i]:offsets[i + 1]]."""
+
+    values: Any
+    offsets: Any
+
+    def __len__(self) -> int:
+        return int(self.offsets.shape[0]) - 1
+
+    def __getitem__(self, row: int) -> Any:
+        row = range(len(self))[row]
+        return self.values[self.offsets[row] : self.offsets[row + 1]]
+
+
+class Tensor:
+    """Values that NumPy cannot show: on a GPU, or of bfloat16.
+
+    Any library's from_dlpack takes them without a copy.
+    """
+
+    def __init__(self, batch: _core.Batch, feature: int, offsets: bool) -> None:
+        self._batch = batch
+        self._part = feature, offsets
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self._batch.describe(*self._part)[1])
+
+    @property
+    def dtype(self) -> str:
+        return self._batch.describe(*self._part)[0]
+
+    def __repr__(self) -> str:
+        return f"<isofeed.Tensor {self.dtype}{list(self.shape)}>"
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        index = self._batch.cuda_index
+        return (1, 0) if index < 0 else (2, index)
+
+    def __dlpack__(self, *, stream: int | None = None, **options: Any) -> Any:
+        """Makes the consumer's `stream` wait for the data, and reuse wait for it."""
+        owner: object = self._batch
+        if self._batch.cuda_index < 0:
+            if stream not in (None, _NO_STREAM):
+                raise BufferError("a tensor on the host takes no stream")
+        elif stream != _NO_STREAM:
+            self._batch.use_on_stream(stream or _LEGACY_STREAM)
+            # DLPack has no way for a consumer to say who it is.
+            if sys._getframe(1).f_globals.get("__name__", "").startswith("jax."):
+                owner = _jax.lend(self._batch)
+        return self._batch.dlpack(*self._part, owner).__dlpack__(**options)
+
+
+class Layout:
+    """What the batches of one iterator have in common."""
+
+    def __init__(self, features: dict[str, Feature], sources: list[str]) -> None:
+        self.features = features
+        self.sources = sources
+        self.numbers = {name: number for number, name in enumerate(features)}
+
+
+class Batch(Mapping[str, Any]):
+    """One replica's slice of one global batch, by feature name.
+
+    A value is a NumPy array, or else a Tensor, or a Ragged of those. None is a
+    copy, and each stays valid and unchanged for as long as it is kept.
+    """
+
+    __slots__ = ("_core", "_layout")
+
+    def __init__(self, core: _core.Batch, layout: Layout) -> None:
+        self._core = core
+        self._layout = layout
+
+    def __getitem__(self, name: str) -> Any:
+        return self._value(name, self._view)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._layout.features)
+
+    def __len__(self) -> int:
+        return len(self._layout.features)
+
+    def __repr__(self) -> str:
+        place = f"epoch {self.epoch}, step {self.step}"
+        return f"<isofeed.Batch at {place}: {self.rows} rows of {list(self)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("a Batch cannot be pickled or copied; use dict(batch)")
+
+    def torch(self) -> dict[str, Any]:
+        """The features as PyTorch tensors. Read them on the current stream."""
+        return self._export("torch")
+
+    def jax(self) -> dict[str, Any]:
+        """The features as JAX arrays."""
+        return self._export("jax.numpy")
+
+    @property
+    def mask(self) -> Any:
+        """bool[rows]: false for padding and masked rows, whose values are zero."""
+        return self._view(_core.MASK, False)
+
+    @property
+    def epoch(self) -> int:
+        return self._core.epoch
+
+    @property
+    def step(self) -> int:
+        """Counts from 0 in each epoch."""
+        return self._core.step
+
+    @property
+    def replica(self) -> int:
+        return self._core.replica
+
+    @property
+    def rows(self) -> int:
+        """Rows in each feature, padding included. It may be 0."""
+        return self._core.rows
+
+    @property
+    def first_row(self) -> int:
+        """The row of the global batch that is row 0 here."""
+        return self._core.first_row
+
+    @property
+    def global_rows(self) -> int:
+        """Rows of the global batch, without padding: what to divide a loss by."""
+        return self._core.global_rows
+
+    @property
+    def tally(self) -> Tally:
+        """This batch's counts and checksums."""
+        return Tally(*self._core.tally().fields())
+
+    def records(self) -> list[Record]:
+        """The records behind the rows, in order."""
+        names = self._layout.sources
+        return [Record(at[0], names[at[1]], *at[2:]) for at in self._core.records()]
+
+    def split(self, count: int) -> list[slice]:
+        """The rows of `count` nearly equal parts, for gradient accumulation."""
+        return [slice(begin, end) for begin, end in self._core.split(count)]
+
+    def _view(self, feature: int, offsets: bool) -> Any:
+        array = self._core.numpy(feature, offsets)
+        return Tensor(self._core, feature, offsets) if array is None else array
+
+    def _value(self, name: str, view: Callable[[int, bool], Any]) -> Any:
+        feature = self._layout.numbers.get(name)
+        if feature is None:
+            raise KeyError(f"there is no feature {name!r}, only {list(self)}")
+        if self._core.is_ragged(feature):
+            return Ragged(view(feature, False), view(feature, True))
+        return view(feature, False)
+
+    def _export(self, library: str) -> dict[str, Any]:
+        from_dlpack = importlib.import_module(library).from_dlpack
+
+        def view(feature: int, offsets: bool) -> Any:
+            return from_dlpack(Tensor(self._core, feature, offsets))
+
+        return {name: self._value(name, view) for name in self}

@@ -1,0 +1,136 @@
+"""How to run a dataset."""
+
+import operator
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypedDict
+
+from . import _core
+from ._errors import InvalidArgumentError
+from ._iterator import checkpoint_of
+from ._recording import Path, Recording
+
+_ALL_REPLICAS = -1
+_MAX_INT = 2**31 - 1
+_LIMITS = {
+    **dict.fromkeys(["threads", "prefetch"], _MAX_INT),
+    **dict.fromkeys(["seed", "resident_bytes", "first_epoch"], _core.ENDLESS),
+    **dict.fromkeys(["epochs", "start_step", "steps"], _core.ENDLESS),
+}
+
+
+class Launch(NamedTuple):
+    """This process's place in a job. `local_rank` usually picks the GPU."""
+
+    replica: int
+    replicas: int
+    local_rank: int
+
+
+def discover_launch() -> Launch:
+    """Reads the variables of torchrun, Open MPI, MPICH or srun, if there are any."""
+    return Launch(*_core.discover_launch())
+
+
+class Options(TypedDict, total=False):
+    """The arguments of Dataset.iterate, which describes them."""
+
+    seed: int | None
+    replica: int | None
+    replicas: int
+    device: object
+    stream: int
+    threads: int
+    prefetch: int | None
+    resident_bytes: int
+    first_epoch: int
+    epochs: int | None
+    start_step: int
+    steps: int | None
+    checksums: Literal["none", "order", "content"]
+    resume: Mapping[str, Any] | Path | None
+    replay: Recording | Path | None
+    record_to: Path | None
+    skipped_steps: Iterable[tuple[int, int, int]]
+    masked_records: Iterable[tuple[str, int]]
+
+
+def count(name: str, value: object, limit: int = _core.ENDLESS) -> int:
+    try:
+        number = operator.index(value)  # type: ignore[arg-type]
+    except TypeError:
+        raise TypeError(f"{name} is {value!r}; give an integer") from None
+    if not 0 <= number <= limit:
+        raise InvalidArgumentError(f"{name} is {number}; use 0 to {limit}")
+    return number
+
+
+def _cuda_index(device: object) -> int:
+    """-1 for the host. PyTorch's and JAX's devices print as these names do."""
+    name = str(device)
+    if device is None or re.fullmatch(r"cpu(:\d+)?", name):
+        return -1
+    if name == "cuda":
+        return discover_launch().local_rank % max(1, _core.cuda_device_count())
+    if not re.fullmatch(r"cuda:\d{1,9}", name):
+        raise InvalidArgumentError(f'device is {device!r}; use "cpu" or "cuda:N"')
+    local_id = getattr(device, "local_hardware_id", None)  # JAX counts across hosts.
+    return int(name.removeprefix("cuda:") if local_id is None else local_id)
+
+
+def _set_place(core: _core.IterateOptions, options: Options) -> None:
+    replicas = count("replicas", options.get("replicas", 1), _MAX_INT)
+    replica = options.get("replica")
+    if replica is None:
+        replica = 0 if replicas == 1 else _ALL_REPLICAS
+    else:
+        replica = count("replica", replica, _MAX_INT)
+    core.set_replica(replica, replicas)
+
+    device = options.get("device")
+    devices: Sequence[object] = device if isinstance(device, list | tuple) else [device]
+    if len(devices) != 1 and (replica != _ALL_REPLICAS or "stream" in options):
+        raise InvalidArgumentError(
+            f"there are {len(devices)} devices; give one, or else give replicas, "
+            "and neither replica nor stream"
+        )
+    for device in devices:
+        core.add_device(_cuda_index(device), count("stream", options.get("stream", 0)))
+
+
+def _set_history(core: _core.IterateOptions, options: Options) -> None:
+    if (resume := options.get("resume")) is not None:
+        core.resume = checkpoint_of(resume)
+    if (replay := options.get("replay")) is not None:
+        recording = replay if isinstance(replay, Recording) else Recording(replay)
+        core.replay = recording._core
+    core.set_record_to(os.fsencode(options.get("record_to") or ""))
+    for steps in options.get("skipped_steps", ()):
+        core.skip_steps(*(count("a skipped step", number) for number in steps))
+    for source, record in options.get("masked_records", ()):
+        core.mask_record(source, count("a masked record", record))
+
+
+def to_core(options: Options) -> _core.IterateOptions:
+    known = list(Options.__annotations__)
+    if unknown := [name for name in options if name not in known]:
+        raise TypeError(f"there is no option {unknown[0]}; use one of {known}")
+    core = _core.IterateOptions()
+    core.grow_ring = True  # Python code may keep any number of batches.
+    _set_place(core, options)
+
+    for name, value in options.items():
+        if name in ("epochs", "steps") and value is None:
+            value = _core.ENDLESS
+        if value is not None and name in _LIMITS:
+            setattr(core, name, count(name, value, _LIMITS[name]))
+    _set_history(core, options)
+
+    checksums = options.get("checksums", "order")
+    if checksums not in ("none", "order", "content"):
+        raise InvalidArgumentError(
+            f'checksums is {checksums!r}; use "none", "order" or "content"'
+        )
+    core.checksums = _core.Checksums[checksums.upper()]
+    return core

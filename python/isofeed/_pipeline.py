@@ -1,0 +1,121 @@
+"""What a dataset holds, and how it is run. _dataset.py adds the stages."""
+
+import functools
+import os
+from collections.abc import Iterable, Mapping
+from collections.abc import Iterator as Generator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from . import _code, _core, _options, _schema, _spec
+from ._code import CodeTable
+from ._iterator import Iterator
+from ._options import Options
+from ._recording import Path, Recording
+from ._schema import Feature
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Pipeline:
+    _stages: tuple[str, ...]
+    _code: CodeTable = field(default_factory=dict)
+    # The seed, and whatever else stands beside the stages of a spec.
+    _settings: Mapping[str, int] = field(default_factory=dict)
+
+    @functools.cached_property
+    def _built(self) -> _core.Dataset:
+        text = _spec.join(self._settings, self._stages)
+        return _core.parse_spec(text, _code.bind(self._code))
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_built"}
+
+    def __repr__(self) -> str:
+        return f"<isofeed.Dataset {' > '.join(self._kinds())}>"
+
+    def to_spec(self) -> str:
+        """The spec, as text that the C++ library and the isofeed tool read."""
+        return self._built.to_spec()
+
+    @property
+    def element_spec(self) -> dict[str, Feature]:
+        """The features of each row."""
+        return _schema.from_core(self._built.schema())
+
+    def cardinality(self, epoch: int = 0) -> int:
+        """The steps in an epoch, or -1 if it never ends."""
+        steps = self._built.steps_in_epoch(_options.count("epoch", epoch))
+        return -1 if steps == _core.ENDLESS else steps
+
+    def __len__(self) -> int:
+        steps = self.cardinality()
+        if steps < 0:
+            raise TypeError("the dataset never ends, so it has no length")
+        return steps
+
+    def __bool__(self) -> bool:
+        return True
+
+    def iterate(self, **options: "Unpack[Options]") -> Iterator:
+        """Starts the pipeline.
+
+        Args:
+            seed: Replaces the dataset's seed, which is 0 unless it was given one.
+            replicas: How many consumers share each global batch.
+            replica: Which of them this is. Without it, next_all feeds them all.
+            device: "cpu", "cuda:N", or "cuda" for the GPU of the local rank. With
+                all replicas in one process, it may be a list.
+            stream: The CUDA stream that reads the batches, as an integer. DLPack
+                adds each consumer's own.
+            threads: The most that load at once. 0 means every available core.
+            prefetch: Batches loaded ahead, in place of the dataset's own depth.
+            resident_bytes: GPU memory that may hold copies of whole sources.
+            first_epoch: The epoch to start in.
+            epochs: How many to deliver, each in a new order: 1 by default, and
+                without end for None.
+            start_step: Steps to pass over without loading them.
+            steps: The most to deliver.
+            checksums: "none", "order" (the default), or "content" for both.
+            resume: A state dict, or a checkpoint's path. The four bounds above are
+                those of the whole job, so give the same values again.
+            replay: Takes the order and the seed from a Recording, or its path.
+            record_to: Records the rows of this process's replicas in this file.
+            skipped_steps: (epoch, begin, end) of steps to leave out.
+            masked_records: (source, record) of records to mask without reading.
+        """
+        return self._start(options, order_only=False)
+
+    def iterate_order(self, **options: "Unpack[Options]") -> Iterator:
+        """The same steps without payloads: only records() and the order checksum."""
+        return self._start(options, order_only=True)
+
+    def __iter__(self) -> Iterator:
+        """Epoch 0, every time. For a new order in each epoch, see iterate."""
+        return self.iterate()
+
+    def as_numpy_iterator(self) -> Generator[dict[str, Any]]:
+        """Epoch 0, as plain dicts."""
+        return map(dict, self)
+
+    def record_indices(self, indices: Iterable[int], path: Path) -> Recording:
+        """Records another loader's order of this dataset's rows, for a replay."""
+        rows = [_options.count("an index", index) for index in indices]
+        _core.record_indices(self._built, rows, os.fsencode(path))
+        return Recording(path)
+
+    def _start(self, options: Options, order_only: bool) -> Iterator:
+        core = _options.to_core(options)
+
+        def start(checkpoint: _core.Checkpoint | None) -> _core.Iterator:
+            if checkpoint is not None:
+                core.resume = checkpoint
+            calls_python = _code.calls_python(self._code)
+            return _core.iterate(self._built, core, order_only, calls_python)
+
+        return Iterator(start, records=bool(options.get("record_to")))
+
+    def _kinds(self) -> list[str]:
+        return [stage.split()[1] for stage in self._stages]

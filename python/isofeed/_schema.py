@@ -1,0 +1,160 @@
+"""Features: their types, and their values as the bytes of a row."""
+
+import contextlib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import InvalidArgumentError
+
+# A name such as "float32", or a dtype of NumPy, PyTorch or JAX.
+DType = Any
+# How isofeed._core lists a feature: its name, dtype and shape.
+CoreFeature = tuple[str, str, list[int]]
+
+_VARIABLE = -1
+_DTYPES = (
+    *("bool", "uint8", "int8", "uint16", "int16", "uint32", "int32"),
+    *("uint64", "int64", "float16", "bfloat16", "float32", "float64"),
+)
+
+
+class Feature(NamedTuple):
+    """The type of one row's value. A first extent of None varies by row."""
+
+    dtype: DType
+    shape: Sequence[int | None] = ()
+
+
+class FileFeature(NamedTuple):
+    """How to read a feature from files. What is left out is the file's own."""
+
+    dtype: DType = None
+    shape: Sequence[int | None] = ()
+    key: str | None = None
+    default_value: float | None = None
+    content: Literal["values", "string_lengths", "step_lengths"] | None = None
+
+
+def dtype_name(dtype: DType) -> str:
+    name = str(dtype).removeprefix("torch.")
+    if name not in _DTYPES and dtype is not None:
+        with contextlib.suppress(TypeError):
+            name = np.dtype(dtype).name
+    if name not in _DTYPES:
+        raise InvalidArgumentError(
+            f"the dtype {name} is not supported; use one of {', '.join(_DTYPES)}"
+        )
+    return name
+
+
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    try:
+        return np.dtype(name)
+    except TypeError:
+        raise InvalidArgumentError(
+            f"NumPy has no {name}; import ml_dtypes, or cast after this stage"
+        ) from None
+
+
+def core_shape(shape: Iterable[int | None]) -> list[int]:
+    return [_VARIABLE if extent is None else extent for extent in shape]
+
+
+def to_core(features: Mapping[str, Feature]) -> list[CoreFeature]:
+    return [
+        (name, dtype_name(dtype), core_shape(shape))
+        for name, (dtype, shape) in features.items()
+    ]
+
+
+def from_core(schema: Iterable[CoreFeature]) -> dict[str, Feature]:
+    return {
+        name: Feature(dtype, tuple(None if n == _VARIABLE else n for n in shape))
+        for name, dtype, shape in schema
+    }
+
+
+def by_name(values: object, names: Sequence[str] = ()) -> Mapping[str, Any]:
+    """A dict as it is. A tuple's items, or a lone value, get `names`."""
+    if isinstance(values, Mapping):
+        return values
+    if not isinstance(values, tuple):
+        values, names = (values,), names or ["value"]
+    if names and len(names) != len(values):
+        raise InvalidArgumentError(
+            f"there are {len(values)} values for the features {list(names)}; "
+            "give one for each, or a dict"
+        )
+    return dict(zip(names or map(str, range(len(values))), values, strict=True))
+
+
+def _as_array(value: object) -> NDArray[Any]:
+    if isinstance(value, str):
+        value = value.encode()
+    if isinstance(value, bytes | bytearray):
+        return np.frombuffer(value, np.uint8)
+    return np.asarray(value)
+
+
+def infer(row: Mapping[str, Any]) -> dict[str, Feature]:
+    """Features that fit this row. Only text and bytes may vary in length."""
+    features = {}
+    for name, value in row.items():
+        array = _as_array(value)
+        is_text = isinstance(value, str | bytes | bytearray)
+        shape = (None,) if is_text else array.shape
+        features[name] = Feature(dtype_name(array.dtype), shape)
+    return features
+
+
+def decode_row(
+    schema: Iterable[CoreFeature], cells: Iterable[bytearray]
+) -> dict[str, NDArray[Any]]:
+    return {
+        name: np.frombuffer(cell, numpy_dtype(dtype)).reshape(shape)
+        for (name, dtype, shape), cell in zip(schema, cells, strict=True)
+    }
+
+
+def _convert(name: str, array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Rounds to a float type, but never changes a value to fit an integer one."""
+    if array.dtype == dtype:
+        return array
+    if array.dtype.kind in "biuf":
+        with np.errstate(invalid="ignore"):
+            converted = array.astype(dtype)
+        if dtype.kind not in "biu" or np.array_equal(converted, array):
+            return converted
+    raise InvalidArgumentError(
+        f'feature "{name}" is {dtype}, which cannot hold these {array.dtype} '
+        "values; convert them, or declare another dtype"
+    )
+
+
+def encode_row(
+    schema: Sequence[CoreFeature], values: object
+) -> list[tuple[int, bytes]]:
+    """Each feature's length, if that varies, and its bytes."""
+    names = [name for name, _, _ in schema]
+    row = by_name(values, names)
+    if row.keys() != set(names):
+        raise InvalidArgumentError(
+            f"the row has the features {list(row)}; give exactly {names}"
+        )
+    cells = []
+    for name, dtype, shape in schema:
+        array = _convert(name, _as_array(row[name]), numpy_dtype(dtype))
+        found = list(array.shape)
+        length = _VARIABLE
+        if found and shape[:1] == [_VARIABLE]:
+            length, found[0] = found[0], _VARIABLE
+        if found != shape and length != 0:
+            raise InvalidArgumentError(
+                f'feature "{name}" has the shape {array.shape}, not {tuple(shape)}; '
+                "if its length varies, declare it with None as its first extent"
+            )
+        cells.append((length, array.tobytes()))
+    return cells

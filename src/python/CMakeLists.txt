@@ -1,0 +1,31 @@
+# The extension module isofeed._core. It uses only the public API.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+             ${SKBUILD_SABI_COMPONENT})
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+set(NB_HAS_MTLS_GNU2 OFF)  # A flag that clang-tidy does not know.
+nanobind_add_module(isofeed_python STABLE_ABI NB_SUPPRESS_WARNINGS
+  NB_DOMAIN isofeed batch.cc bindings.cc interpreter.cc iterator.cc module.cc
+  replay.cc)
+get_directory_property(nanobind_targets BUILDSYSTEM_TARGETS)
+list(REMOVE_ITEM nanobind_targets isofeed_python)
+set_target_properties(${nanobind_targets} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+isofeed_compile_options(isofeed_python)
+target_include_directories(isofeed_python PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(isofeed_python PRIVATE isofeed absl::function_ref)
+# Nothing but the entry point is exported, so nothing meets the copies of
+# Abseil, Protocol Buffers and the CUDA runtime in TensorFlow or PyTorch.
+target_link_options(isofeed_python PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(isofeed_python PROPERTIES
+  OUTPUT_NAME _core INSTALL_RPATH_USE_LINK_PATH ON)
+
+install(TARGETS isofeed_python DESTINATION isofeed
+        COMPONENT python EXCLUDE_FROM_ALL)
+if(NOT SKBUILD)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/python/isofeed DESTINATION .
+          COMPONENT python EXCLUDE_FROM_ALL PATTERN __pycache__ EXCLUDE)
+endif()

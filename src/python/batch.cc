@@ -1,0 +1,143 @@
+#include "isofeed/pipeline/batch.h"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "src/python/parts.h"
+
+namespace isofeed::python {
+
+namespace {
+
+// What the functions below take in place of a feature's number.
+constexpr int kMask = -1;
+
+nb::dlpack::dtype DlpackType(DType dtype) {
+  using Code = nb::dlpack::dtype_code;
+  const Code code = [&] {
+    switch (dtype) {
+      case DType::kBool:
+        return Code::Bool;
+      case DType::kUint8:
+      case DType::kUint16:
+      case DType::kUint32:
+      case DType::kUint64:
+        return Code::UInt;
+      case DType::kInt8:
+      case DType::kInt16:
+      case DType::kInt32:
+      case DType::kInt64:
+        return Code::Int;
+      case DType::kBfloat16:
+        return Code::Bfloat;
+      default:
+        return Code::Float;
+    }
+  }();
+  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * SizeOf(dtype)),
+          1};
+}
+
+// A feature's values, or the offsets of its rows.
+Tensor PartOf(const Batch& batch, int feature, bool offsets) {
+  const Tensor& tensor = feature == kMask ? batch.mask() : batch[feature];
+  if (!offsets) return tensor;
+  return {DType::kInt64,
+          {static_cast<int64_t>(batch.rows()) + 1},
+          const_cast<int64_t*>(tensor.offsets)};
+}
+
+// The tensor in place. The view holds `owner`, which must hold the batch.
+template <typename Framework>
+nb::ndarray<Framework> View(const Tensor& tensor, Device device,
+                            nb::handle owner) {
+  const std::vector<size_t> shape(tensor.shape.begin(), tensor.shape.end());
+  return {tensor.data,
+          shape.size(),
+          shape.data(),
+          owner,
+          /*strides=*/nullptr,
+          DlpackType(tensor.dtype),
+          device.is_cuda() ? nb::device::cuda::value : nb::device::cpu::value,
+          device.is_cuda() ? device.cuda_index : 0};
+}
+
+// None if NumPy cannot show it.
+nb::object ToNumpy(nb::pointer_and_handle<Batch> batch, int feature,
+                   bool offsets) {
+  const Tensor tensor = PartOf(*batch.p, feature, offsets);
+  if (batch.p->device().is_cuda() || tensor.dtype == DType::kBfloat16)
+    return nb::none();
+  return View<nb::numpy>(tensor, {}, batch.h).cast();
+}
+
+nb::list Split(const Batch& batch, int count) {
+  nb::list parts;
+  for (const MicroBatch& part : batch.Split(count))
+    parts.append(nb::make_tuple(part.rows.begin, part.rows.end));
+  return parts;
+}
+
+nb::list Records(const Batch& batch) {
+  nb::list records;
+  for (const RecordRef& at : batch.records())
+    records.append(nb::make_tuple(at.row, at.source, at.record, at.pass,
+                                  at.offset, at.length));
+  return records;
+}
+
+}  // namespace
+
+void DefineBatch(nb::module_& module) {
+  nb::class_<Tally>(module, "Tally")
+      .def("__init__",
+           [](Tally* tally, uint64_t elements, uint64_t masked,
+              const std::string& order, const std::string& content) {
+             new (tally)
+                 Tally{elements, masked, Check(Checksum::FromHex(order)),
+                       Check(Checksum::FromHex(content))};
+           })
+      .def("__add__", [](const Tally& a, const Tally& b) { return a + b; })
+      .def("fields", [](const Tally& tally) {
+        return nb::make_tuple(tally.elements, tally.masked, tally.order.ToHex(),
+                              tally.content.ToHex());
+      });
+
+  module.attr("MASK") = kMask;
+  nb::class_<Batch>(module, "Batch")
+      .def_prop_ro("epoch", &Batch::epoch)
+      .def_prop_ro("step", &Batch::step)
+      .def_prop_ro("replica", &Batch::replica)
+      .def_prop_ro("rows", &Batch::rows)
+      .def_prop_ro("first_row", &Batch::first_row)
+      .def_prop_ro("global_rows", &Batch::global_rows)
+      .def_prop_ro("cuda_index",
+                   [](const Batch& batch) { return batch.device().cuda_index; })
+      .def("tally", [](const Batch& batch) { return batch.tally(); })
+      .def("records", Records)
+      .def("is_ragged",
+           [](const Batch& batch, size_t feature) {
+             return batch[feature].offsets != nullptr;
+           })
+      .def("split", Split)
+      .def("numpy", ToNumpy)
+      .def("dlpack",
+           [](const Batch& batch, int feature, bool offsets, nb::handle owner) {
+             return View<nb::array_api>(PartOf(batch, feature, offsets),
+                                        batch.device(), owner);
+           })
+      .def("describe",
+           [](const Batch& batch, int feature, bool offsets) {
+             const Tensor tensor = PartOf(batch, feature, offsets);
+             return nb::make_tuple(ToString(tensor.dtype), tensor.shape);
+           })
+      .def("use_on_stream", [](const Batch& batch, uintptr_t stream) {
+        Check(batch.UseOnStream(reinterpret_cast<CUstream_st*>(stream)));
+      });
+}
+
+}  // namespace isofeed::python

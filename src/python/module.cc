@@ -1,0 +1,104 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <stdexcept>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "isofeed/isofeed.h"
+#include "src/python/parts.h"
+
+namespace isofeed::python {
+
+namespace {
+
+DType DTypeNamed(const std::string& name) {
+  for (int i = 1; i <= static_cast<int>(DType::kFloat64); ++i) {
+    if (ToString(static_cast<DType>(i)) == name) return static_cast<DType>(i);
+  }
+  throw std::invalid_argument("there is no dtype " + name);
+}
+
+void DefineRng(nb::module_& module) {
+  using nb::literals::operator""_a;
+  nb::class_<Rng>(module, "Rng",
+                  "Draws that are a pure function of (key, stream), the same "
+                  "as in C++.")
+      .def(nb::init<uint64_t, uint64_t>(), "key"_a, "stream"_a = 0)
+      .def("bits32", &Rng::Bits32, "32 random bits.")
+      .def("bits64", &Rng::Bits64,
+           "64 random bits, such as the seed of a NumPy generator.")
+      .def("below", &Rng::Below, "bound"_a, "An integer in [0, bound).")
+      .def("bernoulli", &Rng::Bernoulli, "probability"_a,
+           "True with the given probability.")
+      .def("uniform", nb::overload_cast<double, double>(&Rng::Uniform),
+           "low"_a = 0.0, "high"_a = 1.0, "A float between low and high.")
+      .def("normal", &Rng::Normal, "mean"_a = 0.0, "stddev"_a = 1.0,
+           "A float from the normal distribution.");
+}
+
+void DefineDataset(nb::module_& module) {
+  nb::class_<Dataset>(module, "Dataset")
+      .def("to_spec", &Dataset::ToSpec)
+      .def("schema",
+           [](const Dataset& dataset) {
+             return SchemaToPython(
+                 Interruptibly([dataset] { return dataset.schema(); }));
+           })
+      .def("steps_in_epoch", [](const Dataset& dataset, uint64_t epoch) {
+        return Interruptibly([=] { return dataset.StepsInEpoch(epoch); });
+      });
+  module.def("parse_spec", [](const std::string& text, const Bindings& code) {
+    return Check(ParseSpec(text, code));
+  });
+  module.def("load_spec", [](const nb::bytes& path) {
+    return Interruptibly([path = Text(path)] { return LoadSpec(path); });
+  });
+}
+
+}  // namespace
+
+nb::list SchemaToPython(const Schema& schema) {
+  nb::list features;
+  for (const Feature& feature : schema)
+    features.append(
+        nb::make_tuple(feature.name, ToString(feature.dtype), feature.shape));
+  return features;
+}
+
+Schema SchemaFromPython(nb::handle features) {
+  Schema schema;
+  for (const nb::handle feature : features) {
+    const auto [name, dtype, shape] =
+        nb::cast<std::tuple<std::string, std::string, std::vector<int64_t>>>(
+            feature);
+    schema.push_back({name, DTypeNamed(dtype), shape});
+  }
+  return schema;
+}
+
+NB_MODULE(_core, module) {
+  // Daemon threads and interrupted calls may rightly hold objects at exit.
+  nb::set_leak_warnings(false);
+  nb::module_::import_("atexit").attr("register")(
+      nb::cpp_function(PrepareForExit));
+
+  module.attr("ENDLESS") = kEndless;
+  module.def("version", Version);
+  module.def("cuda_device_count", CudaDeviceCount);
+  module.def("discover_launch", [] {
+    const Launch launch = Check(DiscoverLaunch());
+    return std::tuple(launch.replica.index, launch.replica.count,
+                      launch.local_rank);
+  });
+  DefineRng(module);
+  DefineBindings(module);
+  DefineDataset(module);
+  DefineBatch(module);
+  DefineReplay(module);
+  DefineIterator(module);
+}
+
+}  // namespace isofeed::python

@@ -1,0 +1,27 @@
+// Runs job.txtpb's pipeline on three replicas, and prints its checksums.
+
+#include <isofeed/isofeed.h>
+
+#include <iostream>
+
+int main() {
+  const auto a = isofeed::Range(1000, {.name = "a"}).Shuffle().Repeat();
+  const auto b =
+      isofeed::Range(50, {.name = "b", .start = 5000}).Shuffle().Repeat();
+  const auto data = isofeed::SampleFromDatasets({{a, 0.7}, {b, 0.3}})
+                        .Take(10000)
+                        .Normalize("", {.scale = 0.1F, .mean = {3}})
+                        .Batch(256);
+
+  isofeed::Tally total;
+  for (int index = 0; index < 3; ++index) {
+    isofeed::Iterator batches =
+        data.Iterate({.seed = 42,
+                      .replica = {index, 3},
+                      .checksums = isofeed::Checksums::kOrderAndContent})
+            .value();
+    while (const isofeed::Batch batch = batches.Next().value())
+      total += batch.tally();
+  }
+  std::cout << total.order.ToHex() << " " << total.content.ToHex() << "\n";
+}

@@ -1,0 +1,16 @@
+"""Runs job.txtpb's pipeline on three replicas, and prints its checksums."""
+
+from isofeed import Dataset, Tally
+
+a = Dataset.range(1000, name="a").shuffle().repeat()
+b = Dataset.range(5000, 5050, name="b").shuffle().repeat()
+mixed = Dataset.sample_from_datasets([a, b], [0.7, 0.3])
+data = mixed.take(10000).normalize(scale=0.1, mean=3).batch(256)
+
+total = Tally()
+for replica in range(3):
+    for batch in data.iterate(
+        seed=42, replica=replica, replicas=3, checksums="content"
+    ):
+        total += batch.tally
+print(total.order, total.content)

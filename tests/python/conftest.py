@@ -1,0 +1,44 @@
+"""The package under test is whichever `import isofeed` finds."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def tool() -> Callable[..., dict]:
+    """Runs the isofeed tool, and returns its JSON, or else its exit status."""
+    path = Path(os.environ.get("ISOFEED_TOOL", ROOT / "build/isofeed"))
+    if not path.exists():
+        pytest.skip(f"{path} is not built; build it, or set ISOFEED_TOOL")
+
+    def run(*arguments: object) -> dict:
+        command = [path, *map(str, arguments)]
+        if arguments[0] == "verify":
+            return {"status": subprocess.call(command)}
+        return json.loads(subprocess.check_output([*command, "--json"]))
+
+    return run
+
+
+@pytest.fixture
+def script() -> Callable[[str], str]:
+    """Runs code in a new interpreter, which must exit cleanly."""
+
+    def run(code: str) -> str:
+        command = [sys.executable, "-c", textwrap.dedent(code)]
+        done = subprocess.run(
+            command, capture_output=True, text=True, timeout=300, check=False
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run

@@ -1,0 +1,126 @@
+"""Python sources and maps."""
+
+import gc
+import weakref
+
+import isofeed
+import numpy as np
+import pytest
+from isofeed import Dataset, Feature
+
+
+def jitter(row, rng):
+    return {"noise": np.float32(row["value"] + rng.normal())}
+
+
+def test_a_source_of_tuples_dicts_and_text():
+    items = [(np.full(2, i, np.float32), "é" * i) for i in range(3)]
+    data = Dataset.from_source(items, features=["x", "text"])
+    assert data.element_spec["text"] == Feature("uint8", (None,))
+    (batch,) = data.batch(3)
+    assert batch["x"].tolist() == [[0, 0], [1, 1], [2, 2]]
+    assert [bytes(row).decode() for row in batch["text"]] == ["", "é", "éé"]
+
+    rows = [{"ids": [1, 2]}, {"ids": []}]
+    (batch,) = Dataset.from_source(rows, features={"ids": ("int16", [None])}).batch(2)
+    assert (batch["ids"].values.dtype, batch["ids"].offsets.tolist()) == (
+        "i2",
+        [0, 2, 2],
+    )
+
+
+def test_draws_depend_on_the_element_and_the_epoch_only():
+    data = Dataset.range(60).shuffle().map(jitter).batch(12)
+    whole = [batch["noise"] for batch in data.iterate(threads=1, epochs=2)]
+    assert len(np.unique(whole)) == 120
+    shared = data.iterate(threads=4, replicas=5, epochs=2)
+    for expected in whole:
+        found = np.concatenate([batch["noise"] for batch in shared.next_all()])
+        np.testing.assert_array_equal(found, expected)
+    assert shared.next_all() == []
+
+
+def test_a_spec_binds_sources_and_functions_by_name():
+    source = Dataset.from_tensor_slices(np.arange(5), "five")
+    data = source.map(jitter).batch(5)
+    parsed = Dataset.parse_spec(
+        data.to_spec(), sources={"five": source}, functions={"jitter": jitter}
+    )
+    assert next(iter(parsed))["noise"].tolist() == next(iter(data))["noise"].tolist()
+    with pytest.raises(ValueError, match='no source is bound to the name "five"'):
+        list(Dataset.parse_spec(data.to_spec()))
+
+
+def test_lambdas_chain_and_may_keep_their_rows():
+    kept = []
+    data = Dataset.range(50).map(lambda row, _: row["value"] + 1)
+    data = data.map(lambda row, _: kept.append(row) or row["value"] * 2)
+    assert [int(batch["value"][0]) for batch in data] == list(range(2, 102, 2))
+    assert {int(row["value"]) for row in kept} == set(range(1, 51))
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_an_exception_comes_at_its_own_step_with_its_traceback(threads):
+    def fragile(row, _):
+        return 1 // (int(row["value"]) - 17)
+
+    batches = Dataset.range(99).map(fragile).iterate(threads=threads)
+    assert [next(batches).step for _ in range(17)] == list(range(17))
+    for _ in range(2):
+        with pytest.raises(isofeed.Error, match=r"(?s)ZeroDivisionError.*in fragile"):
+            next(batches)
+
+
+def test_a_bad_record_can_be_masked():
+    def check(row, _):
+        if row["value"] == 2:
+            raise isofeed.DataLossError("two is bad")
+        return row
+
+    data = Dataset.range(4).map(check).batch(4)
+    with pytest.raises(isofeed.DataLossError, match="two is bad"):
+        list(data)
+    (batch,) = data.mask_bad_records(1)
+    assert (batch.mask.tolist(), batch.tally.masked) == ([True, True, False, True], 1)
+
+
+@pytest.mark.parametrize(
+    ("result", "message"),
+    [
+        ({"x": [1, 2]}, r"shape \(2,\), not \(\)"),
+        ({"x": 300}, "cannot hold"),
+        ({"x": 1.5}, "cannot hold"),
+        (None, "cannot hold"),
+        ({"y": 1}, r"give exactly \['x'\]"),
+    ],
+)
+def test_a_result_that_does_not_fit_is_never_bent(result, message):
+    data = Dataset.range(1).map(lambda *_: result, outputs={"x": Feature("uint8")})
+    with pytest.raises(isofeed.Error, match=message):
+        list(data)
+
+
+def test_an_iterator_keeps_its_code_and_a_cycle_through_it_is_collected():
+    class Trainer:
+        def __init__(self):
+            self.batches = iter(Dataset.range(9).repeat().map(self.double))
+
+        def double(self, row, _):
+            return row["value"] * 2
+
+    trainer = Trainer()
+    gc.collect()
+    assert [int(next(trainer.batches)["value"][0]) for _ in range(900)][-1] == 16
+    alive = weakref.ref(trainer)
+    del trainer
+    for _ in range(100_000):  # A worker may be inside the method for a moment.
+        gc.collect()
+        if alive() is None:
+            return
+    pytest.fail("the cycle was never collected")
+
+
+def test_rng_is_philox():
+    rng = isofeed.Rng(0)
+    assert [rng.bits32(), rng.bits32()] == [0x6627E8D5, 0xE169C58D]
+    assert 0 <= rng.uniform() < 1 and 5 <= rng.uniform(5, 6) < 6 and rng.below(1) == 0

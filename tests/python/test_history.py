@@ -1,0 +1,139 @@
+"""Checksums, checkpoints and recordings, shared with the tool."""
+
+import json
+import runpy
+from pathlib import Path
+
+import isofeed
+import numpy as np
+import pytest
+from isofeed import Dataset, Recording
+
+PACKAGE = Path(__file__).parents[1] / "package"
+SPEC = PACKAGE / "job.txtpb"
+DATA = Dataset.load_spec(SPEC)
+
+
+def drain(iterator):
+    while iterator.next_all():
+        pass
+    return iterator.tally
+
+
+def pair(run):
+    if isinstance(run, dict):
+        return run["order_checksum"], run["content_checksum"]
+    return run.order, run.content
+
+
+def test_the_builder_the_spec_and_the_tool_agree(tool):
+    built = runpy.run_path(str(PACKAGE / "trainer.py"))["total"]
+    assert built == drain(DATA.iterate(replicas=7, checksums="content"))
+    assert pair(built) == pair(tool("run", SPEC))
+    assert drain(DATA.iterate_order()).order == built.order
+
+
+@pytest.mark.parametrize("stop", [0, 7, 40, 80])
+def test_a_state_dict_resumes_on_other_replicas(stop):
+    options = {"epochs": 2, "checksums": "content"}
+    first = DATA.iterate(replicas=2, **options)
+    for _ in range(stop):
+        first.next_all()
+    state = json.loads(json.dumps(first.state_dict()))
+
+    second = DATA.iterate(replicas=3, **options)
+    second.next_all()
+    second.load_state_dict(state)
+    whole = drain(DATA.iterate(**options))
+    assert first.tally + drain(second) == whole == second.job_tally()
+    assert second.steps == 80 - stop
+    assert drain(DATA.iterate(resume=state, **options)) == second.tally
+
+
+def test_a_wrong_state_is_refused_and_changes_nothing():
+    batches = DATA.iterate()
+    next(batches)
+    with pytest.raises(isofeed.FailedPreconditionError, match="seed"):
+        batches.load_state_dict(DATA.iterate(seed=1).state_dict())
+    for state in {}, {"checkpoint": "?"}, {"checkpoint": "AAAA"}:
+        with pytest.raises(isofeed.Error, match="checkpoint"):
+            batches.load_state_dict(state)
+    assert next(batches).step == 1
+
+
+def test_checkpoints_cross_to_the_tool_and_back(tool, tmp_path):
+    rest = drain(DATA.iterate(start_step=9, checksums="content"))
+    first = DATA.iterate(steps=9, checksums="content")
+    drain(first)
+    first.save(tmp_path / "python")
+    resumed = tool("run", SPEC, "--resume", tmp_path / "python")
+    assert pair(resumed) == pair(first.tally + rest)
+
+    tool("run", SPEC, "--steps", 9, "--checkpoint", tmp_path / "tool")
+    assert drain(DATA.iterate(resume=tmp_path / "tool", checksums="content")) == rest
+
+
+def test_recordings_cross_to_the_tool_and_back(tool, tmp_path):
+    ours = drain(DATA.iterate(seed=5, record_to=tmp_path / "a", checksums="content"))
+    assert pair(tool("replay", tmp_path / "a")) == pair(ours)
+
+    theirs = tool("record", SPEC, "-o", tmp_path / "b", "--seed", 6)
+    recording = Recording(tmp_path / "b")
+    assert (recording.steps, recording.complete) == (40, True)
+    replay = Dataset.from_recording(recording).iterate(
+        replay=recording, replicas=3, checksums="content"
+    )
+    assert pair(drain(replay)) == pair(theirs)
+    assert recording.first_difference(recording) is None
+    assert "step 0" in recording.first_difference(Recording(tmp_path / "a"))
+
+
+def test_load_state_dict_adds_to_a_recording(tmp_path):
+    with DATA.iterate(record_to=tmp_path / "parts") as first:
+        next(first)
+        state = first.state_dict()
+        next(first)
+    second = DATA.iterate(record_to=tmp_path / "parts")
+    second.load_state_dict(state)
+    drain(second)
+    whole = drain(DATA.iterate(record_to=tmp_path / "whole"))
+    assert drain(DATA.iterate(replay=tmp_path / "parts")) == whole
+
+
+def test_an_exit_completes_a_recording(script, tmp_path):
+    script(f"""
+        import isofeed
+        batches = isofeed.Dataset.range(99).iterate(record_to="{tmp_path}/r")
+        next(batches)
+    """)
+    recording = Recording(tmp_path / "r")
+    assert (recording.steps, recording.complete) == (1, True)
+
+
+def test_another_loaders_order_replays(tmp_path):
+    data = Dataset.from_tensor_slices(np.arange(5) * 10).batch(2)
+    recording = data.record_indices(np.array([4, 0, 4]), tmp_path / "r")
+    replayed = [batch["value"].tolist() for batch in data.iterate(replay=recording)]
+    assert replayed == [[40, 0], [40]]
+
+
+def test_steps_can_be_skipped_and_records_masked():
+    data = Dataset.range(8, name="r").batch(2)
+    batches = data.iterate(skipped_steps=[(0, 1, 3)], masked_records=[("r", 7)])
+    assert [(b.step, b.mask.tolist()) for b in batches] == [
+        (0, [True, True]),
+        (3, [True, False]),
+    ]
+    ours, theirs = data.iterate().fingerprint(), data.iterate(seed=1).fingerprint()
+    assert [part for part in ours if ours[part] != theirs[part]] == ["seed"]
+
+
+@pytest.mark.parametrize("lost", [None, 3])
+def test_the_tool_verifies_a_log(tool, tmp_path, lost):
+    batches = DATA.iterate(checksums="content")
+    log = isofeed.ChecksumLog(tmp_path / "log", batches)
+    for batch in batches:
+        if batch.step != lost:
+            log.add(batch)
+    del log
+    assert tool("verify", SPEC, tmp_path / "log") == {"status": 1 if lost else 0}
