@@ -155,7 +155,14 @@ WorkerPool::~WorkerPool() {
   if (ForkGeneration() != 0) static_cast<void>(impl_.release());  // NOLINT
 }
 
+void WorkerPool::Close() {
+  const std::lock_guard lock(mutex_);
+  impl_.reset();
+}
+
 void WorkerPool::Enqueue(std::shared_ptr<PoolTask> task) {
+  const std::lock_guard lock(mutex_);
+  if (impl_ == nullptr) return;
   auto run = [task = std::move(task)] { task->Run(); };
 #ifdef ISOFEED_PLAIN_THREADS
   // ThreadSanitizer cannot see the ordering inside an uninstrumented oneTBB.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "absl/status/status.h"
@@ -39,9 +40,15 @@ class WorkerPool {
   // must own what it uses. Requires workers() > 0.
   void Enqueue(std::shared_ptr<PoolTask> task);
 
+  // Lets go of oneTBB now, and drops the tasks enqueued from here on. A pool
+  // that a task may destroy needs this first: that task can end while the
+  // process exits, when oneTBB's own state is gone.
+  void Close();
+
  private:
   struct Impl;
   int workers_;
+  std::mutex mutex_;
   std::unique_ptr<Impl> impl_;
 };
 

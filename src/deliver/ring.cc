@@ -45,6 +45,7 @@ void Ring::Stop() {
       std::make_tuple(std::move(filler_), std::move(free_), std::move(queue_),
                       std::move(idle_workers_));
   lock.unlock();
+  pool_.Close();
 }
 
 absl::Status Ring::AddSlots(Lock& lock, size_t unleased) {
