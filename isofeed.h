@@ -20,6 +20,7 @@
 #include "isofeed/pipeline/source.h"
 #include "isofeed/pipeline/sources.h"
 #include "isofeed/pipeline/spec.h"
+#include "isofeed/pipeline/stage_options.h"
 #include "isofeed/pipeline/verify.h"
 #include "isofeed/rng/permutation.h"
 #include "isofeed/rng/philox.h"

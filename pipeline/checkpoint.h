@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -38,6 +39,9 @@ class Checkpoint {
   Position position() const;
   // Steps that the job has delivered, in all its runs.
   uint64_t steps() const;
+  // For each mixture, outermost first, the earliest row at which a resumed job
+  // may start a new phase of weights, or kEndless if it may not.
+  std::vector<uint64_t> mixture_rows() const;
 
  private:
   friend class internal::Access;

@@ -17,6 +17,32 @@ Dataset Concatenate(const std::vector<Dataset>& inputs);
 // Features that share a name become "SOURCE.FEATURE".
 Dataset Zip(const std::vector<Dataset>& inputs);
 
+struct InterleaveOptions {
+  // How many inputs are open at once. 0 means all.
+  uint64_t cycle_length = 0;
+  // How many rows each gives in its turn.
+  uint64_t block_length = 1;
+};
+
+// Inputs take turns, and the next one opens when one ends. Their schemas must
+// be equal, and their sizes known.
+Dataset Interleave(const std::vector<Dataset>& inputs,
+                   const InterleaveOptions& options = {});
+
+struct ChooseOptions {
+  // How many times to go through the choices. May be kEndless.
+  uint64_t rounds = 1;
+  // Ends at the first choice of an input that has run out. Otherwise, such
+  // choices are passed over.
+  bool stop_on_empty_dataset = true;
+};
+
+// Each row is the next of inputs[choices[i]]. Their schemas must be equal, and
+// their sizes known.
+Dataset ChooseFromDatasets(const std::vector<Dataset>& inputs,
+                           const std::vector<uint32_t>& choices,
+                           const ChooseOptions& options = {});
+
 struct WeightedDataset {
   Dataset dataset;
   // Relative to the others. An input of weight 0 is never drawn.

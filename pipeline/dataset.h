@@ -15,6 +15,7 @@
 #include "isofeed/pipeline/row.h"
 #include "isofeed/pipeline/schema.h"
 #include "isofeed/pipeline/source.h"
+#include "isofeed/pipeline/stage_options.h"
 
 namespace isofeed {
 
@@ -22,42 +23,6 @@ namespace internal {
 struct Description;
 class DatasetAccess;
 }  // namespace internal
-
-struct ShuffleOptions {
-  // The same order in every epoch and pass.
-  bool fixed = false;
-  // Keys the shuffle in place of its sources' names. Shuffles with the same
-  // name and size give the same order.
-  std::string name = {};
-  // For storage that is slow to seek: shuffles blocks of this many consecutive
-  // rows, and then the rows inside each window. 0 shuffles all rows freely.
-  uint64_t block = 0;
-  // In rows. 0 means 32 blocks.
-  uint64_t window = 0;
-};
-
-struct MapOptions {
-  // The features that the function reads, in this order. Empty means all.
-  std::vector<std::string> inputs = {};
-  // The features that it writes. Each replaces the feature of its name, or is
-  // added. The others pass through.
-  Schema outputs = {};
-};
-
-// (x * scale - mean[channel]) * (1 / stddev[channel]), in float32. The channel
-// is the last extent; a single mean or stddev serves all.
-struct NormalizeOptions {
-  float scale = 1;
-  std::vector<float> mean = {};
-  std::vector<float> stddev = {};
-  // Any float type but float64.
-  DType dtype = DType::kFloat32;
-  // Moves the last extent to the front, as from HWC to CHW.
-  bool channels_first = false;
-};
-
-// What becomes of an epoch's last batch if it is short.
-enum class Remainder { kKeep, kPad, kDrop };
 
 // A description of a pipeline. It is immutable, cheap to copy and thread-safe.
 // Each method returns a longer pipeline; docs/stages.md has the details.
@@ -71,6 +36,42 @@ class Dataset {
   Dataset Repeat(uint64_t count = kEndless) const;
   Dataset Take(uint64_t count) const;
   Dataset Skip(uint64_t count) const;
+  // Keeps the positions equal to `index` modulo `count`. Replicas need no such
+  // stage: they share each batch.
+  Dataset Shard(uint64_t count, uint64_t index) const;
+  // Disjoint random parts, in proportion to `weights`. They depend only on the
+  // row count and on `seed`, not on the epoch or the pipeline's seed.
+  std::vector<Dataset> Split(const std::vector<double>& weights,
+                             uint64_t seed = 0) const;
+  // Adds each row's position, from `start`, as an int64 feature.
+  Dataset Enumerate(const std::string& feature = "index",
+                    int64_t start = 0) const;
+
+  // Filters read each record once, in parallel, when the dataset is first used.
+  // `name` binds the predicate to a spec.
+  Dataset Filter(const std::string& name, const FilterOptions& options,
+                 Predicate predicate) const;
+  // Keeps rows whose first extent of `feature` is from `min` to `max`.
+  Dataset FilterByLength(const std::string& feature, uint64_t min,
+                         uint64_t max = kEndless) const;
+  Dataset FilterByValue(const std::string& feature,
+                        const ValueTest& test) const;
+
+  // Joins documents into rows of `length`. It adds "segment_ids" (from 1, and 0
+  // in padding), "positions" (from 0 in each segment) and "mask".
+  Dataset Pack(uint64_t length, const PackOptions& options = {}) const;
+  // Makes a row of each element along the first extent of `features`, and
+  // repeats the other features. Empty means all.
+  Dataset Unbatch(const std::vector<std::string>& features = {}) const;
+  // A map, and then Unbatch of its outputs. The function runs for each new row.
+  Dataset FlatMap(const std::string& name, const MapOptions& options,
+                  MapFunction function) const;
+
+  Dataset Select(const std::vector<std::string>& features) const;
+  Dataset Rename(const std::string& feature, const std::string& name) const;
+  // Keeps loaded rows in memory, up to `max_bytes`; 0 means a quarter of the
+  // machine's. It changes no batch, so no random draw may come before it.
+  Dataset Cache(uint64_t max_bytes = 0) const;
 
   // `name` keys the function's random draws, and binds it to a spec.
   Dataset Map(const std::string& name, const MapOptions& options,
@@ -88,10 +89,15 @@ class Dataset {
                 const ImageOptions& options = {}) const;
 
   // `size` is that of the global batch, which the replicas share. Only stages
-  // that change each row, and the two below, may follow. Without this stage,
-  // the size is 1.
+  // that change each row, Prefetch and MaskBadRecords may follow. Without this
+  // stage, the size is 1.
   Dataset Batch(uint64_t size, Remainder remainder = Remainder::kKeep) const;
 
+  // In place of Batch, these two make variable-length features dense, with one
+  // shape on all replicas, and add their true lengths as "NAME_length".
+  Dataset PaddedBatch(uint64_t size,
+                      const PaddedBatchOptions& options = {}) const;
+  Dataset BucketBySequenceLength(const BucketOptions& options) const;
   // Loads `depth` batches ahead. Without this stage, the depth follows the size
   // of a batch and the thread count.
   Dataset Prefetch(int depth) const;

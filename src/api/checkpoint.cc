@@ -57,4 +57,8 @@ Position Checkpoint::position() const {
 
 uint64_t Checkpoint::steps() const { return state_->steps(); }
 
+std::vector<uint64_t> Checkpoint::mixture_rows() const {
+  return {state_->mixture_rows().begin(), state_->mixture_rows().end()};
+}
+
 }  // namespace isofeed

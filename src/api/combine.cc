@@ -32,6 +32,29 @@ Dataset Zip(const std::vector<Dataset>& inputs) {
   return DatasetAccess::Start(std::move(stage), inputs);
 }
 
+Dataset Interleave(const std::vector<Dataset>& inputs,
+                   const InterleaveOptions& options) {
+  proto::Stage stage;
+  proto::Interleave& spec = AddInputs(inputs, stage.mutable_interleave());
+  spec.set_cycle_length(options.cycle_length);
+  if (options.block_length != 1) spec.set_block_length(options.block_length);
+  return DatasetAccess::Start(std::move(stage), inputs);
+}
+
+Dataset ChooseFromDatasets(const std::vector<Dataset>& inputs,
+                           const std::vector<uint32_t>& choices,
+                           const ChooseOptions& options) {
+  proto::Stage stage;
+  proto::ChooseFromDatasets& spec =
+      AddInputs(inputs, stage.mutable_choose_from_datasets());
+  spec.mutable_choices()->Assign(choices.begin(), choices.end());
+  if (options.rounds != 1) spec.mutable_repeat();
+  if (options.rounds != 1 && options.rounds != kEndless)
+    spec.mutable_repeat()->set_count(options.rounds);
+  if (!options.stop_on_empty_dataset) spec.set_stop_on_empty_dataset(false);
+  return DatasetAccess::Start(std::move(stage), inputs);
+}
+
 Dataset SampleFromDatasets(const std::vector<WeightedDataset>& inputs,
                            const SampleOptions& options) {
   std::vector<Dataset> datasets;

@@ -279,6 +279,7 @@ absl::StatusOr<proto::RecordingHeader> Job::RecordingHeader() {
   *header.mutable_spec() = DatasetAccess::Of(dataset_).spec;
   header.mutable_spec()->set_seed(seed_);
   WalkStages(*header.mutable_spec()->mutable_stages(), [](proto::Stage& stage) {
+    if (stage.has_filter()) stage.mutable_filter()->clear_cache_file();
     std::error_code ignored;
     if (std::string* root = MutableRoot(stage))
       *root = std::filesystem::weakly_canonical(

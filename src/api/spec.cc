@@ -58,6 +58,9 @@ absl::StatusOr<Dataset> ParseSpecText(absl::string_view text,
   WalkStages(*spec.mutable_stages(), [&](proto::Stage& stage) {
     if (std::string* root = MutableRoot(stage))
       *root = root->empty() ? folder : folder / *root;
+    if (stage.has_filter() && !stage.filter().cache_file().empty())
+      stage.mutable_filter()->set_cache_file(
+          (folder / stage.filter().cache_file()).string());
   });
   ISOFEED_ASSIGN_OR_RETURN(BoundCode code, Bind(bindings));
   return DatasetAccess::FromSpec(std::move(spec), std::move(code), origin);

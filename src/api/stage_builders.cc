@@ -38,6 +38,56 @@ Dataset Dataset::Skip(uint64_t count) const {
   return DatasetAccess::Append(*this, std::move(stage));
 }
 
+Dataset Dataset::Shard(uint64_t count, uint64_t index) const {
+  proto::Stage stage;
+  stage.mutable_shard()->set_count(count);
+  stage.mutable_shard()->set_index(index);
+  return DatasetAccess::Append(*this, std::move(stage));
+}
+
+std::vector<Dataset> Dataset::Split(const std::vector<double>& weights,
+                                    uint64_t seed) const {
+  std::vector<Dataset> parts;
+  for (size_t part = 0; part < weights.size(); ++part) {
+    proto::Stage stage;
+    stage.mutable_split()->mutable_weights()->Assign(weights.begin(),
+                                                     weights.end());
+    stage.mutable_split()->set_part(part);
+    stage.mutable_split()->set_seed(seed);
+    parts.push_back(DatasetAccess::Append(*this, std::move(stage)));
+  }
+  return parts;
+}
+
+Dataset Dataset::Enumerate(const std::string& feature, int64_t start) const {
+  proto::Stage stage;
+  stage.mutable_enumerate();
+  if (feature != "index") stage.mutable_enumerate()->set_feature(feature);
+  stage.mutable_enumerate()->set_start(start);
+  return DatasetAccess::Append(*this, std::move(stage));
+}
+
+Dataset Dataset::Select(const std::vector<std::string>& features) const {
+  proto::Stage stage;
+  stage.mutable_select()->mutable_features()->Assign(features.begin(),
+                                                     features.end());
+  return DatasetAccess::Append(*this, std::move(stage));
+}
+
+Dataset Dataset::Rename(const std::string& feature,
+                        const std::string& name) const {
+  proto::Stage stage;
+  stage.mutable_rename()->set_feature(feature);
+  stage.mutable_rename()->set_name(name);
+  return DatasetAccess::Append(*this, std::move(stage));
+}
+
+Dataset Dataset::Cache(uint64_t max_bytes) const {
+  proto::Stage stage;
+  stage.mutable_cache()->set_max_bytes(max_bytes);
+  return DatasetAccess::Append(*this, std::move(stage));
+}
+
 Dataset Dataset::Map(const std::string& name, const MapOptions& options,
                      MapFunction function) const {
   proto::Stage stage;

@@ -85,6 +85,16 @@ absl::StatusOr<size_t> FindFeature(const Schema& schema,
                  "; name one of {", ToString(schema), "}");
 }
 
+absl::StatusOr<size_t> FindSequence(const Schema& schema,
+                                    const std::string& name) {
+  const auto varies = [](const Feature& feature) {
+    return feature.is_variable();
+  };
+  if (name.empty() && std::count_if(schema.begin(), schema.end(), varies) == 1)
+    return std::find_if(schema.begin(), schema.end(), varies) - schema.begin();
+  return FindFeature(schema, name);
+}
+
 absl::StatusOr<std::vector<size_t>> FindFeatures(
     const Schema& schema, const std::vector<std::string>& names) {
   std::vector<size_t> features(names.empty() ? schema.size() : names.size());

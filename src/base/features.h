@@ -23,6 +23,10 @@ absl::Status ValidateSchema(const Schema& schema);
 absl::StatusOr<size_t> FindFeature(const Schema& schema,
                                    const std::string& name);
 
+// An empty name stands for the only feature whose length varies.
+absl::StatusOr<size_t> FindSequence(const Schema& schema,
+                                    const std::string& name);
+
 // No names stand for every feature.
 absl::StatusOr<std::vector<size_t>> FindFeatures(
     const Schema& schema, const std::vector<std::string>& names);

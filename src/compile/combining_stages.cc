@@ -7,6 +7,7 @@
 #include "src/compile/compiler.h"
 #include "src/compile/limits.h"
 #include "src/order/indexed.h"
+#include "src/order/scanned.h"
 
 namespace isofeed::internal {
 
@@ -110,6 +111,59 @@ absl::Status CompileZip(const proto::Combine& spec, Compiler& compiler,
   return absl::OkStatus();
 }
 
+// For stages whose inputs take turns in a pattern that is worked out now.
+template <typename Inputs>
+absl::StatusOr<std::vector<NodePtr>> CompileSizedInputs(const Inputs& specs,
+                                                        Compiler& compiler,
+                                                        Chain& chain) {
+  ISOFEED_ASSIGN_OR_RETURN(Chains inputs, CompileInputs(specs, compiler));
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    ISOFEED_ASSIGN_OR_RETURN(inputs[i].order,
+                             IndexIfStable(std::move(inputs[i].order)));
+    if (!inputs[i].order->traits().size)
+      return Invalid("the size of inputs[", i,
+                     "] depends on the order; filter or pack it before its "
+                     "shuffle, or repeat it without a count");
+  }
+  return AdoptAlternatives(inputs, chain);
+}
+
+absl::Status CompileInterleave(const proto::Interleave& spec,
+                               Compiler& compiler, Chain& chain) {
+  const uint64_t block = spec.has_block_length() ? spec.block_length() : 1;
+  ISOFEED_RETURN_IF_ERROR(CheckBetween("block_length", block, 1, UINT32_MAX));
+  ISOFEED_ASSIGN_OR_RETURN(auto nodes,
+                           CompileSizedInputs(spec.inputs(), compiler, chain));
+  ISOFEED_ASSIGN_OR_RETURN(
+      chain.order,
+      MakeInterleave(std::move(nodes),
+                     spec.cycle_length() == 0 ? kEndless : spec.cycle_length(),
+                     block));
+  return absl::OkStatus();
+}
+
+absl::Status CompileChoose(const proto::ChooseFromDatasets& spec,
+                           Compiler& compiler, Chain& chain) {
+  ISOFEED_ASSIGN_OR_RETURN(auto nodes,
+                           CompileSizedInputs(spec.inputs(), compiler, chain));
+  if (spec.choices().empty())
+    return Invalid("it has no choices; list the input of each row");
+  for (const uint32_t choice : spec.choices())
+    ISOFEED_RETURN_IF_ERROR(
+        CheckBetween("a choice", choice, 0, nodes.size() - 1));
+  ISOFEED_RETURN_IF_ERROR(CheckRowCount(spec.repeat().count()));
+  const uint64_t rounds = !spec.has_repeat()          ? 1
+                          : spec.repeat().has_count() ? spec.repeat().count()
+                                                      : kEndless;
+  ISOFEED_ASSIGN_OR_RETURN(
+      chain.order,
+      MakeChoose(
+          std::move(nodes), {spec.choices().begin(), spec.choices().end()},
+          rounds,
+          !spec.has_stop_on_empty_dataset() || spec.stop_on_empty_dataset()));
+  return absl::OkStatus();
+}
+
 absl::Status CheckWeights(const std::vector<double>& weights, size_t inputs) {
   if (weights.size() != inputs)
     return Invalid("there are ", weights.size(), " weights for ", inputs,
@@ -171,6 +225,10 @@ absl::Status CompileCombiningStage(const proto::Stage& stage,
   switch (stage.kind_case()) {
     case proto::Stage::kConcatenate:
       return CompileConcatenate(stage.concatenate(), compiler, chain);
+    case proto::Stage::kInterleave:
+      return CompileInterleave(stage.interleave(), compiler, chain);
+    case proto::Stage::kChooseFromDatasets:
+      return CompileChoose(stage.choose_from_datasets(), compiler, chain);
     case proto::Stage::kZip:
       return CompileZip(stage.zip(), compiler, chain);
     default:

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,11 @@ struct CompiledPipeline {
   // For each leaf: the index of its source, and the hash of that one's name.
   std::vector<uint32_t> leaf_sources;
   std::vector<uint64_t> leaf_ids;
+
+  // The leaves that enumerate stages count with.
+  std::set<uint32_t> counter_leaves;
+  // The lengths and verdicts that the order depends on.
+  std::vector<std::shared_ptr<const RecordTable>> tables;
 
   BatchedOrder order;
 

@@ -51,6 +51,11 @@ absl::StatusOr<std::shared_ptr<const CompiledPipeline>> Compiler::Compile(
                    "; upgrade it");
   }
   Compiler compiler(code);
+  // Stages that read records as they are compiled need this before its turn.
+  for (const proto::Stage& stage : spec.stages()) {
+    if (stage.has_mask_bad_records())
+      compiler.pipeline_->bad_record_limit = stage.mask_bad_records().limit();
+  }
   ISOFEED_RETURN_IF_ERROR(Guarded([&]() -> absl::Status {
     ISOFEED_ASSIGN_OR_RETURN(Chain chain,
                              compiler.CompileStages(spec.stages()));
@@ -89,6 +94,8 @@ absl::StatusOr<Chain> Compiler::CompileStages(const Stages& stages) {
                    " stages in one list; the limit is ", kMaxStagesInList);
   Chain chain;
   for (int i = 0; i < stages.size(); ++i) {
+    chain.recipe =
+        Mix64(chain.recipe + HashName(stages[i].SerializeAsString()));
     ISOFEED_RETURN_IF_ERROR(At(CompileStage(stages[i], chain), "stages[", i,
                                "] (", KindOf(stages[i]), ")"));
   }
@@ -136,7 +143,6 @@ absl::Status Compiler::NoteWholePipelineStage(const proto::Stage& stage) {
   } else if (stage.has_mask_bad_records()) {
     if (stage.mask_bad_records().limit() == 0)
       return Invalid("limit is 0; give the most bad rows to put up with");
-    pipeline_->bad_record_limit = stage.mask_bad_records().limit();
   } else {
     if (batch_stage_ != nullptr)
       return Invalid("the rows are batched already; keep one such stage");

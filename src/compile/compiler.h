@@ -32,6 +32,8 @@ struct Chain {
   std::vector<Conversion> deferred;
   // The hashes of the source names that identify stages here.
   std::set<uint64_t> source_ids;
+  // A hash of the stages, up to and including the one being compiled.
+  uint64_t recipe = 0;
 };
 
 // Turns a spec into an order tree and a loader tree.
@@ -60,6 +62,9 @@ class Compiler {
     return source_definitions_;
   }
 
+  // The lengths that a source's index gave for one of its features.
+  auto& indexed_lengths() { return indexed_lengths_; }
+
  private:
   explicit Compiler(const BoundCode& code) : code_(code) {}
 
@@ -73,6 +78,9 @@ class Compiler {
       std::make_shared<CompiledPipeline>();
   std::map<std::string, uint64_t> ranks_;
   std::map<std::string, std::pair<uint32_t, std::string>> source_definitions_;
+  std::map<std::pair<const RecordSource*, size_t>,
+           std::shared_ptr<const std::vector<uint32_t>>>
+      indexed_lengths_;
   const proto::Stage* batch_stage_ = nullptr;
   int depth_ = 0;
 };
@@ -91,6 +99,20 @@ absl::Status CompileRowStage(const proto::Stage& stage, Compiler& compiler,
                              Chain& chain);
 absl::Status CompileBatchStage(const proto::Stage& stage, Compiler& compiler,
                                Chain& chain);
+
+// Single stages that their families hand on.
+absl::StatusOr<NodePtr> CompileEnumerate(const proto::Enumerate& spec,
+                                         Compiler& compiler, Chain& chain);
+absl::StatusOr<NodePtr> CompileFilter(const proto::Filter& spec,
+                                      Compiler& compiler, Chain& chain);
+absl::StatusOr<NodePtr> CompilePack(const proto::Pack& spec, Compiler& compiler,
+                                    Chain& chain);
+absl::StatusOr<NodePtr> CompileUnbatch(const proto::Unbatch& spec,
+                                       Compiler& compiler, Chain& chain);
+absl::Status CompileSelect(const proto::Select& spec, Chain& chain);
+absl::Status CompileRename(const proto::Rename& spec, Chain& chain);
+absl::Status CompileCache(const proto::Cache& spec, Compiler& compiler,
+                          Chain& chain);
 
 }  // namespace isofeed::internal
 

@@ -85,6 +85,9 @@ absl::StatusOr<LoaderPtr> CompileLoader(const proto::Stage& stage,
 
 absl::Status CompileRowStage(const proto::Stage& stage, Compiler& compiler,
                              Chain& chain) {
+  if (stage.has_select()) return CompileSelect(stage.select(), chain);
+  if (stage.has_rename()) return CompileRename(stage.rename(), chain);
+  if (stage.has_cache()) return CompileCache(stage.cache(), compiler, chain);
   if (stage.has_cast())
     return Defer(Conversion::Cast(chain.schema(), stage.cast().feature(),
                                   static_cast<DType>(stage.cast().dtype())),

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "absl/strings/escaping.h"
+#include "src/base/features.h"
 #include "src/base/status.h"
 #include "src/compile/compiler.h"
 #include "src/formats/open.h"
@@ -78,6 +79,33 @@ absl::Status CompileSourceStage(const proto::Stage& stage, Compiler& compiler,
   chain.branch = {MakeSourceLoader(source, leaf), leaf, leaf + 1};
   chain.source_ids = {HashName(name)};
   return absl::OkStatus();
+}
+
+// A zip with a counter, which is a source of its own so that recordings hold
+// each row's index.
+absl::StatusOr<NodePtr> CompileEnumerate(const proto::Enumerate& spec,
+                                         Compiler& compiler, Chain& chain) {
+  proto::Stage range;
+  range.mutable_range()->set_name(
+      spec.start() == 0 ? "enumerate"
+                        : absl::StrCat("enumerate from ", spec.start()));
+  range.mutable_range()->set_count(kMaxRows);
+  range.mutable_range()->set_start(spec.start());
+  Chain counter;
+  ISOFEED_RETURN_IF_ERROR(CompileSourceStage(range, compiler, counter));
+  compiler.pipeline().counter_leaves.insert(counter.branch.first_leaf);
+
+  Schema schema = chain.branch.loader->schema();
+  schema.push_back(
+      {spec.feature().empty() ? "index" : spec.feature(), DType::kInt64, {}});
+  ISOFEED_RETURN_IF_ERROR(ValidateSchema(schema));
+  chain.branch = {
+      MakeZipLoader({chain.branch, counter.branch}, std::move(schema)),
+      chain.branch.first_leaf, counter.branch.end_leaf};
+  std::vector<NodePtr> inputs;
+  inputs.push_back(std::move(chain.order));
+  inputs.push_back(MakeLeaf(counter.branch.first_leaf, kEndless));
+  return MakeZip(std::move(inputs));
 }
 
 }  // namespace isofeed::internal

@@ -12,6 +12,9 @@ std::vector<Stages*> MutableInputs(proto::Stage& stage) {
   if (stage.has_zip()) add_inputs(stage.mutable_zip());
   if (stage.has_sample_from_datasets())
     add_inputs(stage.mutable_sample_from_datasets());
+  if (stage.has_interleave()) add_inputs(stage.mutable_interleave());
+  if (stage.has_choose_from_datasets())
+    add_inputs(stage.mutable_choose_from_datasets());
   return lists;
 }
 

@@ -10,6 +10,7 @@
 #include "src/base/features.h"
 #include "src/base/status.h"
 #include "src/base/threads.h"
+#include "src/rng/hash.h"
 
 namespace isofeed::internal {
 
@@ -121,6 +122,19 @@ class FileSource final : public RecordSource {
     const int64_t cost = ClockNanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
     next_read_ahead_ =
         CoarseNow() + std::min(kLongestPause, kPauseFactor * cost);
+  }
+
+  std::optional<uint64_t> Stamp() const override {
+    uint64_t stamp = 0;
+    for (const ShardPtr& shard : shards_) {
+      if (shard->files().empty()) return std::nullopt;
+      for (const FilePtr& file : shard->files())
+        stamp =
+            Mix64(stamp + HashName(absl::StrCat(file->path(), " ", file->size(),
+                                                " ", file->modified_ns(), " ",
+                                                file->changed_ns())));
+    }
+    return stamp;
   }
 
   std::optional<std::vector<uint32_t>> Lengths(size_t feature) const override {

@@ -58,6 +58,7 @@ class LoadContext {
   // not depend on them.
   void NoteRandom() { used_random_ = true; }
   bool used_random() const { return used_random_; }
+  bool ForgetRandom() { return std::exchange(used_random_, false); }
 
   // A row keeps its first error. Later stages must skip its cells.
   void Fail(uint32_t id, absl::Status status);

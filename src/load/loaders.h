@@ -27,6 +27,11 @@ LoaderPtr MakeBranchLoader(std::vector<LoaderBranch> branches);
 // features in turn.
 LoaderPtr MakeZipLoader(std::vector<LoaderBranch> branches, Schema schema);
 
+// Keeps rows in memory. Requires that a row's first record determines it.
+LoaderPtr MakeCacheLoader(const LoaderBranch& input,
+                          const std::vector<uint64_t>& leaf_sizes,
+                          uint64_t max_bytes);
+
 // Keeps `features` of the input, under the names in `schema`.
 LoaderPtr MakeSelectLoader(LoaderPtr input, std::vector<size_t> features,
                            Schema schema);

@@ -25,6 +25,8 @@ class RangeSource final : public RecordSource {
     return std::vector<SourcePart>{{.name = "", .records = count_}};
   }
 
+  std::optional<uint64_t> Stamp() const override { return start_; }
+
  private:
   const Schema schema_ = {{.name = "value", .dtype = DType::kInt64}};
   uint64_t start_;

@@ -47,6 +47,10 @@ class RecordSource {
   // mapped file shrinks. Call it after they have been copied.
   virtual absl::Status CheckBorrowed() const { return absl::OkStatus(); }
 
+  // A value that changes whenever any record does, on this machine. Nothing if
+  // that cannot be known.
+  virtual std::optional<uint64_t> Stamp() const { return std::nullopt; }
+
   // While this is true, ReadAhead is told a whole batch's records as soon as
   // they are planned. It must start their reads without waiting for them.
   virtual bool wants_read_ahead() const { return false; }

@@ -42,6 +42,11 @@ class UserSource final : public RecordSource {
     return std::vector<SourcePart>{{"", size_, HashName(source_->version())}};
   }
 
+  std::optional<uint64_t> Stamp() const override {
+    const std::string version = source_->version();
+    return version.empty() ? std::nullopt : std::optional(HashName(version));
+  }
+
   std::optional<std::vector<uint32_t>> Lengths(size_t feature) const override {
     std::vector<uint32_t> lengths;
     for (uint64_t record = 0; record < size_; ++record) {

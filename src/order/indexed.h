@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "isofeed/sharding/replica.h"
 #include "src/order/node.h"
 
 namespace isofeed::internal {
@@ -35,6 +36,17 @@ absl::StatusOr<NodePtr> MakeRepeat(NodePtr input, uint64_t count,
 absl::StatusOr<NodePtr> MakeConcatenate(std::vector<NodePtr> inputs);
 
 NodePtr MakeZip(std::vector<NodePtr> inputs);
+
+// One part of a permutation that no visit changes. Requires a known size.
+NodePtr MakeSplit(NodePtr input, uint64_t key, RowRange part);
+
+// These two require inputs of known size.
+absl::StatusOr<NodePtr> MakeInterleave(std::vector<NodePtr> inputs,
+                                       uint64_t cycle_length,
+                                       uint64_t block_length);
+absl::StatusOr<NodePtr> MakeChoose(std::vector<NodePtr> inputs,
+                                   std::vector<uint32_t> choices,
+                                   uint64_t rounds, bool stop_on_empty);
 
 struct MixPhase {
   uint64_t start = 0;

@@ -40,6 +40,7 @@ using Cursors = std::vector<uint64_t>;
 absl::Span<const uint64_t> FindCursor(absl::Span<const uint64_t> cursors,
                                       uint64_t stage_id);
 
+class RecordTable;
 class Node;
 using NodePtr = std::unique_ptr<Node>;
 
@@ -117,6 +118,9 @@ class Node {
   virtual std::vector<uint64_t> InputReach(Workspace& workspace,
                                            const Visit& visit,
                                            uint64_t count) const;
+
+  // Those of a scanned filter.
+  virtual const RecordTable* verdicts() const { return nullptr; }
 
   virtual bool is_mixture() const { return false; }
   // False for a mixture's input that has no weight in the first `count` rows.

@@ -15,13 +15,33 @@ namespace isofeed::internal {
 class RecordTable {
  public:
   struct Leaf {
+    explicit Leaf(std::shared_ptr<const std::vector<uint32_t>> values)
+        : values(std::move(values)) {}
+    explicit Leaf(uint32_t constant) : constant(constant) {}
+
     // Null if every record has the value `constant`.
     std::shared_ptr<const std::vector<uint32_t>> values;
     uint32_t constant = 0;
   };
+  using Leaves = std::vector<Leaf>;
 
-  RecordTable(uint32_t first_leaf, std::vector<Leaf> leaves)
-      : first_leaf_(first_leaf), leaves_(std::move(leaves)) {}
+  RecordTable(uint32_t first_leaf, Leaves leaves)
+      : first_leaf_(first_leaf), leaves_(std::move(leaves)) {
+    for (const Leaf& leaf : leaves_) {
+      uint64_t sum = 0;
+      max_ = std::max(max_, leaf.constant);
+      mean_ = std::max(mean_, leaf.constant);
+      if (leaf.values == nullptr || leaf.values->empty()) continue;
+      for (const uint32_t value : *leaf.values) {
+        max_ = std::max(max_, value);
+        sum += value;
+      }
+      mean_ = std::max<uint32_t>(mean_, sum / leaf.values->size());
+    }
+  }
+
+  uint32_t first_leaf() const { return first_leaf_; }
+  const Leaves& leaves() const { return leaves_; }
 
   uint32_t operator[](const Piece& piece) const {
     const Leaf& leaf = leaves_[piece.leaf - first_leaf_];
@@ -36,20 +56,15 @@ class RecordTable {
     for (size_t i = 0; i < out.size(); ++i) out[i] = (*this)[rows[i][0]];
   }
 
-  uint32_t Max() const {
-    uint32_t largest = 0;
-    for (const Leaf& leaf : leaves_) {
-      largest = std::max(largest, leaf.constant);
-      if (leaf.values == nullptr) continue;
-      for (const uint32_t value : *leaf.values)
-        largest = std::max(largest, value);
-    }
-    return largest;
-  }
+  uint32_t Max() const { return max_; }
+  // The largest of the leaves' means.
+  uint32_t Mean() const { return mean_; }
 
  private:
   uint32_t first_leaf_;
-  std::vector<Leaf> leaves_;
+  Leaves leaves_;
+  uint32_t max_ = 0;
+  uint32_t mean_ = 0;
 };
 
 // Batches rows of similar length. Bucket i holds the lengths from
@@ -65,8 +80,11 @@ struct BucketRule {
   size_t pad_index = 0;
 
   size_t BucketOf(uint32_t length) const {
-    return std::upper_bound(boundaries.begin(), boundaries.end(), length) -
-           boundaries.begin();
+    // Lengths come in a random order, so this search must not branch on them.
+    const uint64_t* first = boundaries.data();
+    for (size_t count = boundaries.size(); count > 1; count -= count / 2)
+      first += first[count / 2] <= length ? count / 2 : 0;
+    return first - boundaries.data() + (*first <= length ? 1 : 0);
   }
 };
 

@@ -55,8 +55,14 @@ class Rows {
 
   // Appends one row. `pieces` must not be empty, nor point into this.
   void Append(absl::Span<const Piece> pieces);
+  // Appends rows [begin, end) of another.
+  void AppendRange(const Rows& other, size_t begin, size_t end);
+  // Appends rows with these numbers of pieces, for the caller to fill.
+  Piece* AppendSized(absl::Span<const uint64_t> sizes);
 
  private:
+  void SpellOutEnds();
+
   Piece* Extend(size_t count) {
     // The vector only grows, so that reuse does not zero it again.
     if (piece_count_ + count > pieces_.size())

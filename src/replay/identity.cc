@@ -11,6 +11,7 @@
 #include "src/base/status.h"
 #include "src/compile/limits.h"
 #include "src/compile/walk_spec.h"
+#include "src/replay/preamble.h"
 #include "src/rng/hash.h"
 
 namespace isofeed::internal {
@@ -32,7 +33,8 @@ proto::Pipeline Canonical(proto::Pipeline spec,
   stages.erase(std::remove_if(stages.begin(), stages.end(),
                               [](const proto::Stage& stage) {
                                 return stage.has_prefetch() ||
-                                       stage.has_mask_bad_records();
+                                       stage.has_mask_bad_records() ||
+                                       stage.has_cache();
                               }),
                stages.end());
 
@@ -41,6 +43,11 @@ proto::Pipeline Canonical(proto::Pipeline spec,
   WalkStages(stages, [&](proto::Stage& stage) {
     if (std::string* name = MutableSourceName(stage))
       *name = pipeline.sources[pipeline.leaf_sources[leaf++]].name;
+    if (stage.has_enumerate()) ++leaf;
+    if (stage.has_filter()) {
+      stage.mutable_filter()->clear_cache_file();
+      stage.mutable_filter()->clear_version();
+    }
     if (stage.has_files()) ForgetPlace(*stage.mutable_files());
     if (stage.has_tokens()) {
       proto::Tokens& tokens = *stage.mutable_tokens();
@@ -101,7 +108,9 @@ absl::Status CheckSameSource(const proto::SourceFingerprint& saved,
   if (saved.records() != now.records())
     return Refused("it had ", saved.records(), " records and now has ",
                    now.records());
-  return Refused("it has other bytes or features");
+  return Refused(
+      "it has other bytes, features or lengths, or a filter keeps other "
+      "records of it");
 }
 
 }  // namespace
@@ -127,6 +136,18 @@ absl::StatusOr<proto::Identity> IdentityOf(const proto::Pipeline& spec,
       hash = Mix64(hash + part_hash);
     }
     source.set_hash(hash);
+  }
+  for (const auto& table : pipeline.tables) {
+    uint32_t leaf = table->first_leaf();
+    for (const auto& [values, constant] : table->leaves()) {
+      proto::SourceFingerprint& source =
+          *identity.mutable_sources(pipeline.leaf_sources[leaf++]);
+      if (values != nullptr)
+        source.set_hash(
+            HashBytes({reinterpret_cast<const char*>(values->data()),
+                       values->size() * sizeof(uint32_t)},
+                      source.hash()));
+    }
   }
   for (const uint32_t index : pipeline.leaf_sources)
     identity.mutable_sources(index)->set_uses(identity.sources(index).uses() +

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/types/span.h"
 #include "proto/checkpoint.pb.h"
 #include "src/compile/compiled_pipeline.h"
 

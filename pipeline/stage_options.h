@@ -1,0 +1,124 @@
+#ifndef ISOFEED_PIPELINE_STAGE_OPTIONS_H_
+#define ISOFEED_PIPELINE_STAGE_OPTIONS_H_
+
+// The options of Dataset's methods. docs/stages.md has the details.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "isofeed/pipeline/schema.h"
+
+namespace isofeed {
+
+struct ShuffleOptions {
+  // The same order in every epoch and pass.
+  bool fixed = false;
+  // Keys the shuffle in place of its sources' names. Shuffles with the same
+  // name and size give the same order.
+  std::string name = {};
+  // For storage that is slow to seek: shuffles blocks of this many consecutive
+  // rows, and then the rows inside each window. 0 shuffles all rows freely.
+  uint64_t block = 0;
+  // In rows. 0 means 32 blocks.
+  uint64_t window = 0;
+};
+
+struct MapOptions {
+  // The features that the function reads, in this order. Empty means all.
+  std::vector<std::string> inputs = {};
+  // The features that it writes. Each replaces the feature of its name, or is
+  // added. The others pass through.
+  Schema outputs = {};
+};
+
+// (x * scale - mean[channel]) * (1 / stddev[channel]), in float32. The channel
+// is the last extent; a single mean or stddev serves all.
+struct NormalizeOptions {
+  float scale = 1;
+  std::vector<float> mean = {};
+  std::vector<float> stddev = {};
+  // Any float type but float64.
+  DType dtype = DType::kFloat32;
+  // Moves the last extent to the front, as from HWC to CHW.
+  bool channels_first = false;
+};
+
+// What becomes of an epoch's last batch if it is short.
+enum class Remainder { kKeep, kPad, kDrop };
+
+struct FilterOptions {
+  // The features that the predicate reads, in this order. Empty means all.
+  std::vector<std::string> inputs = {};
+  // Keeps the verdicts here, and reuses them while the stages so far, the data
+  // and `version` are the same.
+  std::string cache_file = {};
+  // Change it whenever the predicate's code, or that of a map before it, does.
+  std::string version = {};
+};
+
+// A row passes if its value meets all that is given. Values are compared as
+// doubles.
+struct ValueTest {
+  std::optional<double> min = {};
+  std::optional<double> max = {};
+  std::vector<double> one_of = {};
+  // Keeps the rows that fail instead.
+  bool negate = false;
+};
+
+struct PackOptions {
+  enum class Method {
+    kConcatenate,  // Lays documents end to end, and splits them between rows.
+    kBestFit,      // Keeps each whole, and fills the rows as well as it can.
+  };
+  // What best fit does with a document that is longer than a row.
+  enum class LongDocuments { kRefuse, kSplit, kTruncate, kDrop };
+
+  // The features to pack, which must have equal lengths. The others are left
+  // out. Empty means all.
+  std::vector<std::string> features = {};
+  Method method = Method::kConcatenate;
+  LongDocuments long_documents = LongDocuments::kRefuse;
+  // How many documents best fit sorts at once. The default is 2,048.
+  std::optional<uint64_t> window = {};
+  // One for all features, or one for each. The default is 0.
+  std::vector<double> pad_values = {};
+};
+
+// How one variable-length feature is padded.
+struct Padding {
+  // May be empty if only one feature varies.
+  std::string feature = {};
+  // 0 means the longest in the global batch. A longer row is an error.
+  uint64_t length = 0;
+  double value = 0;
+};
+
+struct PaddedBatchOptions {
+  // A feature that is not listed is padded with 0 to the batch's longest.
+  std::vector<Padding> padding = {};
+  // Rounds the batch's longest up to a multiple of this.
+  uint64_t multiple = 1;
+  Remainder remainder = Remainder::kKeep;
+};
+
+struct BucketOptions {
+  // May be empty if only one feature varies.
+  std::string feature = {};
+  // Bucket i holds the lengths from boundaries[i - 1] to below boundaries[i].
+  std::vector<uint64_t> boundaries = {};
+  // Global sizes: one more than there are boundaries.
+  std::vector<uint64_t> batch_sizes = {};
+  // Pads `feature` to one less than its bucket's boundary.
+  bool pad_to_boundary = false;
+  // As in PaddedBatchOptions.
+  std::vector<Padding> padding = {};
+  uint64_t multiple = 1;
+  Remainder remainder = Remainder::kKeep;
+};
+
+}  // namespace isofeed
+
+#endif  // ISOFEED_PIPELINE_STAGE_OPTIONS_H_

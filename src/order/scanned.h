@@ -1,0 +1,52 @@
+#ifndef ISOFEED_ORDER_SCANNED_H_
+#define ISOFEED_ORDER_SCANNED_H_
+
+#include <cstdint>
+#include <memory>
+
+#include "src/order/node.h"
+#include "src/order/record_table.h"
+
+namespace isofeed::internal {
+
+// Stages that decide by each record's metadata. docs/order.md defines each. All
+// require an input whose rows are keyed by record.
+
+using TablePtr = std::shared_ptr<const RecordTable>;
+
+// Keeps the rows whose value is not 0. A stable input stays indexed.
+NodePtr MakeFilter(NodePtr input, TablePtr verdicts, uint64_t stage_id);
+
+// A row of length n becomes n rows, whose first pieces have a length of 1.
+NodePtr MakeUnbatch(NodePtr input, TablePtr lengths, uint64_t stage_id);
+
+// In a packed row, each document's first piece says which part of it is there.
+struct PackRule {
+  enum class LongDocuments { kSplit, kTruncate, kDrop };
+
+  uint64_t stage_id = 0;
+  TablePtr lengths;
+  uint32_t length = 0;
+  // For best fit.
+  uint32_t window = 0;
+  LongDocuments long_documents = LongDocuments::kSplit;
+};
+NodePtr MakeSplitPack(NodePtr input, const PackRule& rule);
+NodePtr MakeBestFitPack(NodePtr input, const PackRule& rule);
+
+// Each row is a whole batch.
+NodePtr MakeBuckets(NodePtr input, std::shared_ptr<const BucketRule> rule,
+                    bool drop_remainder, uint64_t stage_id);
+
+// Walks a stable scan once and keeps its rows, which can then come in any
+// order. Any other input is returned as it is.
+absl::StatusOr<NodePtr> IndexIfStable(NodePtr input);
+
+// How many input rows to scan at once, if each gives `pieces_per_row`.
+inline uint64_t BlockRowsFor(uint64_t pieces_per_row) {
+  return std::clamp<uint64_t>(65536 / (pieces_per_row + 1), 1, 1024);
+}
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_ORDER_SCANNED_H_
