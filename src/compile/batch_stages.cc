@@ -6,6 +6,7 @@
 #include "src/base/status.h"
 #include "src/compile/checks.h"
 #include "src/compile/compiler.h"
+#include "src/compile/limits.h"
 #include "src/compile/metadata.h"
 #include "src/transforms/pad.h"
 

@@ -10,6 +10,7 @@
 #include "src/base/log.h"
 #include "src/base/status.h"
 #include "src/base/threads.h"
+#include "src/compile/limits.h"
 #include "src/load/loaders.h"
 
 namespace isofeed::internal {

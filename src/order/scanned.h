@@ -1,9 +1,11 @@
 #ifndef ISOFEED_ORDER_SCANNED_H_
 #define ISOFEED_ORDER_SCANNED_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 
+#include "absl/status/statusor.h"
 #include "src/order/node.h"
 #include "src/order/record_table.h"
 

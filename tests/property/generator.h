@@ -1,0 +1,57 @@
+#ifndef ISOFEED_TESTS_PROPERTY_GENERATOR_H_
+#define ISOFEED_TESTS_PROPERTY_GENERATOR_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "isofeed/isofeed.h"
+#include "tests/property/model.h"
+
+namespace isofeed::model {
+
+// A pipeline and its model. Its features are always "value" and "tokens".
+struct Pair {
+  Dataset dataset;
+  Model model;
+  std::set<std::string> kinds = {};
+};
+
+// Builds random pipelines. A new stage needs one entry in its table.
+class Generator {
+ public:
+  explicit Generator(uint64_t seed) : seed_(seed), rng_(seed) {}
+
+  Pair Pipeline(int depth);
+  std::vector<std::string> Kinds();
+
+  uint64_t Between(uint64_t low, uint64_t high) {
+    return low + rng_.Below(high - low + 1);
+  }
+  bool Coin() { return rng_.Bernoulli(0.5); }
+
+ private:
+  using Stage = std::function<Pair(const Pair&)>;
+  using Combiner = std::function<Pair(const std::vector<Dataset>&,
+                                      const std::vector<Model>&)>;
+
+  std::map<std::string, Stage> OrderStages();
+  std::map<std::string, Stage> RowStages();
+  std::map<std::string, Combiner> Combiners();
+  Pair Source();
+  Pair Start(int depth);
+  bool Works(const Pair& pair) const;
+  std::vector<double> Weights(size_t count);
+  std::string Name() { return "n" + std::to_string(names_++); }
+
+  uint64_t seed_;
+  Rng rng_;
+  int names_ = 0;
+};
+
+}  // namespace isofeed::model
+
+#endif  // ISOFEED_TESTS_PROPERTY_GENERATOR_H_

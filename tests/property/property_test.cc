@@ -1,0 +1,207 @@
+// The laws that every stage obeys, on random pipelines.
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <map>
+#include <string>
+
+#include "absl/strings/str_split.h"
+#include "tests/property/generator.h"
+#include "tests/support/status.h"
+#include "tests/support/temp_dir.h"
+
+namespace isofeed::model {
+namespace {
+
+// A batched pipeline, the job to run on it, and what that must deliver.
+struct Trial {
+  Dataset dataset;
+  IterateOptions job;
+  SeenSteps expected;
+};
+
+Trial MakeTrial(Generator& random, const Pair& pair, uint64_t seed,
+                std::string& batching) {
+  const uint64_t kind = random.Between(0, 3);
+  BucketOptions options = {
+      .batch_sizes = {random.Between(1, 40)},
+      .padding = {{.value = -1}},
+      .multiple = random.Between(1, 4),
+      .remainder = static_cast<Remainder>(random.Between(0, 2))};
+  Dataset batched =
+      pair.dataset.Batch(options.batch_sizes[0], options.remainder);
+  bool padded = false;
+  if (kind >= 2) {
+    BucketOptions buckets = options;
+    if (kind == 3) {
+      buckets.boundaries = {3, random.Between(4, 10)};
+      buckets.batch_sizes = {random.Between(1, 30), random.Between(1, 30),
+                             random.Between(1, 30)};
+    }
+    const Dataset other =
+        kind == 3 ? pair.dataset.BucketBySequenceLength(buckets)
+                  : pair.dataset.PaddedBatch(
+                        options.batch_sizes[0],
+                        {options.padding, options.multiple, options.remainder});
+    if ((padded = other.schema().ok()))
+      std::tie(batched, options) = std::tie(other, buckets);
+  }
+  batching = !padded ? "batch" : kind == 3 ? "buckets" : "padded batch";
+
+  Trial trial = {
+      batched.Prefetch(static_cast<int>(random.Between(0, 6))).WithSeed(seed),
+      {.first_epoch = random.Between(0, 2),
+       .epochs = 2,
+       .checksums = Checksums::kOrderAndContent},
+      {}};
+  for (uint64_t epoch = *trial.job.first_epoch;
+       epoch < *trial.job.first_epoch + 2; ++epoch) {
+    const List list = pair.model({seed, epoch, 0});
+    const SeenSteps steps = Batches(list, epoch, options, padded);
+    trial.expected.insert(trial.expected.end(), steps.begin(), steps.end());
+    if (!list.endless) continue;
+    trial.job.steps = trial.expected.size();
+    break;
+  }
+  return trial;
+}
+
+IterateOptions OnAnyLayout(Generator& random, IterateOptions job) {
+  job.threads = std::array{1, 2, 7, 16}[random.Between(0, 3)];
+  job.replica = AllOf(std::array{1, 2, 3, 8, 41}[random.Between(0, 4)]);
+  return job;
+}
+
+testing::AssertionResult Equal(absl::Span<const SeenStep> seen,
+                               absl::Span<const SeenStep> expected) {
+  for (size_t i = 0; i < std::min(seen.size(), expected.size()); ++i) {
+    if (seen[i] != expected[i])
+      return testing::AssertionFailure()
+             << testing::PrintToString(seen[i]) << "\nis not "
+             << testing::PrintToString(expected[i]);
+  }
+  return seen.size() == expected.size() ? testing::AssertionSuccess()
+                                        : testing::AssertionFailure()
+                                              << seen.size() << " steps, not "
+                                              << expected.size();
+}
+
+void CheckLocate(const Trial& trial, size_t step) {
+  const std::vector<std::string> parts =
+      absl::StrSplit(trial.expected[step].rows[0].records, ':');
+  std::vector<std::pair<Position, uint64_t>> expected, found;
+  for (const SeenStep& seen : trial.expected) {
+    for (size_t row = 0; row < seen.rows.size(); ++row) {
+      const std::string records = " " + seen.rows[row].records;
+      const std::string wanted = " " + parts[0] + ":" + parts[1] + ":";
+      for (size_t at = 0; (at = records.find(wanted, at)) != std::string::npos;
+           ++at)
+        expected.emplace_back(seen.position, row);
+    }
+  }
+  for (const Sighting& sighting :
+       Locate(trial.dataset, {parts[0], std::stoull(parts[1])}, trial.job)
+           .value())
+    found.emplace_back(sighting.position, sighting.row);
+  ASSERT_EQ(found, expected);
+}
+
+void CheckLaws(Generator& random, const Trial& trial) {
+  const TempDir folder;
+  const absl::Span<const SeenStep> expected = trial.expected;
+  Iterator whole =
+      trial.dataset.Iterate(OnAnyLayout(random, trial.job)).value();
+  ASSERT_TRUE(Equal(Drain(whole), expected));
+  ASSERT_EQ(ExpectedTally(trial.dataset, trial.job).value().order,
+            whole.tally().order);
+
+  IterateOptions separate = trial.job;
+  separate.replica.count = static_cast<int>(random.Between(2, 3));
+  ASSERT_TRUE(Equal(DrainSeparately(trial.dataset, separate), expected))
+      << "with an iterator for each replica";
+
+  // A recorded job that is stopped twice, and resumed on other layouts.
+  IterateOptions job = trial.job;
+  job.record_to = folder / "recording";
+  for (size_t done = 0, part = 0; part < 3; ++part) {
+    const size_t count =
+        part == 2 ? kEndless : random.Between(0, expected.size() - done);
+    Iterator iterator = trial.dataset.Iterate(OnAnyLayout(random, job)).value();
+    ASSERT_TRUE(Equal(Drain(iterator, count), expected.subspan(done, count)))
+        << "after resuming at " << done;
+    job.resume =
+        Checkpoint::FromBytes(iterator.Save().value().ToBytes()).value();
+    done += count;
+    if (part == 2) {
+      ASSERT_EQ(iterator.JobTally().value(), whole.tally());
+    }
+    Drain(iterator, 2);  // Work that a crash would lose.
+  }
+
+  const size_t start = random.Between(0, expected.size());
+  IterateOptions replay = {.replay = Recording::Open(job.record_to).value()};
+  ASSERT_TRUE(
+      Equal(Drain(trial.dataset.WithSeed(12345), OnAnyLayout(random, replay)),
+            expected))
+      << "in replay";
+  if (start == expected.size()) return;
+
+  IterateOptions later = trial.job;
+  later.start_step = start;
+  if (later.steps != kEndless) later.steps -= start;
+  ASSERT_TRUE(Equal(Drain(trial.dataset, OnAnyLayout(random, later)),
+                    expected.subspan(start)))
+      << "from step " << start;
+  replay.first_epoch = expected[start].position.epoch;
+  replay.start_step = expected[start].position.step;
+  ASSERT_TRUE(Equal(Drain(trial.dataset, OnAnyLayout(random, replay)),
+                    expected.subspan(start)))
+      << "in replay from step " << start;
+
+  // The last replica's checkpoint serves the others too.
+  separate.replica.index = separate.replica.count - 1;
+  Iterator last = trial.dataset.Iterate(separate).value();
+  Drain(last, start);
+  separate.resume = last.Save().value();
+  ASSERT_TRUE(Equal(Drain(trial.dataset, OnAnyLayout(random, separate)),
+                    expected.subspan(start)))
+      << "from one replica's checkpoint at " << start;
+  CheckLocate(trial, start);
+}
+
+uint64_t FromEnvironment(const char* name, uint64_t otherwise) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? otherwise : std::stoull(text);
+}
+
+// ISOFEED_FIRST_SEED and ISOFEED_SEEDS choose other pipelines, or more.
+TEST(Property, AnyThreadsReplicasResumePointAndReplayGiveTheModelsBatches) {
+  constexpr uint64_t kSeeds = 150;
+  const uint64_t first = FromEnvironment("ISOFEED_FIRST_SEED", 0);
+  const uint64_t seeds = FromEnvironment("ISOFEED_SEEDS", kSeeds);
+  std::map<std::string, int> uses;
+  for (uint64_t seed = first; seed < first + seeds; ++seed) {
+    Generator random(seed);
+    const Pair pair = random.Pipeline(2);
+    try {
+      std::string batching;
+      const Trial trial = MakeTrial(random, pair, seed, batching);
+      SCOPED_TRACE("seed " + std::to_string(seed));
+      EXPECT_NO_THROW(CheckLaws(random, trial));
+      ASSERT_FALSE(HasFailure()) << trial.dataset.ToSpec();
+      if (trial.expected.empty()) continue;
+      ++uses[batching];
+      for (const std::string& kind : pair.kinds) ++uses[kind];
+    } catch (const TooLong&) {
+      continue;
+    }
+  }
+  if (seeds < kSeeds) return;
+  std::vector<std::string> kinds = Generator(0).Kinds();
+  kinds.insert(kinds.end(), {"batch", "padded batch", "buckets"});
+  for (const std::string& kind : kinds) EXPECT_GE(uses[kind], 3) << kind;
+}
+
+}  // namespace
+}  // namespace isofeed::model

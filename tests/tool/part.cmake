@@ -1,0 +1,13 @@
+if(ISOFEED_TOOL)
+  find_package(Python3 REQUIRED COMPONENTS Interpreter)
+  foreach(suite Commands Crashes StoredFiles Mpi)
+    add_test(NAME Tool.${suite} COMMAND Python3::Interpreter
+             ${CMAKE_CURRENT_LIST_DIR}/tool_test.py $<TARGET_FILE:isofeed_tool> ${suite})
+    set_tests_properties(Tool.${suite} PROPERTIES TIMEOUT 300)
+  endforeach()
+  if(ISOFEED_HAS_MPI)
+    set_tests_properties(Tool.Mpi PROPERTIES ENVIRONMENT MPIRUN=${MPIEXEC_EXECUTABLE})
+  else()
+    set_tests_properties(Tool.Mpi PROPERTIES DISABLED ON)
+  endif()
+endif()

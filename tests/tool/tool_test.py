@@ -1,0 +1,286 @@
+"""The isofeed tool as a user runs it. Usage: tool_test.py TOOL [TEST...]"""
+
+import json
+import os
+import pty
+import random
+import resource
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+TOOL = ""
+STORED = Path(__file__).resolve().parent / "stored"
+MIX = """
+seed: 42
+stages { sample_from_datasets {
+  inputs { weight: 0.7  stages { range { name: "a" count: 1000 } }
+           stages { shuffle {} }  stages { repeat {} } }
+  inputs { weight: 0.3  stages { range { name: "b" count: 300 } }
+           stages { shuffle {} } }
+} }
+stages { batch { size: 50 } }
+"""
+KEYS = ("steps", "elements", "order_checksum", "content_checksum")
+
+
+def totals(output):
+    return {key: json.loads(output)[key] for key in KEYS}
+
+
+def wait_for(path, process):
+    while not path.exists() and process.poll() is None:
+        time.sleep(0.001)
+
+
+class ToolCase(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        (self.folder / "mix").write_text(MIX)
+
+    def call(self, line, status=0, launcher=(), **options):
+        result = subprocess.run(
+            [*launcher, TOOL, *line.split()],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            timeout=200,
+            **options,
+        )
+        self.assertEqual(result.returncode, status, f"{line}: {result.stderr}")
+        return result
+
+    def totals(self, line, **options):
+        return totals(self.call(line + " --json", **options).stdout)
+
+    def start(self, line, launcher=()):
+        process = subprocess.Popen(
+            [*launcher, TOOL, *line.split()],
+            cwd=self.folder,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        self.addCleanup(process.wait)
+        self.addCleanup(process.terminate)
+        return process
+
+
+class Commands(ToolCase):
+    def test_order_lists_rows_in_global_order(self):
+        lines = self.call("order mix --steps 3 --replicas 4").stdout.splitlines()
+        self.assertEqual(lines[0], "epoch\tstep\treplica\trow\tsource\trecord\tpass")
+        rows = [line.split("\t") for line in lines[1:]]
+        places = [(int(row[1]), int(row[3])) for row in rows]
+        self.assertEqual(places, [(s, r) for s in range(3) for r in range(50)])
+        own = self.call("order mix --start-step 2 --steps 1 --replicas 4 --replica 1")
+        self.assertEqual(own.stdout.splitlines()[1:], lines[1 + 113 : 1 + 126])
+
+    def test_replicas_add_up_to_one_checksum(self):
+        whole = self.totals("run mix --steps 30 --threads 1")
+        split = json.loads(self.call("run mix --steps 30 --replicas 3 --json").stdout)
+        self.assertEqual({key: split[key] for key in KEYS}, whole)
+        for lane in (slice(0, 16), slice(16, 32)):
+            parts = [int(one["order_checksum"][lane], 16) for one in split["replicas"]]
+            self.assertEqual(sum(parts) % 2**64, int(whole["order_checksum"][lane], 16))
+        planned = self.totals("checksum mix --steps 30 --replicas 3 --replica 2")
+        self.assertEqual(
+            planned["order_checksum"], split["replicas"][2]["order_checksum"]
+        )
+        self.assertNotEqual(self.totals("run mix --steps 30 --seed 0"), whole)
+
+    def test_record_replay_merge_and_diff(self):
+        whole = self.totals("record mix --steps 30 -o whole")
+        self.assertEqual(self.totals("replay whole --replicas 7 --threads 3"), whole)
+        for rank in range(2):
+            self.call(
+                f"record mix --steps 30 -o r{{replica}} --replicas 2 --replica {rank}"
+            )
+        self.call("merge r0 r1 -o merged")
+        self.call("diff merged whole")
+        self.call("record mix --steps 30 --skip 4-5 -o skipped")
+        self.assertIn("step 4", self.call("diff whole skipped", status=1).stdout)
+        self.assertEqual(
+            self.call("order whole").stdout, self.call("order mix --steps 30").stdout
+        )
+
+    def test_locate_export_and_import(self):
+        (self.folder / "one").write_text(
+            "stages { range { count: 9 } } stages { batch { size: 2 } }"
+        )
+        (self.folder / "list").write_text("8\n3\n8\n")
+        self.call("import one list -o listed")
+        seen = self.call("locate listed 8").stdout.splitlines()
+        self.assertEqual(seen[1:], ["0\t0\t0\t0\t0", "0\t1\t0\t0\t1"])
+        self.call("export listed -o order.npy")
+        self.assertEqual(
+            json.loads(self.call("inspect order.npy --json").stdout)["records"], 3
+        )
+
+    def test_verify_exits_by_its_verdict(self):
+        self.call("run mix --steps 9 --replicas 2 --log log")
+        self.call("verify mix log")
+        self.assertIn(
+            "seed 42, not 1", self.call("verify mix log --seed 1", status=1).stdout
+        )
+
+    def test_a_lone_process_in_a_slurm_script_is_the_only_replica(self):
+        script = {**os.environ, "SLURM_NTASKS": "4", "SLURM_PROCID": "0"}
+        self.assertEqual(
+            self.totals("run mix --steps 2 --launched", env=script)["elements"], 100
+        )
+        torchrun = {**os.environ, "WORLD_SIZE": "2", "RANK": "1", "LOCAL_RANK": "1"}
+        self.assertEqual(
+            self.totals("run mix --steps 2 --launched", env=torchrun)["elements"], 50
+        )
+
+    def test_bad_usage_exits_2_and_says_why(self):
+        (self.folder / "bad").write_text("stages { rnage {} }")
+        for line, part in {
+            "": "Usage",
+            "frobnicate": "frobnicate",
+            "run": "SPEC",
+            "run absent": "absent",
+            "run bad": "bad:1:",
+            "run mix": "--steps",
+            "run mix --steps -1": "-1",
+            "run mix --steps 1 --replicas 0": "--replicas",
+            "run mix --steps 1 --replicas 2 --replica 2": "no replica 2",
+            "run mix --steps 1 --device cuda:99": "GPU 99",
+            "run mix --steps 1 --skip 5-1": "--skip",
+            "run mix --steps 1 --resume mix": "checkpoint",
+            "record mix --steps 1 -o mix": "not a recording",
+            "replay mix": "recording",
+            "locate mix c:1 --steps 1": '"a", "b"',
+        }.items():
+            result = self.call(line, status=2)
+            self.assertIn(part, result.stderr, line)
+            self.assertEqual(result.stdout, "")
+
+    def test_a_terminal_gets_a_progress_bar(self):
+        ours, theirs = pty.openpty()
+        line = [TOOL, "run", "mix", "--steps", "1000000000"]
+        with subprocess.Popen(line, cwd=self.folder, stderr=theirs) as process:
+            os.close(theirs)
+            shown = os.read(ours, 200).decode()
+            process.kill()
+        os.close(ours)
+        self.assertRegex(shown, r"\[ +\] +0% +step \d+")
+
+
+class Crashes(ToolCase):
+    def check_prefix(self):
+        """The recording replays some whole steps, and says that it is cut."""
+        result = self.call("replay order --json", status=2)
+        self.assertIn("incomplete", result.stderr)
+        seen = totals(result.stdout)
+        self.assertEqual(seen, self.totals(f"run mix --steps {seen['steps']}"))
+        return seen["steps"]
+
+    def test_kill_at_random_moments(self):
+        saving = (
+            "record mix -o order --checkpoint saved --log log --checkpoint-every 70"
+        )
+        chance = random.Random(1)
+        for attempt in range(6):
+            (self.folder / "saved").unlink(missing_ok=True)
+            resume = " --resume previous" if attempt else ""
+            process = self.start(
+                f"{saving} --steps 1000000000 --replicas {1 + attempt % 3}{resume}"
+            )
+            wait_for(self.folder / "saved", process)
+            time.sleep(chance.uniform(0, 0.03))
+            process.kill()
+            self.assertEqual(process.wait(), -signal.SIGKILL)
+            steps = self.check_prefix()
+            (self.folder / "saved").rename(self.folder / "previous")
+        whole = self.totals(f"run mix --steps {steps + 9}")
+        self.assertEqual(
+            self.totals(f"{saving} --steps {steps + 9} --resume previous"), whole
+        )
+        self.assertEqual(self.totals("replay order"), whole)
+        self.call("verify mix log")
+
+    def test_a_failed_write(self):
+        def small_files():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+        result = self.call(
+            "record mix --steps 9000 -o order", status=2, preexec_fn=small_files
+        )
+        self.assertIn("order: cannot write", result.stderr)
+        self.assertGreater(self.check_prefix(), 0)
+
+
+class StoredFiles(ToolCase):
+    """Files of format version 1, which every later release must open whole."""
+
+    def test_they_give_what_they_gave(self):
+        expected = totals((STORED / "expected.json").read_text())
+        spec = STORED / "spec.txtpb"
+        self.assertEqual(
+            self.totals(f"run {spec} --epochs 2 --resume {STORED}/checkpoint-1"),
+            expected,
+        )
+        self.assertEqual(self.totals(f"replay {STORED}/recording-1"), expected)
+        self.assertIn(
+            expected["content_checksum"],
+            self.call(f"verify {spec} {STORED}/log-1").stdout,
+        )
+
+
+class Mpi(ToolCase):
+    def mpirun(self, ranks):
+        flags = (
+            "--allow-run-as-root --oversubscribe --bind-to none --mca btl self,vader"
+        )
+        return [os.environ["MPIRUN"], *flags.split(), "-n", str(ranks)]
+
+    def test_one_checksum_on_any_ranks(self):
+        whole = self.totals("run mix --steps 200")
+        for ranks in (1, 2, 3):
+            self.assertEqual(
+                self.totals("run mix --steps 200 --mpi", launcher=self.mpirun(ranks)),
+                whole,
+            )
+
+    def test_killed_and_resumed_on_other_ranks(self):
+        job = "record mix --mpi -o order{replica} --log log{replica} --checkpoint saved --checkpoint-every 100"
+        process = self.start(f"{job} --steps 1000000000", self.mpirun(3))
+        wait_for(self.folder / "saved", process)
+        for thread in Path(f"/proc/{process.pid}/task").iterdir():
+            for rank in (thread / "children").read_text().split():
+                os.kill(int(rank), signal.SIGKILL)
+        self.assertNotEqual(process.wait(), 0)
+        steps = self.totals("run mix --steps 0 --resume saved")["steps"] + 250
+        whole = self.totals(f"run mix --steps {steps}")
+        self.assertEqual(
+            self.totals(
+                f"{job} --steps {steps} --resume saved", launcher=self.mpirun(2)
+            ),
+            whole,
+        )
+        self.assertIn(
+            whole["order_checksum"], self.call("verify mix log0 log1 log2").stdout
+        )
+        self.call("merge order0 order1 order2 -o merged")
+        self.assertEqual(self.totals(f"replay merged --steps {steps}"), whole)
+
+    def test_ranks_that_differ_stop_at_once(self):
+        first = [
+            *self.mpirun(1),
+            TOOL,
+            *["run", "mix", "--steps", "5", "--mpi", ":", "-n", "1"],
+        ]
+        result = self.call("run mix --steps 5 --mpi --seed 1", status=2, launcher=first)
+        self.assertIn("rank 1 has another seed", result.stderr)
+
+
+if __name__ == "__main__":
+    TOOL = os.path.abspath(sys.argv.pop(1))
+    unittest.main()
