@@ -40,7 +40,7 @@ struct Tensor {
   template <typename T>
   absl::Span<T> values() const {
     CheckType(DTypeOf<std::remove_const_t<T>>());
-    return {static_cast<T*>(data), size_bytes() / sizeof(T)};
+    return absl::Span<T>(static_cast<T*>(data), size_bytes() / sizeof(T));
   }
 
  private:

@@ -31,7 +31,8 @@ class Row {
   template <typename T>
   absl::Span<const T> Read(size_t feature) const {
     const auto bytes = Bytes(feature, DTypeOf<T>());
-    return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+    return absl::Span<const T>(reinterpret_cast<const T*>(bytes.data()),
+                               bytes.size() / sizeof(T));
   }
 
   // The same, for callers that know the type only at run time.
@@ -57,7 +58,8 @@ class RowWriter {
   template <typename T>
   absl::Span<T> Write(size_t feature, int64_t length = kVariable) {
     const auto bytes = Bytes(feature, DTypeOf<T>(), length);
-    return {reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)};
+    return absl::Span<T>(reinterpret_cast<T*>(bytes.data()),
+                         bytes.size() / sizeof(T));
   }
 
   // The same, for callers that know the type only at run time.

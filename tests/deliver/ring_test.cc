@@ -78,7 +78,7 @@ TEST(Ring, IsDestroyedWithFullQueues) {
   const Dataset data = Range(1000).Shuffle().Repeat().Batch(8).Prefetch(4);
   for (int i = 0; i < 1000; ++i) {
     Iterator iterator = data.Iterate({.threads = 1 + i % 4}).value();
-    if (i % 2 == 0) ASSERT_TRUE(iterator.Next().value());
+    ASSERT_EQ(Drain(iterator, i % 2).size(), i % 2);
   }
 }
 
