@@ -114,7 +114,7 @@ TEST(Pack, EachOfEightReplicasReadsOnlyItsOwnRecords) {
 TEST(Pack, CountsFarAheadOfWhatItReads) {
   const Dataset data = WithLengths(RandomLengths(3000, 3))
                            .Shuffle()
-                           .Repeat(120)
+                           .Repeat(170)
                            .FilterByLength("", 1)
                            .Pack(2, {{"tokens"}});
   Iterator large = data.Batch(300'000).IterateOrder().value();

@@ -100,9 +100,10 @@ void CheckLocate(const Trial& trial, size_t step) {
         expected.emplace_back(seen.position, row);
     }
   }
-  for (const Sighting& sighting :
-       Locate(trial.dataset, {parts[0], std::stoull(parts[1])}, trial.job)
-           .value())
+  const std::vector<Sighting> sightings =
+      Locate(trial.dataset, {parts[0], std::stoull(parts[1])}, trial.job)
+          .value();
+  for (const Sighting& sighting : sightings)
     found.emplace_back(sighting.position, sighting.row);
   ASSERT_EQ(found, expected);
 }

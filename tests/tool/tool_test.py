@@ -250,7 +250,8 @@ class Mpi(ToolCase):
             )
 
     def test_killed_and_resumed_on_other_ranks(self):
-        job = "record mix --mpi -o order{replica} --log log{replica} --checkpoint saved --checkpoint-every 100"
+        job = "record mix --mpi -o order{replica} --log log{replica} "
+        job += "--checkpoint saved --checkpoint-every 100"
         process = self.start(f"{job} --steps 1000000000", self.mpirun(3))
         wait_for(self.folder / "saved", process)
         for thread in Path(f"/proc/{process.pid}/task").iterdir():

@@ -1,0 +1,1 @@
+"""The workloads on other loaders. compare.py runs each module by itself."""
