@@ -19,7 +19,42 @@ absl::Status MalformedExample() {
       "it is not a valid Example; to read payloads as bytes, set `raw: true`");
 }
 
-// Fills one cell from the value of its key.
+// Every writer makes a Feature one list with one field. This fills a cell from
+// that, and returns false for anything else.
+[[gnu::always_inline]] inline bool PutUsualFeature(const ExampleColumn& column,
+                                                   std::string_view bytes,
+                                                   size_t row, size_t feature,
+                                                   RowSink& sink) {
+  const CellRule& rule = column.rule;
+  if (column.kind == ValueKind::kNone ||
+      !Unwrap(static_cast<int>(column.kind), bytes) || !Unwrap(1, bytes))
+    return false;
+  if (column.kind != ValueKind::kInt64) {
+    if (!rule.Fits(bytes.size())) return false;
+    rule.variable() ? sink.Borrow(row, feature, bytes.data(), bytes.size())
+                    : sink.PutWarm(row, feature, bytes.data(), bytes.size());
+    return true;
+  }
+  size_t size = rule.unit();
+  if (rule.variable()) {
+    // Each varint has one byte without the top bit.
+    size = rule.width() *
+           std::count_if(bytes.begin(), bytes.end(),
+                         [](char byte) { return (byte & 0x80) == 0; });
+    if (!rule.Fits(size) || size > kMaxCellBytes) return false;
+  }
+  std::byte* cell = sink.Allocate(row, feature, size);
+  WireReader packed(bytes);
+  uint64_t value = 0;
+  for (size_t at = 0; at < size; at += rule.width()) {
+    if (!packed.ReadVarint(value) ||
+        !rule.StoreInteger(static_cast<int64_t>(value), cell + at))
+      return false;
+  }
+  return packed.done();
+}
+
+// Fills one cell from the value of its key, in any layout.
 class ExampleCell {
  public:
   ExampleCell(const ExampleColumn& column, Section section,
@@ -31,43 +66,6 @@ class ExampleCell {
         row_(row),
         feature_(feature),
         sink_(sink) {}
-
-  // The layout that every writer gives to a Feature is one list with one
-  // field. This handles that, and returns false for anything else.
-  [[gnu::always_inline]] bool PutUsual() {
-    WireField list;
-    WireField item;
-    WireReader feature(value_);
-    if (!feature.ReadField(list) || !feature.done() ||
-        !list.Is(static_cast<uint64_t>(column_.kind), WireField::kBytes))
-      return false;
-    WireReader items(list.bytes);
-    if (!items.ReadField(item) || !items.done() ||
-        !item.Is(1, WireField::kBytes))
-      return false;
-    if (column_.kind != ValueKind::kInt64) {
-      if (!rule_.Fits(item.bytes.size())) return false;
-      sink_.Borrow(row_, feature_, item.bytes.data(), item.bytes.size());
-      return true;
-    }
-    size_t bytes = rule_.unit();
-    if (rule_.variable()) {
-      // Each varint has one byte without the top bit.
-      bytes = rule_.width() *
-              std::count_if(item.bytes.begin(), item.bytes.end(),
-                            [](char byte) { return (byte & 0x80) == 0; });
-      if (!rule_.Fits(bytes) || bytes > kMaxCellBytes) return false;
-    }
-    std::byte* cell = sink_.Allocate(row_, feature_, bytes);
-    WireReader packed(item.bytes);
-    uint64_t value = 0;
-    for (size_t at = 0; at < bytes; at += rule_.width()) {
-      if (!packed.ReadVarint(value) ||
-          !rule_.StoreInteger(static_cast<int64_t>(value), cell + at))
-        return false;
-    }
-    return packed.done();
-  }
 
   [[gnu::noinline]] absl::Status Put() {
     ISOFEED_RETURN_IF_ERROR(Measure());
@@ -201,26 +199,8 @@ class ExampleCell {
 
 ExampleParser::ExampleParser(std::vector<ExampleColumn> columns)
     : columns_(std::move(columns)) {
-  for (const ExampleColumn& column : columns_) {
-    const auto [entry, is_new] =
-        key_numbers_.try_emplace(column.key, keys_.size());
-    if (is_new) keys_.push_back(column.key);
-    key_of_column_.push_back(entry->second);
-  }
-}
-
-inline size_t ExampleParser::FindKey(std::string_view key) const {
-  constexpr size_t kFewKeys = 6;
-  if (keys_.size() > kFewKeys) {
-    const auto found = key_numbers_.find(key);
-    return found == key_numbers_.end() ? kUnwanted : found->second;
-  }
-  for (size_t i = 0; i < keys_.size(); ++i) {
-    if (keys_[i].size() == key.size() && keys_[i][0] == key[0] &&
-        keys_[i] == key)
-      return i;
-  }
-  return kUnwanted;
+  for (const ExampleColumn& column : columns_)
+    key_of_column_.push_back(keys_.Add(column.key));
 }
 
 absl::Status ExampleParser::Parse(std::string_view example, size_t row,
@@ -235,14 +215,20 @@ absl::Status ExampleParser::Parse(std::string_view example, size_t row,
                           : sink.arena().Array<FoundValue>(slots).data();
   for (size_t i = 0; i < slots; ++i) found[i].data = nullptr;
 
-  // Of two entries with one key, the last counts.
-  if (!ForEachExampleEntry(example, [&](Section section, std::string_view key,
-                                        std::string_view value) {
-        const size_t number = FindKey(key);
-        if (number != kUnwanted)
-          found[slot(number, section)] = {value.data(), value.size()};
-        return true;
-      })) {
+  // Of two entries with one key, the last counts. So it does no harm that the
+  // second walk repeats what the first has seen.
+  const auto note = [&](Section section, std::string_view key,
+                        std::string_view value) __attribute__((always_inline)) {
+    const size_t number = keys_.Find(key);
+    if (number != KeyTable::kAbsent)
+      found[slot(number, section)] = {value.data(), value.size()};
+    return true;
+  };
+  if (!ForEachUsualEntry(example,
+                         [&](std::string_view key, std::string_view value) {
+                           note(Section::kContext, key, value);
+                         }) &&
+      !ForEachExampleEntry(example, note)) {
     return MalformedExample();
   }
 
@@ -258,14 +244,14 @@ absl::Status ExampleParser::Parse(std::string_view example, size_t row,
       ISOFEED_RETURN_IF_ERROR(column.rule.PutMissing(row, feature, sink));
       continue;
     }
-    const auto cell = [&] {
-      return ExampleCell(column, section, {value.data, value.size}, row,
-                         feature, sink);
-    };
-    if (section == Section::kContext && cell().PutUsual()) continue;
+    const std::string_view bytes(value.data, value.size);
+    if (section == Section::kContext &&
+        PutUsualFeature(column, bytes, row, feature, sink))
+      continue;
     // That attempt may have allocated too little.
     if (column.rule.variable()) sink.Borrow(row, feature, nullptr, 0);
-    ISOFEED_RETURN_IF_ERROR(cell().Put());
+    ISOFEED_RETURN_IF_ERROR(
+        ExampleCell(column, section, bytes, row, feature, sink).Put());
   }
   return absl::OkStatus();
 }

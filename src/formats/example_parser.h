@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "src/formats/example_schema.h"
+#include "src/formats/key_table.h"
 
 namespace isofeed::internal {
 
@@ -20,15 +20,9 @@ class ExampleParser {
   absl::Status Parse(std::string_view example, size_t row, RowSink& sink) const;
 
  private:
-  static constexpr size_t kUnwanted = SIZE_MAX;
-
-  size_t FindKey(std::string_view key) const;
-
   const std::vector<ExampleColumn> columns_;
-  // The distinct keys, and each column's place among them.
-  std::vector<std::string_view> keys_;
+  KeyTable keys_;
   std::vector<size_t> key_of_column_;
-  absl::flat_hash_map<std::string_view, size_t> key_numbers_;
 };
 
 }  // namespace isofeed::internal

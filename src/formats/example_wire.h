@@ -64,6 +64,27 @@ class WireReader {
     return true;
   }
 
+  // Reads a field of bytes if it is the next, and leaves the reader anywhere if
+  // not. The functions for the layout that every writer uses build on this.
+  [[gnu::always_inline]] bool ReadBytes(int number, std::string_view& bytes) {
+    if (end_ - next_ < 2 || next_[0] != number * 8 + WireField::kBytes)
+      return false;
+    uint64_t size = static_cast<uint8_t>(next_[1]);
+    if (size < 0x80) {
+      next_ += 2;
+    } else if (end_ - next_ > 2 && (next_[2] & 0x80) == 0) {
+      size += (next_[2] - 1) * 0x80;
+      next_ += 3;
+    } else {
+      ++next_;
+      if (!ReadVarint(size)) return false;
+    }
+    if (size > rest().size()) return false;
+    bytes = {next_, size};
+    next_ += size;
+    return true;
+  }
+
  private:
   const char* next_;
   const char* end_;
@@ -91,13 +112,41 @@ template <typename Visit>
   });
 }
 
+// Replaces a message by its only field, if that has this number and is bytes.
+[[gnu::always_inline]] inline bool Unwrap(int number,
+                                          std::string_view& message) {
+  WireReader reader(message);
+  return reader.ReadBytes(number, message) && reader.done();
+}
+
+// Calls visit(key, feature) for each entry of an Example in the usual layout.
+// Returns false at anything else, perhaps after some calls.
+template <typename Visit>
+[[gnu::always_inline]] inline bool ForEachUsualEntry(std::string_view example,
+                                                     const Visit& visit) {
+  if (!Unwrap(1, example)) return false;
+  for (WireReader entries(example); !entries.done();) {
+    std::string_view entry;
+    std::string_view key;
+    std::string_view feature;
+    if (!entries.ReadBytes(1, entry)) return false;
+    WireReader fields(entry);
+    if (!fields.ReadBytes(1, key) || !fields.ReadBytes(2, feature) ||
+        !fields.done())
+      return false;
+    visit(key, feature);
+  }
+  return true;
+}
+
 // An Example has only the first.
 enum class Section { kContext, kFeatureLists };
 
 // Calls visit(section, key, value), where the value is a Feature in the context
 // and a FeatureList otherwise.
 template <typename Visit>
-bool ForEachExampleEntry(std::string_view example, const Visit& visit) {
+[[gnu::noinline]] bool ForEachExampleEntry(std::string_view example,
+                                           const Visit& visit) {
   return ForEachField(example, [&](const WireField& map) {
     const bool context = map.Is(1, WireField::kBytes);
     if (!context && !map.Is(2, WireField::kBytes)) return true;

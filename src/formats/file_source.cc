@@ -37,6 +37,15 @@ int64_t MajorFaultsOfProcess() {
   return usage.ru_majflt;
 }
 
+// The hardware takes over in a longer region.
+void PrefetchRegion(MemoryRegion region) {
+  constexpr size_t kMostBytes = 2048;
+  const auto begin = reinterpret_cast<uintptr_t>(region.data());
+  const uintptr_t end = begin + std::min(region.size(), kMostBytes);
+  for (uintptr_t line = begin & ~uintptr_t{63}; line < end; line += 64)
+    __builtin_prefetch(reinterpret_cast<const void*>(line));
+}
+
 absl::Status CheckShardPresent(const FileShard& shard) {
   for (const FilePtr& file : shard.files())
     ISOFEED_RETURN_IF_ERROR(file->CheckPresent());
@@ -54,14 +63,19 @@ class FileSource final : public RecordSource {
   uint64_t size() const override { return starts_.back(); }
 
   void Read(absl::Span<const uint64_t> records, RowSink& sink) const override {
-    constexpr size_t kLead = 4;
+    constexpr size_t kLead = 3;
     if (records.empty()) return;
     const absl::Span<Place> places = sink.arena().Array<Place>(records.size());
+    const absl::Span<MemoryRegion> examined =
+        sink.arena().Array<MemoryRegion>(records.size());
     for (size_t i = 0; i < records.size(); ++i) places[i] = Find(records[i]);
+    // In a loop of their own, the cache misses in the indexes overlap.
+    for (size_t i = 0; i < records.size(); ++i)
+      examined[i] = places[i].shard->Examined(places[i].record);
     for (size_t i = 0; i < std::min(kLead, places.size()); ++i)
-      places[i].Prefetch();
+      PrefetchRegion(examined[i]);
     for (size_t row = 0; row < places.size(); ++row) {
-      if (row + kLead < places.size()) places[row + kLead].Prefetch();
+      if (row + kLead < places.size()) PrefetchRegion(examined[row + kLead]);
       const Place& place = places[row];
       const absl::Status status = place.shard->Read(place.record, row, sink);
       if (!status.ok()) Fail(*place.shard, status, row, sink);
@@ -158,7 +172,6 @@ class FileSource final : public RecordSource {
   struct Place {
     const FileShard* shard;
     uint64_t record;
-    void Prefetch() const { shard->Prefetch(record); }
   };
 
   // A binary search with no branch to mispredict on shuffled records.

@@ -59,9 +59,9 @@ class FileShard {
   // Names the bytes that Read will need.
   virtual void Hint(uint64_t record, ReadHints& hints) const = 0;
 
-  // If Read looks at a record's bytes, this starts moving them into the CPU's
-  // cache a few records earlier.
-  virtual void Prefetch(uint64_t /*record*/) const {}
+  // The mapped bytes that Read will look at, if it does more than lend them.
+  // They start moving into the CPU's cache a few records earlier.
+  virtual MemoryRegion Examined(uint64_t /*record*/) const { return {}; }
 
   virtual absl::StatusOr<uint64_t> Fingerprint() const;
 

@@ -46,13 +46,9 @@ class TfRecordShard final : public FileShard {
     hints.Add(file_, offsets_[record], BytesIn(record));
   }
 
-  void Prefetch(uint64_t record) const override {
-    constexpr uint64_t kMostBytes = 2048;
-    if (file_.data() == nullptr) return;
-    const uint64_t end =
-        std::min(offsets_[record + 1], offsets_[record] + kMostBytes);
-    for (uint64_t at = offsets_[record] & ~uint64_t{63}; at < end; at += 64)
-      __builtin_prefetch(file_.data() + at);
+  MemoryRegion Examined(uint64_t record) const override {
+    if (file_.data() == nullptr) return {};
+    return {file_.data() + offsets_[record], BytesIn(record)};
   }
 
   bool AppendLengths(size_t /*feature*/,

@@ -2,6 +2,7 @@
 #define ISOFEED_SRC_LOAD_ROW_SINK_H_
 
 #include <cstddef>
+#include <cstring>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -37,6 +38,16 @@ class RowSink {
   void Borrow(size_t row, size_t feature, const void* data, size_t size) {
     columns_[feature][row] = {static_cast<std::byte*>(const_cast<void*>(data)),
                               size};
+  }
+
+  // Borrows a fixed feature's bytes, or copies them now if their place is
+  // known.
+  // That is quicker for bytes that have just been read.
+  void PutWarm(size_t row, size_t feature, const void* data, size_t size) {
+    Cell& cell = columns_[feature][row];
+    if (cell.data == nullptr) return Borrow(row, feature, data, size);
+    std::memcpy(cell.data, data, size);
+    cell.size = size;
   }
 
   // Damaged() errors can be masked; any other ends the run at that step.

@@ -246,7 +246,8 @@ TEST_F(TfRecordTest, ManyKeys) {
   Entries entries;
   std::vector<Strings> expected;
   for (int i = 100; i < 200; ++i) {
-    entries.insert(entries.begin(), {std::to_string(i), Int64s({i})});
+    const std::string key = std::to_string(i) + std::string(i % 20, '_');
+    entries.insert(entries.begin(), {key, Int64s({i})});
     expected.push_back({I64({i})});
   }
   dir_.Write("a", TfRecords({Example(entries)}));
