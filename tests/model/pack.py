@@ -1,0 +1,75 @@
+"""The two ways to pack. A part is (document, offset, length)."""
+
+import math
+
+from rows import Row, count_to, listed
+from values import Value, pad
+
+
+def _length(document, names):
+    return len(document.features[(names or list(document.features))[0]].items)
+
+
+def _concatenate(documents, length, names):
+    parts, room = [], length
+    for document in documents.walk():
+        offset = 0
+        while size := min(room, _length(document, names) - offset):
+            parts.append((document, offset, size))
+            offset, room = offset + size, room - size
+            if room == 0:
+                yield parts
+                parts, room = [], length
+    if parts:
+        yield parts
+
+
+def _items(document, size, length, policy):
+    if size <= length or policy == "SPLIT":
+        return [(document, at, min(length, size - at)) for at in range(0, size, length)]
+    return {"TRUNCATE": [(document, 0, length)], "DROP": []}[policy]
+
+
+def _best_fit(documents, length, names, options):
+    window = options.get("window", 2048)
+    policy = options.get("long_documents", "REFUSE")
+    for first in count_to(documents.size, window):
+        items = []
+        for p in range(first, min(first + window, documents.size)):
+            document = documents.at(p)
+            items += _items(document, _length(document, names), length, policy)
+        # Each row is (room, item numbers), with the latest to get an item first.
+        rows = []
+        for i in sorted(range(len(items)), key=lambda i: -items[i][2]):
+            size = items[i][2]
+            fitting = [row for row in rows if row[0] >= size]
+            room, held = min(fitting, key=lambda row: row[0], default=(length, []))
+            if held:
+                rows.remove((room, held))
+            rows.insert(0, (room - size, [*held, i]))
+        for held in sorted(sorted(held) for _, held in rows):
+            yield [items[i] for i in held]
+
+
+def _join(parts, length, names, fillers):
+    features = {}
+    for f, name in enumerate(names or parts[0][0].features):
+        items = [x for d, at, n in parts for x in d.features[name].items[at : at + n]]
+        value = parts[0][0].features[name]._replace(items=items)
+        features[name] = pad(value, length, fillers[f % len(fillers)])
+    places = [(s + 1, i) for s, (_, _, n) in enumerate(parts) for i in range(n)]
+    features["segment_ids"] = pad(Value("INT32", [s for s, _ in places]), length, 0)
+    features["positions"] = pad(Value("INT32", [i for _, i in places]), length, 0)
+    features["mask"] = pad(Value("BOOL", [1] * len(places)), length, 0)
+    return Row([piece for d, at, n in parts for piece in d.part(at, n)], features)
+
+
+def pack(documents, options):
+    length, names = options.get("length"), options.all("features")
+    if options.get("method") == "BEST_FIT":
+        plan = _best_fit(documents, length, names, options)
+    else:
+        plan = _concatenate(documents, length, names)
+    fillers = options.all("pad_values") or [0]
+    rows = (_join(parts, length, names, fillers) for parts in plan)
+    return listed(rows, documents.size == math.inf)
