@@ -7,10 +7,11 @@ It uses a GPU for each process if there are enough, and else the CPU.
 
 import os
 
-import isofeed
 import numpy as np
 import torch
 import torch.distributed as dist
+
+import isofeed
 
 
 def make_dataset() -> isofeed.Dataset:

@@ -1,12 +1,11 @@
 """What an iterator delivers."""
 
 import importlib
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import astuple, dataclass
 from typing import Any, NamedTuple
 
-from . import _core, _jax
+from . import _core
 from ._schema import Feature
 
 _LEGACY_STREAM = 1
@@ -87,16 +86,12 @@ class Tensor:
 
     def __dlpack__(self, *, stream: int | None = None, **options: Any) -> Any:
         """Makes the consumer's `stream` wait for the data, and reuse wait for it."""
-        owner: object = self._batch
         if self._batch.cuda_index < 0:
             if stream not in (None, _NO_STREAM):
                 raise BufferError("a tensor on the host takes no stream")
         elif stream != _NO_STREAM:
             self._batch.use_on_stream(stream or _LEGACY_STREAM)
-            # DLPack has no way for a consumer to say who it is.
-            if sys._getframe(1).f_globals.get("__name__", "").startswith("jax."):
-                owner = _jax.lend(self._batch)
-        return self._batch.dlpack(*self._part, owner).__dlpack__(**options)
+        return self._batch.dlpack(*self._part).__dlpack__(**options)
 
 
 class Layout:

@@ -1,11 +1,13 @@
-"""What a dataset holds, and how it is run. _dataset.py adds the stages."""
+"""What a dataset holds, and how it is run. Subclasses add the stages."""
+
+from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from collections.abc import Iterator as Generator
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _code, _core, _options, _schema, _spec
 from ._code import CodeTable
@@ -15,7 +17,9 @@ from ._recording import Path, Recording
 from ._schema import Feature
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
+    from typing_extensions import Self, Unpack
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,7 +63,7 @@ class Pipeline:
     def __bool__(self) -> bool:
         return True
 
-    def iterate(self, **options: "Unpack[Options]") -> Iterator:
+    def iterate(self, **options: Unpack[Options]) -> Iterator:
         """Starts the pipeline.
 
         Args:
@@ -88,7 +92,7 @@ class Pipeline:
         """
         return self._start(options, order_only=False)
 
-    def iterate_order(self, **options: "Unpack[Options]") -> Iterator:
+    def iterate_order(self, **options: Unpack[Options]) -> Iterator:
         """The same steps without payloads: only records() and the order checksum."""
         return self._start(options, order_only=True)
 
@@ -105,6 +109,21 @@ class Pipeline:
         rows = [_options.count("an index", index) for index in indices]
         _core.record_indices(self._built, rows, os.fsencode(path))
         return Recording(path)
+
+    def with_seed(self, seed: int) -> Self:
+        """The same pipeline, with another seed."""
+        settings = {**self._settings, "seed": _options.count("seed", seed)}
+        return replace(self, _settings=settings)
+
+    def apply(self, transformation_func: Callable[[Self], _T]) -> _T:
+        """transformation_func(self), for chaining."""
+        return transformation_func(self)
+
+    def _then(
+        self, kind: str, code: CodeTable | None = None, /, **fields: object
+    ) -> Self:
+        stages = (*self._stages, _spec.stage(kind, **fields))
+        return type(self)(stages, _code.merge(self._code, code or {}), self._settings)
 
     def _start(self, options: Options, order_only: bool) -> Iterator:
         core = _options.to_core(options)

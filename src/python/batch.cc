@@ -51,7 +51,7 @@ Tensor PartOf(const Batch& batch, int feature, bool offsets) {
           const_cast<int64_t*>(tensor.offsets)};
 }
 
-// The tensor in place. The view holds `owner`, which must hold the batch.
+// The tensor in place. The view holds `owner`, the batch's Python object.
 template <typename Framework>
 nb::ndarray<Framework> View(const Tensor& tensor, Device device,
                             nb::handle owner) {
@@ -126,9 +126,9 @@ void DefineBatch(nb::module_& module) {
       .def("split", Split)
       .def("numpy", ToNumpy)
       .def("dlpack",
-           [](const Batch& batch, int feature, bool offsets, nb::handle owner) {
-             return View<nb::array_api>(PartOf(batch, feature, offsets),
-                                        batch.device(), owner);
+           [](nb::pointer_and_handle<Batch> batch, int feature, bool offsets) {
+             return View<nb::array_api>(PartOf(*batch.p, feature, offsets),
+                                        batch.p->device(), batch.h);
            })
       .def("describe",
            [](const Batch& batch, int feature, bool offsets) {

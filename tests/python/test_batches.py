@@ -2,9 +2,10 @@
 
 import gc
 
-import isofeed
 import numpy as np
 import pytest
+
+import isofeed
 from isofeed import Dataset
 
 DATA = Dataset.range(4000).batch(8)

@@ -3,9 +3,10 @@
 import gc
 import weakref
 
-import isofeed
 import numpy as np
 import pytest
+
+import isofeed
 from isofeed import Dataset, Feature
 
 

@@ -1,8 +1,9 @@
 """PyTorch and JAX read staged batches long after Python has dropped them."""
 
-import isofeed
 import numpy as np
 import pytest
+
+import isofeed
 from isofeed import Dataset
 
 pytestmark = pytest.mark.skipif(isofeed.cuda_device_count() == 0, reason="no GPU")
@@ -67,7 +68,8 @@ def read_with_jax():
 def test_jax_on_a_delayed_stream():
     copies, addresses = read_with_jax()
     assert wrong_steps(copies) == 0
-    assert len(addresses) < STEPS  # Buffers did come back.
+    # JAX did lag behind the ring, and did give buffers back.
+    assert 5 < len(addresses) < STEPS
 
 
 def test_kept_tensors_masks_and_ragged_features():

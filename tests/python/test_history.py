@@ -4,9 +4,10 @@ import json
 import runpy
 from pathlib import Path
 
-import isofeed
 import numpy as np
 import pytest
+
+import isofeed
 from isofeed import Dataset, Recording
 
 PACKAGE = Path(__file__).parents[1] / "package"

@@ -9,6 +9,7 @@ import threading
 from pathlib import Path
 
 import pytest
+
 from isofeed import Dataset, Error, Feature
 
 

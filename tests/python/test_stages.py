@@ -4,9 +4,10 @@ import pickle
 import struct
 import zlib
 
-import isofeed
 import numpy as np
 import pytest
+
+import isofeed
 from isofeed import Dataset, Feature, FileFeature, InvalidArgumentError
 
 
@@ -181,3 +182,81 @@ def test_other_kinds_of_error(tmp_path):
         list(Dataset.from_files(tmp_path / "absent.npy"))
     with pytest.raises(TypeError, match="no option epoch"):
         ONE.iterate(epoch=1)
+
+
+def documents(*lengths):
+    rows = [{"ids": np.arange(1, n + 1), "n": n} for n in lengths]
+    features = {"ids": Feature("int32", (None,)), "n": Feature("int64")}
+    known = {"lengths": {"ids": lengths}, "version": str(lengths)}
+    return Dataset.from_source(rows, features=features, **known)
+
+
+def test_interleave_and_choose():
+    a, b = Dataset.range(3, name="a"), Dataset.range(10, 13, name="b")
+    assert values(Dataset.interleave([a, b], block_length=2)) == [0, 1, 10, 11, 2, 12]
+    assert values(Dataset.interleave([a, b], cycle_length=1)) == [0, 1, 2, 10, 11, 12]
+    assert values(Dataset.choose_from_datasets([a, b], np.array([1, 0]))) == [10, 0]
+    chosen = Dataset.choose_from_datasets([a, b], [0, 0, 1], rounds=None)
+    assert values(chosen) == [0, 1, 10, 2]
+    chosen = Dataset.choose_from_datasets([a, b], [0, 0, 1], False, rounds=3)
+    assert values(chosen) == [0, 1, 10, 2, 11, 12]
+
+
+def test_shard_split_enumerate_select_rename_and_cache():
+    data = Dataset.range(10)
+    assert values(data.cache(max_bytes=2**20).shard(4, 1)) == [1, 5, 9]
+    train, test = data.split([0.8, 0.2], seed=1)
+    assert (len(test), sorted(values(train) + values(test))) == (2, values(data))
+    numbered = data.skip(8).enumerate(5).rename("index", "i").select("i")
+    assert (list(numbered.element_spec), values(numbered, "i")) == (["i"], [5, 6])
+
+
+def test_filters(tmp_path):
+    data = documents(1, 2, 3, 4)
+    assert values(data.filter_by_length("ids", 2, 3), "n") == [2, 3]
+    assert values(data.filter_by_value("n", min=2, max=3, negate=True), "n") == [1, 4]
+    assert values(data.filter_by_value("n", one_of=[4]), "n") == [4]
+
+    seen = []
+
+    def odd(row):
+        seen.append(list(row))
+        return row["n"] % 2
+
+    for _ in range(2):
+        kept = data.filter(odd, inputs="n", cache_file=tmp_path / "odd", version="1")
+        assert values(kept, "n", epochs=2) == [1, 3, 1, 3]
+    assert seen == [["n"]] * 4
+    with pytest.raises(isofeed.Error, match="returned None"):
+        list(data.filter(lambda row: None))
+
+
+def test_pack():
+    data = documents(2, 4, 1)
+    packed = data.pack(3, "ids", pad_values=-1)
+    assert values(packed, "ids") == [[1, 2, 1], [2, 3, 4], [1, -1, -1]]
+    assert values(packed, "segment_ids") == [[1, 1, 2], [1, 1, 1], [1, 0, 0]]
+    fitted = data.pack(3, "ids", method="best_fit", long_documents="drop", window=3)
+    assert [sorted(row) for row in values(fitted, "ids")] == [[1, 1, 2]]
+
+
+def test_unbatch_and_flat_map():
+    assert values(documents(2, 1).unbatch("ids"), "n") == [2, 2, 1]
+    counted = Dataset.range(1, 4).flat_map(lambda row, _: np.arange(row["value"]))
+    assert values(counted) == [0, 0, 1, 0, 1, 2]
+
+
+def test_padded_and_bucketed_batches():
+    data = documents(1, 3, 2)
+    assert values(data.padded_batch(2), "ids") == [[1, 0, 0], [1, 2, 3], [1, 2]]
+    assert values(data.padded_batch(2, 4, 9, True), "ids")[1:] == [[1, 2, 3, 9]]
+    rounded = data.padded_batch(3, padding_values={"ids": 7}, multiple=2)
+    assert values(rounded, "ids")[0] == [1, 7, 7, 7]
+    assert values(rounded, "ids_length") == [1, 3, 2]
+    bucketed = data.bucket_by_sequence_length(
+        "ids", [3, 6], [2, 1, 1], pad_to_bucket_boundary=True
+    )
+    assert [b["ids"].tolist() for b in bucketed] == [
+        [[1, 2, 3, 0, 0]],
+        [[1, 0], [1, 2]],
+    ]

@@ -1,0 +1,103 @@
+"""Stages of the whole pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from . import _spec
+from ._errors import InvalidArgumentError
+from ._pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+Lengths = int | Mapping[str, int] | None
+Values = float | Mapping[str, float] | None
+
+
+class BatchStages(Pipeline):
+    def batch(
+        self,
+        batch_size: int,
+        drop_remainder: bool = False,
+        *,
+        pad_remainder: bool = False,
+    ) -> Self:
+        """Global batches, which the replicas share. Batch.mask marks padding."""
+        remainder = _spec.remainder(drop_remainder, pad_remainder)
+        return self._then("batch", size=batch_size, remainder=remainder)
+
+    def padded_batch(
+        self,
+        batch_size: int,
+        padded_lengths: Lengths = None,
+        padding_values: Values = None,
+        drop_remainder: bool = False,
+        *,
+        pad_remainder: bool = False,
+        multiple: int = 1,
+    ) -> Self:
+        """Batches with variable-length features made dense, and "NAME_length" added.
+
+        Lengths and values are by feature, or one for the only feature that varies.
+        The default is zeros, up to the global batch's longest rounded up to a
+        `multiple`.
+        """
+        return self._then(
+            "padded_batch",
+            size=batch_size,
+            remainder=_spec.remainder(drop_remainder, pad_remainder),
+            **_padding(padded_lengths, padding_values, multiple),
+        )
+
+    def bucket_by_sequence_length(
+        self,
+        feature: str,
+        bucket_boundaries: Sequence[int],
+        bucket_batch_sizes: Sequence[int],
+        padded_lengths: Lengths = None,
+        padding_values: Values = None,
+        *,
+        pad_to_bucket_boundary: bool = False,
+        drop_remainder: bool = False,
+        pad_remainder: bool = False,
+        multiple: int = 1,
+    ) -> Self:
+        """As padded_batch, from rows whose lengths of `feature` share a bucket."""
+        return self._then(
+            "bucket_by_sequence_length",
+            feature=feature,
+            boundaries=bucket_boundaries,
+            batch_sizes=bucket_batch_sizes,
+            pad_to_boundary=pad_to_bucket_boundary,
+            remainder=_spec.remainder(drop_remainder, pad_remainder),
+            **_padding(padded_lengths, padding_values, multiple),
+        )
+
+    def prefetch(self, buffer_size: int | None = None) -> Self:
+        """Loads that many batches ahead. None or -1 leaves it to the library."""
+        if buffer_size in (None, -1):
+            return self
+        return self._then("prefetch", depth=buffer_size)
+
+    def mask_bad_records(self, limit: int) -> Self:
+        """Masks up to `limit` damaged rows in each iterator, and fails at the next."""
+        return self._then("mask_bad_records", limit=limit)
+
+
+def _padding(lengths: Lengths, values: Values, multiple: int) -> dict[str, object]:
+    padding: dict[str, dict[str, object]] = {}
+    for field, given in ("length", lengths), ("value", values):
+        if given is not None:
+            named = given if isinstance(given, Mapping) else {"": given}
+            for feature, number in named.items():
+                padding.setdefault(feature, {"feature": feature})[field] = number
+    if "" in padding and len(padding) > 1:
+        raise InvalidArgumentError(
+            "give padded_lengths and padding_values both by feature, or neither"
+        )
+    return {
+        "padding": list(padding.values()),
+        "multiple": None if multiple == 1 else multiple,
+    }

@@ -1,0 +1,130 @@
+"""Stages that combine datasets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from . import _code, _spec
+from ._errors import InvalidArgumentError
+from ._pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class CombiningStages(Pipeline):
+    @classmethod
+    def sample_from_datasets(
+        cls,
+        datasets: Iterable[Pipeline],
+        weights: Iterable[float] | None = None,
+        *,
+        stop_on_empty_dataset: bool = False,
+        window: int = 1024,
+        phases: Mapping[int, Sequence[float]] | None = None,
+        name: str = "",
+    ) -> Self:
+        """Mixes datasets by weight. Each `window` of draws holds each one's share.
+
+        `phases` gives new weights from an element of the mixture onwards.
+        """
+        datasets = _inputs(datasets)
+        shares = [1] * len(datasets) if weights is None else list(map(float, weights))
+        if len(shares) != len(datasets):
+            raise InvalidArgumentError(
+                f"there are {len(shares)} weights for {len(datasets)} datasets; "
+                "give one for each"
+            )
+        return cls._combine(
+            "sample_from_datasets",
+            datasets,
+            inputs=[
+                {**_input(dataset), "weight": weight}
+                for dataset, weight in zip(datasets, shares, strict=True)
+            ],
+            stop_on_empty_dataset=stop_on_empty_dataset,
+            window=window,
+            phases=[
+                {"start": start, "weights": phase}
+                for start, phase in sorted((phases or {}).items())
+            ],
+            name=name,
+        )
+
+    @classmethod
+    def zip(cls, *datasets: Pipeline) -> Self:
+        """Joins the features of each dataset's row i, until the shortest ends."""
+        inputs = _inputs(datasets)
+        return cls._combine("zip", inputs, inputs=list(map(_input, inputs)))
+
+    def concatenate(self, *datasets: Pipeline) -> Self:
+        """This dataset, and then the others."""
+        inputs = _inputs((self, *datasets))
+        return self._combine("concatenate", inputs, inputs=list(map(_input, inputs)))
+
+    @classmethod
+    def interleave(
+        cls, datasets: Iterable[Pipeline], cycle_length: int = 0, block_length: int = 1
+    ) -> Self:
+        """Up to `cycle_length` datasets, or all, take turns of `block_length` rows."""
+        if isinstance(datasets, Pipeline) or callable(datasets):
+            raise TypeError("interleave takes a list of datasets, not a function")
+        inputs = _inputs(datasets)
+        return cls._combine(
+            "interleave",
+            inputs,
+            inputs=list(map(_input, inputs)),
+            cycle_length=cycle_length,
+            block_length=None if block_length == 1 else block_length,
+        )
+
+    @classmethod
+    def choose_from_datasets(
+        cls,
+        datasets: Iterable[Pipeline],
+        choices: Sequence[int],
+        stop_on_empty_dataset: bool = True,
+        *,
+        rounds: int | None = 1,
+    ) -> Self:
+        """Row i is the next of datasets[choices[i]]. `rounds=None` never ends."""
+        inputs = _inputs(datasets)
+        return cls._combine(
+            "choose_from_datasets",
+            inputs,
+            inputs=list(map(_input, inputs)),
+            choices=choices,
+            repeat=None if rounds == 1 else {"count": rounds},
+            stop_on_empty_dataset=None if stop_on_empty_dataset else False,
+        )
+
+    @classmethod
+    def _combine(
+        cls, kind: str, datasets: Sequence[Pipeline], /, **fields: object
+    ) -> Self:
+        settings: dict[str, int] = {}
+        for dataset in datasets:
+            for name, value in dataset._settings.items():
+                if value != 0 and settings.setdefault(name, value) != value:
+                    raise InvalidArgumentError(
+                        f"the inputs have the {name}s {settings[name]} and {value}; "
+                        "a pipeline has one, so set it on the whole"
+                    )
+        code = _code.merge(*(dataset._code for dataset in datasets))
+        return cls((), code, settings)._then(kind, **fields)
+
+
+def _inputs(datasets: Iterable[Any]) -> list[Pipeline]:
+    """As in tf.data, they may come in a tuple of their own."""
+    inputs = []
+    for item in [datasets] if isinstance(datasets, Pipeline) else datasets:
+        for dataset in item if isinstance(item, tuple | list) else [item]:
+            if not isinstance(dataset, Pipeline):
+                raise TypeError(f"a {type(dataset).__name__} is not a Dataset")
+            inputs.append(dataset)
+    return inputs
+
+
+def _input(dataset: Pipeline) -> dict[str, object]:
+    return {"stages": [_spec.Text(stage) for stage in dataset._stages]}

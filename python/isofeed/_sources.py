@@ -1,0 +1,181 @@
+"""The ways to start a dataset."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _code, _core, _spec
+from ._code import MapFunction, Predicate, RandomAccess
+from ._errors import InvalidArgumentError
+from ._pipeline import Pipeline
+from ._recording import Path, Recording
+from ._schema import DType, Feature, FileFeature
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+Paths = Path | Sequence[Path]
+Access = Literal["auto", "read"]
+
+
+class Sources(Pipeline):
+    @classmethod
+    def range(cls, start: int, stop: int | None = None, *, name: str = "") -> Self:
+        """Consecutive integers, as the int64 feature "value"."""
+        values = range(start) if stop is None else range(start, stop)
+        count = max(0, values.stop - values.start)
+        return cls(())._then("range", name=name, count=count, start=values.start)
+
+    @classmethod
+    def from_tensor_slices(cls, tensors: object, name: str = "arrays") -> Self:
+        """The rows of a dict of arrays, a tuple ("0", "1"...) or one ("value").
+
+        Arrays in C order are not copied, and must never change.
+        """
+        return cls(())._then(
+            "custom_source", {("source", name): _code.Arrays(tensors)}, name=name
+        )
+
+    @classmethod
+    def from_source(
+        cls,
+        source: RandomAccess,
+        name: str = "source",
+        *,
+        features: Mapping[str, Feature] | Sequence[str] = (),
+        version: str = "",
+        lengths: Mapping[str, Sequence[int]] | None = None,
+    ) -> Self:
+        """The items of any object with __len__ and __getitem__.
+
+        Args:
+            source: Gives a dict, a tuple or one value. It is read from several
+                threads, and an item must be the same every time.
+            name: Keys its shuffles.
+            features: Their types, or only the names of a tuple's values. Types
+                that are not given are those of item 0.
+            version: Any text that changes when the data does.
+            lengths: Of variable-length features, by item. They save packing and
+                bucketing from reading every item at the start.
+        """
+        code = _code.Source(source, features, version, lengths)
+        return cls(())._then("custom_source", {("source", name): code}, name=name)
+
+    @classmethod
+    def from_files(
+        cls,
+        paths: Paths,
+        name: str = "",
+        *,
+        format: str | None = None,
+        feature: str | None = None,
+        features: Mapping[str, FileFeature] | Sequence[str] = (),
+        raw: bool = False,
+        header_bytes: int = 0,
+        access: Access = "auto",
+        cache_dir: Path | None = None,
+        max_decompressed_bytes: int = 0,
+    ) -> Self:
+        """The records of files, folders or globs. See docs/formats.md."""
+        if not isinstance(features, Mapping):
+            features = dict.fromkeys(_spec.listed(features), FileFeature())
+        return cls(())._then(
+            "files",
+            name=name,
+            format=_spec.enum(format),
+            feature=feature,
+            features=[_spec.file_feature(*item) for item in features.items()],
+            raw=raw,
+            header_bytes=header_bytes,
+            **_spec.files(paths, access, cache_dir, max_decompressed_bytes),
+        )
+
+    @classmethod
+    def from_tokens(
+        cls,
+        paths: Paths,
+        name: str = "",
+        *,
+        length: int,
+        stride: int | None = None,
+        dtype: DType = None,
+        access: Access = "auto",
+        cache_dir: Path | None = None,
+        max_decompressed_bytes: int = 0,
+    ) -> Self:
+        """Windows over files of tokens. `dtype` is for files with no header."""
+        return cls(())._then(
+            "tokens",
+            name=name,
+            length=length,
+            stride=stride,
+            dtype=_spec.dtype(dtype),
+            **_spec.files(paths, access, cache_dir, max_decompressed_bytes),
+        )
+
+    @classmethod
+    def load_spec(
+        cls,
+        path: Path,
+        *,
+        sources: Mapping[str, Pipeline] | None = None,
+        functions: Mapping[str, MapFunction | Predicate] | None = None,
+    ) -> Self:
+        """Reads a spec file. Its relative paths start at its own folder.
+
+        `sources` are from from_tensor_slices or from_source, and `functions` are
+        maps and predicates, by their names in the spec.
+        """
+        return cls._parsed(
+            _core.load_spec(os.fsencode(path)), _named(sources, functions)
+        )
+
+    @classmethod
+    def parse_spec(
+        cls,
+        text: str,
+        *,
+        sources: Mapping[str, Pipeline] | None = None,
+        functions: Mapping[str, MapFunction | Predicate] | None = None,
+    ) -> Self:
+        """As load_spec, from text. Relative paths start at the current folder."""
+        core = _core.parse_spec(text, _core.Bindings())
+        return cls._parsed(core, _named(sources, functions))
+
+    @classmethod
+    def from_recording(
+        cls,
+        recording: Recording,
+        data_root: Path = "",
+        *,
+        sources: Mapping[str, Pipeline] | None = None,
+        functions: Mapping[str, MapFunction | Predicate] | None = None,
+    ) -> Self:
+        """The pipeline that was recorded, with its files in `data_root` if given."""
+        code = _named(sources, functions)
+        core = recording._core.load_dataset(_code.bind(code), os.fsencode(data_root))
+        return cls._parsed(core, code)
+
+    @classmethod
+    def _parsed(cls, core: _core.Dataset, code: _code.CodeTable) -> Self:
+        settings, stages = _spec.split(core.to_spec())
+        return cls(stages, code, settings)
+
+
+def _named(
+    sources: Mapping[str, Pipeline] | None, functions: Mapping[str, Any] | None
+) -> _code.CodeTable:
+    table: dict[tuple[str, str], _code.Code] = {}
+    for name, source in (sources or {}).items():
+        if not isinstance(source, Pipeline) or source._kinds() != ["custom_source"]:
+            raise InvalidArgumentError(
+                f'the source "{name}" is {source!r}; give what from_tensor_slices '
+                "or from_source returns"
+            )
+        (table["source", name],) = source._code.values()
+    for name, function in (functions or {}).items():
+        table["map", name] = _code.Map(function)
+        table["predicate", name] = _code.Filter(function)
+    return table
