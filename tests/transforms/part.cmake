@@ -1,0 +1,1 @@
+target_link_libraries(transforms_test PRIVATE hwy::hwy)
