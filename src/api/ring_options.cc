@@ -14,14 +14,33 @@ namespace {
 
 // Deep enough to keep every thread busy, and no deeper, so that small batches
 // are still in the cache when they are read.
-int DefaultDepth(int threads, size_t slot_bytes) {
-  constexpr size_t kCachedBytes = size_t{1} << 20;
+size_t HostDepth(size_t threads, size_t slot_bytes) {
+  constexpr size_t kCachedBytesPerThread = size_t{512} << 10;
   constexpr size_t kMostBytes = size_t{64} << 20;
+  const size_t cached =
+      kCachedBytesPerThread * std::max<size_t>(threads, 2) / slot_bytes;
+  return std::min(std::max(cached, 2 * threads), kMostBytes / slot_bytes);
+}
+
+// A slot spends most of its round on the way to the GPU and back.
+size_t GpuDepth(size_t threads, size_t slot_bytes, size_t replicas) {
+  constexpr size_t kMostBytes = size_t{128} << 20;
+  constexpr size_t kMostBuffers = 512;  // Each takes time to pin.
+  return std::min(
+      {8 * threads, kMostBytes / slot_bytes, kMostBuffers / replicas});
+}
+
+int DefaultDepth(const IterateOptions& options, int threads,
+                 size_t slot_bytes) {
   constexpr size_t kDeepest = 256;
-  const size_t wanted =
-      std::max<size_t>(kCachedBytes / slot_bytes, 2 * threads);
+  const Device device =
+      options.devices.empty() ? options.device : options.devices[0];
+  const int replicas =
+      options.replica.index == kAllReplicas ? options.replica.count : 1;
   return static_cast<int>(std::clamp<size_t>(
-      std::min(wanted, kMostBytes / slot_bytes), 2, kDeepest));
+      device.is_cuda() ? GpuDepth(threads, slot_bytes, replicas)
+                       : HostDepth(threads, slot_bytes),
+      2, kDeepest));
 }
 
 }  // namespace
@@ -64,7 +83,7 @@ absl::StatusOr<RingOptions> RingOptionsOf(const IterateOptions& options,
                           ? options.threads
                           : std::min(AvailableCores(), kMaxThreads);
   const int depth = options.prefetch.value_or(
-      spec_depth.value_or(DefaultDepth(threads, slot_bytes)));
+      spec_depth.value_or(DefaultDepth(options, threads, slot_bytes)));
   if (depth < 0 || depth > kMaxPrefetch)
     return Invalid("prefetch is ", depth, "; use 0 to ", kMaxPrefetch);
 

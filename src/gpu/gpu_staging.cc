@@ -5,7 +5,6 @@
 #include "src/base/features.h"
 #include "src/base/status.h"
 #include "src/deliver/slot.h"
-#include "src/gpu/trace.h"
 
 namespace isofeed::internal {
 
@@ -31,33 +30,35 @@ ConvertPlan PlainCopy(size_t row_bytes) {
   return {.from = word, .to = word};
 }
 
-}  // namespace
-
-CopyStream::~CopyStream() {
-  const Gpu::Scope scope(constants->gpu());
-  if (stream != nullptr) cudaStreamDestroy(stream);
+// An event would spoil the capture, or draw the copy streams into it.
+absl::Status CheckNotCapturing(cudaStream_t stream, const char* doing) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  const cudaError_t error = cudaStreamIsCapturing(stream, &capture);
+  const absl::Status status = CudaStatus(error, "use the trainer's stream");
+  if (capture == cudaStreamCaptureStatusNone &&
+      error != cudaErrorStreamCaptureImplicit)
+    return status;
+  return Refused("a batch was ", doing,
+                 " while its stream was capturing a CUDA graph; do that before "
+                 "or after the capture");
 }
 
+}  // namespace
+
 absl::StatusOr<std::unique_ptr<Staging>> GpuStaging::Create(
-    std::shared_ptr<const CopyStream> copy) {
-  std::unique_ptr<GpuStaging> staging(new GpuStaging(std::move(copy)));
+    std::shared_ptr<CopyQueue> queue) {
+  std::unique_ptr<GpuStaging> staging(new GpuStaging(std::move(queue)));
   const Gpu::Scope scope(staging->gpu_);
-  // Blocking, so that a pipeline that waits for the GPU burns no CPU.
-  ISOFEED_RETURN_IF_ERROR(CudaStatus(
-      cudaEventCreateWithFlags(&staging->ready_,
-                               cudaEventDisableTiming | cudaEventBlockingSync),
-      "create an event"));
+  ISOFEED_RETURN_IF_ERROR(staging->queue_->Join());
   ISOFEED_RETURN_IF_ERROR(staging->AddConsumer());
   return staging;
 }
 
 GpuStaging::~GpuStaging() {
   const Gpu::Scope scope(gpu_);
+  if (transfer_.active) queue_->Retire(transfer_).IgnoreError();
   WaitForConsumers().IgnoreError();
-  if (ready_ != nullptr) {
-    cudaEventSynchronize(ready_);
-    cudaEventDestroy(ready_);
-  }
+  queue_->Leave();
   for (const Consumer& consumer : consumers_) cudaEventDestroy(consumer.done);
   pinned_.Free();
   device_.Free();
@@ -73,17 +74,17 @@ absl::Status GpuStaging::AddConsumer() {
 }
 
 absl::Status GpuStaging::WaitForConsumers() const {
-  for (size_t i = 0; i < consumer_count_; ++i) {
-    ISOFEED_RETURN_IF_ERROR(CudaStatus(cudaEventSynchronize(consumers_[i].done),
+  for (cudaEvent_t done : transfer_.after) {
+    ISOFEED_RETURN_IF_ERROR(CudaStatus(cudaEventSynchronize(done),
                                        "wait for the trainer's stream"));
   }
   return absl::OkStatus();
 }
 
 absl::Status GpuStaging::Acquire() {
-  ISOFEED_RETURN_IF_ERROR(status_);
+  if (!status_.ok() || !transfer_.active) return status_;
   const Gpu::Scope scope(gpu_);
-  return CudaStatus(cudaEventSynchronize(ready_), "finish a copy");
+  return queue_->Retire(transfer_);
 }
 
 absl::StatusOr<std::byte*> GpuStaging::Reserve(const Shard& shard,
@@ -100,38 +101,8 @@ absl::StatusOr<std::byte*> GpuStaging::Reserve(const Shard& shard,
   return pinned_.data();
 }
 
-void GpuStaging::PlanJobs(Shard& shard, const std::byte* staged) {
+void GpuStaging::PlanCopy(Shard& shard) {
   const BatchFormat& format = *shard.slot->format;
-  jobs_.clear();
-  std::byte* out = device_.data() + shard.bytes;
-  for (size_t i = 0; i < format.columns.size(); ++i) {
-    const ColumnFormat& column = format.columns[i];
-    if (!NeedsKernel(column)) continue;
-    const ConvertPlan plan = column.conversion ? copy_->constants->plan(i)
-                                               : PlainCopy(column.loaded_unit);
-    const std::byte* rows = staged + shard.places[i].offset;
-    jobs_.push_back(
-        {plan, column.resident ? copy_->constants->resident() : rows,
-         column.resident ? reinterpret_cast<const uint64_t*>(rows) : nullptr,
-         column.loaded_unit, out,
-         static_cast<uint32_t>(column.loaded_unit / SizeOf(plan.from))});
-    shard.tensors[i].data = out;
-    out += OutputBytes(shard, i);
-  }
-}
-
-absl::Status GpuStaging::Submit(Shard& shard) {
-  const TraceRange trace("isofeed submit");
-  const Gpu::Scope scope(gpu_);
-  const BatchFormat& format = *shard.slot->format;
-  cudaStream_t stream = copy_->stream;
-  for (size_t i = 0; i < consumer_count_; ++i) {
-    ISOFEED_RETURN_IF_ERROR(
-        CudaStatus(cudaStreamWaitEvent(stream, consumers_[i].done),
-                   "wait for the trainer's stream"));
-  }
-  consumer_count_ = 0;
-
   // If there is nothing to send but offsets, the kernel reads them where they
   // are, and saves a call.
   const bool in_place =
@@ -139,56 +110,78 @@ absl::Status GpuStaging::Submit(Shard& shard) {
       std::all_of(format.columns.begin(), format.columns.end(),
                   [](const ColumnFormat& column) { return column.resident; });
   const std::byte* staged = in_place ? pinned_.data() : device_.data();
+  transfer_.from = pinned_.data();
+  transfer_.to = device_.data();
+  transfer_.copied_bytes = in_place ? 0 : shard.bytes;
   shard.PointTensorsAt(device_.data());
-  PlanJobs(shard, staged);
-  if (in_place) {
-    jobs_.push_back(
-        {PlainCopy(1), staged, nullptr, 1, device_.data(), 1});  // The mask.
-  } else {
-    ISOFEED_RETURN_IF_ERROR(
-        CudaStatus(cudaMemcpyAsync(device_.data(), pinned_.data(), shard.bytes,
-                                   cudaMemcpyHostToDevice, stream),
-                   "copy a batch"));
+
+  const auto rows = static_cast<uint32_t>(shard.rows);
+  const bool all_valid = shard.valid_rows == rows && shard.tally.masked == 0;
+  const GpuConstants& constants = queue_->constants();
+  transfer_.jobs.clear();
+  if (in_place) {  // The mask.
+    transfer_.jobs.push_back({.plan = PlainCopy(1),
+                              .in = staged,
+                              .out = device_.data(),
+                              .rows = 1,
+                              .values_per_row = rows});
   }
-  ISOFEED_RETURN_IF_ERROR(CudaStatus(
-      LaunchConvert(jobs_.data(), jobs_.size(), staged, shard.rows, stream),
-      "convert a batch"));
-  if (format.content_checksum) return HashContent(shard);
-  return CudaStatus(cudaEventRecord(ready_, stream), "record an event");
+  std::byte* out = device_.data() + shard.bytes;
+  for (size_t i = 0; i < format.columns.size(); ++i) {
+    const ColumnFormat& column = format.columns[i];
+    if (!NeedsKernel(column)) continue;
+    const ConvertPlan plan =
+        column.conversion ? constants.plan(i) : PlainCopy(column.loaded_unit);
+    const std::byte* sent = staged + shard.places[i].offset;
+    transfer_.jobs.push_back(
+        {.plan = plan,
+         .in = column.resident ? constants.resident() : sent,
+         .row_offsets = column.resident
+                            ? reinterpret_cast<const uint64_t*>(sent)
+                            : nullptr,
+         .in_row_bytes = column.loaded_unit,
+         .mask = all_valid ? nullptr : staged,
+         .out = out,
+         .rows = rows,
+         .values_per_row =
+             static_cast<uint32_t>(column.loaded_unit / SizeOf(plan.from))});
+    shard.tensors[i].data = out;
+    out += OutputBytes(shard, i);
+  }
 }
 
-absl::Status GpuStaging::HashContent(Shard& shard) {
+void GpuStaging::PlanHashes(const Shard& shard) {
   const StepPlan& plan = shard.slot->plan;
-  cudaStream_t stream = copy_->stream;
-  auto* lanes = reinterpret_cast<uint64_t*>(
+  transfer_.hashes.clear();
+  if (!shard.slot->format->content_checksum || shard.rows == 0) return;
+  transfer_.lanes = reinterpret_cast<uint64_t*>(
       device_.data() +
       ((device_.capacity() - kTensorAlignment) & ~(kTensorAlignment - 1)));
-  ISOFEED_RETURN_IF_ERROR(CudaStatus(
-      cudaMemsetAsync(lanes, 0, sizeof(Checksum), stream), "hash a batch"));
-  for (size_t i = 0; i < shard.tensors.size() && shard.rows > 0; ++i) {
+  // By then the pinned bytes have been read, and can take the answer.
+  transfer_.checksum = pinned_.data();
+  for (size_t i = 0; i < shard.tensors.size(); ++i) {
     const Tensor& tensor = shard.tensors[i];
-    const size_t unit = tensor.offsets != nullptr
-                            ? UnitBytes(shard.slot->format->schema[i])
-                            : tensor.size_bytes() / shard.rows;
-    const HashJob job = {static_cast<const std::byte*>(tensor.data),
-                         tensor.offsets,
-                         unit,
-                         i,
-                         plan.epoch,
-                         plan.position + shard.first_row};
-    ISOFEED_RETURN_IF_ERROR(
-        CudaStatus(LaunchHash(job, device_.data(), shard.rows, lanes, stream),
-                   "hash a batch"));
+    transfer_.hashes.push_back(
+        {.values = static_cast<const std::byte*>(tensor.data),
+         .offsets = tensor.offsets,
+         .unit_bytes = tensor.offsets != nullptr
+                           ? UnitBytes(shard.slot->format->schema[i])
+                           : tensor.size_bytes() / shard.rows,
+         .mask = device_.data(),
+         .rows = shard.rows,
+         .feature = i,
+         .epoch = plan.epoch,
+         .position = plan.position + shard.first_row});
   }
-  // By then the pinned bytes have been sent, and can take the answer.
-  ISOFEED_RETURN_IF_ERROR(
-      CudaStatus(cudaMemcpyAsync(pinned_.data(), lanes, sizeof(Checksum),
-                                 cudaMemcpyDeviceToHost, stream),
-                 "hash a batch"));
-  ISOFEED_RETURN_IF_ERROR(
-      CudaStatus(cudaEventRecord(ready_, stream), "record an event"));
-  ISOFEED_RETURN_IF_ERROR(
-      CudaStatus(cudaEventSynchronize(ready_), "hash a batch"));
+}
+
+absl::Status GpuStaging::Submit(Shard& shard) {
+  PlanCopy(shard);
+  PlanHashes(shard);
+  const Gpu::Scope scope(gpu_);
+  queue_->Add(transfer_);
+  if (transfer_.hashes.empty()) return absl::OkStatus();
+  ISOFEED_RETURN_IF_ERROR(queue_->Retire(transfer_));
   shard.tally.content = *reinterpret_cast<const Checksum*>(pinned_.data());
   return absl::OkStatus();
 }
@@ -199,11 +192,21 @@ absl::Status GpuStaging::UseOn(CUstream_st* stream) {
     if (consumers_[i].stream == stream) return absl::OkStatus();
   }
   const Gpu::Scope scope(gpu_);
+  const bool trainers = queue_->IsTrainers(stream);
+  ISOFEED_RETURN_IF_ERROR(CheckNotCapturing(stream, "taken"));
+  if (!trainers) ISOFEED_RETURN_IF_ERROR(gpu_.CheckStream(stream));
   if (consumer_count_ == consumers_.size())
     ISOFEED_RETURN_IF_ERROR(AddConsumer());
-  ISOFEED_RETURN_IF_ERROR(
-      CudaStatus(cudaStreamWaitEvent(stream, ready_),
-                 "make the trainer's stream wait (is it being captured?)"));
+  if (transfer_.active) {
+    Arrival& arrival = queue_->Send(transfer_);
+    ISOFEED_RETURN_IF_ERROR(arrival.status);
+    if (!arrival.reached && !(trainers && arrival.trainer_waits)) {
+      ISOFEED_RETURN_IF_ERROR(
+          CudaStatus(cudaStreamWaitEvent(stream, arrival.event),
+                     "make the trainer's stream wait"));
+      if (trainers) arrival.trainer_waits = true;
+    }
+  }
   consumers_[consumer_count_++].stream = stream;
   return absl::OkStatus();
 }
@@ -211,15 +214,21 @@ absl::Status GpuStaging::UseOn(CUstream_st* stream) {
 void GpuStaging::Release() {
   const Gpu::Scope scope(gpu_);
   for (size_t i = 0; i < consumer_count_; ++i) {
-    status_.Update(
-        CudaStatus(cudaEventRecord(consumers_[i].done, consumers_[i].stream),
-                   "release a batch on the trainer's stream"));
+    const auto [stream, done] = consumers_[i];
+    absl::Status status = CheckNotCapturing(stream, "released");
+    if (status.ok())
+      status = CudaStatus(cudaEventRecord(done, stream),
+                          "release a batch on the trainer's stream");
+    status.ok() ? transfer_.after.push_back(done) : status_.Update(status);
   }
+  consumer_count_ = 0;
 }
 
 absl::Status GpuStaging::Copy(void* to, const void* from, size_t bytes,
                               CUstream_st* stream) {
   const Gpu::Scope scope(gpu_);
+  // A graph would copy from this slot for ever, whatever it came to hold.
+  ISOFEED_RETURN_IF_ERROR(CheckNotCapturing(stream, "copied"));
   return CudaStatus(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream),
                     "copy a tensor");
 }

@@ -1,30 +1,21 @@
-#ifndef ISOFEED_SRC_GPU_GPU_STAGING_H_
-#define ISOFEED_SRC_GPU_GPU_STAGING_H_
+#ifndef ISOFEED_GPU_GPU_STAGING_H_
+#define ISOFEED_GPU_GPU_STAGING_H_
 
 #include <memory>
 #include <mutex>
 #include <vector>
 
 #include "src/deliver/staging.h"
-#include "src/gpu/constants.h"
-#include "src/gpu/kernels.h"
+#include "src/gpu/copy_queue.h"
 
 namespace isofeed::internal {
 
-// A copy stream, which a replica's slots share.
-struct CopyStream {
-  ~CopyStream();
-
-  std::shared_ptr<const GpuConstants> constants;
-  cudaStream_t stream = nullptr;
-};
-
 // A pinned buffer and a device buffer. Events order them in both directions:
-// consumers wait for `ready_`, and the next copy waits for the consumers.
+// consumers wait for a transfer, and the next transfer waits for the consumers.
 class GpuStaging final : public Staging {
  public:
   static absl::StatusOr<std::unique_ptr<Staging>> Create(
-      std::shared_ptr<const CopyStream> copy);
+      std::shared_ptr<CopyQueue> queue);
   ~GpuStaging() override;
 
   absl::Status Acquire() override;
@@ -42,21 +33,20 @@ class GpuStaging final : public Staging {
     cudaEvent_t done;
   };
 
-  explicit GpuStaging(std::shared_ptr<const CopyStream> copy)
-      : copy_(std::move(copy)), gpu_(copy_->constants->gpu()) {}
+  explicit GpuStaging(std::shared_ptr<CopyQueue> queue)
+      : queue_(std::move(queue)), gpu_(queue_->constants().gpu()) {}
 
   absl::Status AddConsumer();
   absl::Status WaitForConsumers() const;
-  void PlanJobs(Shard& shard, const std::byte* staged);
-  absl::Status HashContent(Shard& shard);
+  void PlanCopy(Shard& shard);
+  void PlanHashes(const Shard& shard);
 
-  std::shared_ptr<const CopyStream> copy_;
+  std::shared_ptr<CopyQueue> queue_;
   const Gpu& gpu_;
   GpuBuffer pinned_{GpuBuffer::Kind::kPinned};
   // A copy of the pinned bytes, then the kernel's outputs, then checksum lanes.
   GpuBuffer device_{GpuBuffer::Kind::kDevice};
-  cudaEvent_t ready_ = nullptr;
-  std::vector<ConvertJob> jobs_;
+  Transfer transfer_;
 
   // Guards the consumers while a batch is leased.
   std::mutex mutex_;
@@ -68,4 +58,4 @@ class GpuStaging final : public Staging {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_SRC_GPU_GPU_STAGING_H_
+#endif  // ISOFEED_GPU_GPU_STAGING_H_

@@ -12,18 +12,19 @@ namespace isofeed::internal {
 
 // One feature to gather, convert, or both.
 struct ConvertJob {
-  ConvertPlan plan;
-  const std::byte* in;
+  ConvertPlan plan = {};
+  const std::byte* in = nullptr;
   // If set, row i starts at in + row_offsets[i]. Otherwise, rows are adjacent.
-  const uint64_t* row_offsets;
-  uint64_t in_row_bytes;
-  std::byte* out;
-  uint32_t values_per_row;
+  const uint64_t* row_offsets = nullptr;
+  uint64_t in_row_bytes = 0;
+  // If set, rows whose byte is 0 become zero.
+  const std::byte* mask = nullptr;
+  std::byte* out = nullptr;
+  uint32_t rows = 0;
+  uint32_t values_per_row = 0;
 };
 
-// Rows whose mask byte is 0 become zero.
 cudaError_t LaunchConvert(const ConvertJob* jobs, size_t job_count,
-                          const std::byte* mask, size_t rows,
                           cudaStream_t stream);
 
 // One feature, as the trainer will read it.
@@ -33,6 +34,8 @@ struct HashJob {
   // it is unit i.
   const int64_t* offsets;
   uint64_t unit_bytes;
+  const std::byte* mask;
+  uint64_t rows;
   uint64_t feature;
   uint64_t epoch;
   // Of row 0.
@@ -40,8 +43,9 @@ struct HashJob {
 };
 
 // Adds the content checksum of the unmasked rows to lanes[0] and lanes[1].
-cudaError_t LaunchHash(const HashJob& job, const std::byte* mask, size_t rows,
-                       uint64_t* lanes, cudaStream_t stream);
+// Requires at least one row.
+cudaError_t LaunchHash(const HashJob& job, uint64_t* lanes,
+                       cudaStream_t stream);
 
 // CUDA loads a kernel on first use, and may wait for the whole GPU to do so.
 cudaError_t LoadKernels();

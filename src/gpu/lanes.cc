@@ -1,6 +1,5 @@
 #include "src/gpu/lanes.h"
 
-#include <array>
 #include <map>
 
 #include "src/base/status.h"
@@ -12,35 +11,15 @@ namespace {
 
 class GpuLane final : public Lane {
  public:
-  absl::Status Start(const std::shared_ptr<const GpuConstants>& constants,
-                     cudaStream_t trainer) {
-    const Gpu::Scope scope(constants->gpu());
-    ISOFEED_RETURN_IF_ERROR(constants->gpu().CheckStream(trainer));
-    // The short conversion kernels must not queue behind the trainer's.
-    int lowest = 0;
-    int highest = 0;
-    ISOFEED_RETURN_IF_ERROR(
-        CudaStatus(cudaDeviceGetStreamPriorityRange(&lowest, &highest),
-                   "create a stream"));
-    for (std::shared_ptr<CopyStream>& copy : streams_) {
-      copy = std::make_shared<CopyStream>();
-      copy->constants = constants;
-      ISOFEED_RETURN_IF_ERROR(
-          CudaStatus(cudaStreamCreateWithPriority(
-                         &copy->stream, cudaStreamNonBlocking, highest),
-                     "create a stream"));
-    }
-    return absl::OkStatus();
-  }
+  explicit GpuLane(std::shared_ptr<CopyQueue> queue)
+      : queue_(std::move(queue)) {}
 
   absl::StatusOr<std::unique_ptr<Staging>> NewStaging() override {
-    return GpuStaging::Create(streams_[made_++ % streams_.size()]);
+    return GpuStaging::Create(queue_);
   }
 
  private:
-  // Slots take turns, so that one's kernel overlaps the next one's copy.
-  std::array<std::shared_ptr<CopyStream>, 2> streams_;
-  size_t made_ = 0;
+  std::shared_ptr<CopyQueue> queue_;
 };
 
 }  // namespace
@@ -57,9 +36,10 @@ absl::StatusOr<std::vector<std::unique_ptr<Lane>>> MakeGpuLanes(
       ISOFEED_ASSIGN_OR_RETURN(
           constants, GpuConstants::Upload(device.cuda_index, format, resident));
     }
-    auto lane = std::make_unique<GpuLane>();
-    ISOFEED_RETURN_IF_ERROR(lane->Start(constants, device.stream));
-    lanes.push_back(std::move(lane));
+    const Gpu::Scope scope(constants->gpu());
+    ISOFEED_ASSIGN_OR_RETURN(auto queue,
+                             CopyQueue::Create(constants, device.stream));
+    lanes.push_back(std::make_unique<GpuLane>(std::move(queue)));
   }
   return lanes;
 }

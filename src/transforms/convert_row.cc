@@ -8,9 +8,11 @@ template <typename From, typename To>
 void ConvertEachValue(const ConvertPlan& shared_plan, const std::byte* in,
                       std::byte* out, uint32_t count) {
   const ConvertPlan plan = shared_plan;
-  const auto load = [in](uint32_t index) { return LoadValue<From>(in, index); };
-  for (uint32_t i = 0; i < count; ++i)
-    reinterpret_cast<To*>(out)[i] = ConvertValue<To>(plan, load, i, count);
+  for (uint32_t i = 0; i < count; ++i) {
+    const auto [index, channel] = OriginOfValue(plan, i, count);
+    reinterpret_cast<To*>(out)[i] =
+        ConvertValue<To>(plan, LoadValue<From>(in, index), channel);
+  }
 }
 
 }  // namespace

@@ -149,27 +149,33 @@ ISOFEED_HOST_DEVICE inline T LoadValue(const std::byte* values, size_t index) {
   }
 }
 
-// Output value `index` of a row of `count`. load(i) reads input value i.
-template <typename To, typename Load>
-ISOFEED_HOST_DEVICE inline To ConvertValue(const ConvertPlan& plan,
-                                           const Load& load, uint32_t index,
-                                           uint32_t count) {
+// Where in its row's input a value comes from.
+struct ValueOrigin {
+  uint32_t index;
+  uint32_t channel;
+};
+
+// For output value `index` of a row of `count`.
+ISOFEED_HOST_DEVICE inline ValueOrigin OriginOfValue(const ConvertPlan& plan,
+                                                     uint32_t index,
+                                                     uint32_t count) {
+  if (plan.channels == 1) return {index, 0};
+  if (!plan.channels_first) return {index, index % plan.channels};
+  const uint32_t plane = count / plan.channels;
+  return {index % plane * plan.channels + index / plane, index / plane};
+}
+
+template <typename To, typename From>
+ISOFEED_HOST_DEVICE inline To ConvertValue(const ConvertPlan& plan, From x,
+                                           uint32_t channel) {
   if constexpr (!std::is_integral_v<To>) {
     if (plan.affine) {
-      uint32_t channel = 0;
-      if (plan.channels_first) {
-        const uint32_t plane = count / plan.channels;
-        channel = index / plane;
-        index = index % plane * plan.channels + channel;
-      } else if (plan.channels > 1) {
-        channel = index % plan.channels;
-      }
-      const auto x = CastValue<float>(load(index));
-      return CastValue<To>((x * plan.scale - plan.mean[channel]) *
-                           plan.gain[channel]);
+      return CastValue<To>(
+          (CastValue<float>(x) * plan.scale - plan.mean[channel]) *
+          plan.gain[channel]);
     }
   }
-  return CastValue<To>(load(index));
+  return CastValue<To>(x);
 }
 
 }  // namespace isofeed::internal

@@ -1,0 +1,5 @@
+if(ISOFEED_HAS_CUDA)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS gpu/cuda/*.cc gpu/cuda/*.cu)
+  target_sources(gpu_test PRIVATE ${cuda_sources})
+  target_link_libraries(gpu_test PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+endif()
