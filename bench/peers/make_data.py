@@ -23,13 +23,11 @@ def write_fashion(folder: Path) -> None:
     for shard, rows in enumerate(np.array_split(np.arange(len(labels)), 8)):
         with tf.io.TFRecordWriter(str(folder / f"fashion-{shard}.tfrecord")) as writer:
             for row in rows:
-                features = {
-                    "image": {"bytes_list": {"value": [images[row].tobytes()]}},
-                    "label": {"int64_list": {"value": [labels[row]]}},
-                }
-                writer.write(
-                    tf.train.Example(features={"feature": features}).SerializeToString()
-                )
+                example = tf.train.Example()
+                features = example.features.feature
+                features["image"].bytes_list.value[:] = [images[row].tobytes()]
+                features["label"].int64_list.value[:] = [labels[row]]
+                writer.write(example.SerializeToString())
 
 
 def write_photos(folder: Path, rng: np.random.Generator) -> None:

@@ -1,0 +1,72 @@
+"""Builds and runs the samples in the README and the docs.
+
+samples.py source OUT          writes a program of every page's C++ samples
+samples.py run PROGRAM TOOL    runs it, and each line that calls the tool
+"""
+
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PREAMBLE = """#include <isofeed/isofeed.h>
+
+#include <iostream>
+#include <numeric>
+#include <stdexcept>
+
+void Check(const absl::Status& status) {
+  if (!status.ok()) throw std::runtime_error(status.ToString());
+}
+
+int main(int, char** argv) {
+"""
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def write_source(path):
+    text = PREAMBLE
+    for page in PAGES:
+        body = re.sub(r"^#include.*", "", "".join(blocks(page, "cpp")), flags=re.M)
+        text += f'if (argv[1] == std::string("{page.name}")) {{\n{body}}}\n'
+    Path(path).write_text(text + "}\n")
+
+
+def check_links(page):
+    for target, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()
+    ):
+        linked = page.parent / target if target else page
+        assert linked.exists(), f"{page.name} links to {target}"
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.M)
+            anchors = [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles]
+            assert anchor in anchors, f"{page.name} links to {target}#{anchor}"
+
+
+def run(program, tool):
+    calls = 0
+    for page in PAGES:
+        check_links(page)
+        with tempfile.TemporaryDirectory() as folder:
+            for spec in blocks(page, "textproto"):
+                if name := re.match(r"# (\S+\.txtpb)\n", spec):
+                    Path(folder, name[1]).write_text(spec)
+            subprocess.run([program, page.name], cwd=folder, check=True)
+            for line in "".join(blocks(page, "sh")).splitlines():
+                words = shlex.split(line.rstrip("\\"), comments=True)
+                if words[:1] in (["isofeed"], ["build/isofeed"]):
+                    subprocess.run([tool, *words[1:]], cwd=folder, check=True)
+                    calls += 1
+    assert calls > 10, "the samples of the tool were not found"
+
+
+if __name__ == "__main__":
+    {"source": write_source, "run": run}[sys.argv[1]](*sys.argv[2:])
