@@ -14,6 +14,7 @@ target_link_libraries(test_support PUBLIC
 # add to it, or add tests of another kind.
 file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE
      ${CMAKE_CURRENT_SOURCE_DIR} *)
+list(REMOVE_ITEM folders base sharding)  # Too small: they join rng_test.
 foreach(folder ${folders})
   file(GLOB test_sources CONFIGURE_DEPENDS ${folder}/*_test.cc)
   if(test_sources)
