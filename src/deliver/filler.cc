@@ -289,13 +289,27 @@ absl::Status Filler::FirstFatalError(Slot& slot) const {
   return absl::OkStatus();
 }
 
+// With thousands of sources, only the step's own are worth asking.
+absl::Status Filler::CheckBorrowed(const StepPlan& plan) const {
+  const auto& sources = pipeline_->sources;
+  const auto pieces = plan.rows.pieces();
+  for (size_t i = 0;
+       options_.load_payloads && i < std::min(sources.size(), pieces.size());
+       ++i) {
+    const size_t source = sources.size() <= pieces.size()
+                              ? i
+                              : pipeline_->leaf_sources[pieces[i].leaf];
+    ISOFEED_RETURN_IF_ERROR(sources[source].records->CheckBorrowed());
+  }
+  return absl::OkStatus();
+}
+
 void Filler::Finish(Slot& slot) const {
   Attempt(slot, [&]() -> absl::Status {
     ISOFEED_RETURN_IF_ERROR(FirstFatalError(slot));
     for (Shard& shard : slot.shards)
       ISOFEED_RETURN_IF_ERROR(GatherRagged(shard));
-    for (const auto& source : pipeline_->sources)
-      ISOFEED_RETURN_IF_ERROR(source.records->CheckBorrowed());
+    ISOFEED_RETURN_IF_ERROR(CheckBorrowed(slot.plan));
     return absl::OkStatus();
   });
   slot.submitting = uses_gpu() ? Clock::now() : Clock::time_point::max();

@@ -65,6 +65,7 @@ class Filler {
   void ReadAhead(const StepPlan& plan, Arena& arena) const;
   absl::Status GatherRagged(Shard& shard) const;
   absl::Status FirstFatalError(Slot& slot) const;
+  absl::Status CheckBorrowed(const StepPlan& plan) const;
 
   std::shared_ptr<const CompiledPipeline> pipeline_;
   std::unique_ptr<Steps> steps_;

@@ -12,8 +12,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace isofeed::internal::HWY_NAMESPACE {
 
-// Plain loops, which the compiler vectorises for each target that can multiply
-// 64-bit lanes.
+// Plain loops, which the compiler vectorises where that pays.
 void SumOrder(const Rows& rows, size_t begin, size_t end, uint64_t epoch,
               uint64_t position, absl::Span<const uint64_t> leaf_ids,
               Checksum& sum) {
@@ -25,17 +24,23 @@ void SumOrder(const Rows& rows, size_t begin, size_t end, uint64_t epoch,
   for (; begin < end; begin += kBlock, position += kBlock) {
     const size_t count = std::min(kBlock, end - begin);
     bool whole_records = rows.one_piece_each();
+    uint64_t differing = 0;
     if (whole_records) {
       const Piece* pieces = &rows.pieces()[begin];
       uint32_t lengths = 0;
       for (size_t i = 0; i < count; ++i) {
         identities[i] = leaf_ids[pieces[i].leaf] + pieces[i].pass;
+        differing |= identities[i] ^ identities[0];
         records[i] = pieces[i].record;
         lengths |= pieces[i].length;
       }
       whole_records = lengths == 0;
     }
-    if (whole_records) {
+    if (whole_records && differing == 0) {
+      const uint64_t source_and_pass = Mix64(identities[0]);
+      for (size_t i = 0; i < count; ++i)
+        identities[i] = Mix64(source_and_pass + records[i]);
+    } else if (whole_records) {
       for (size_t i = 0; i < count; ++i)
         identities[i] = Mix64(Mix64(identities[i]) + records[i]);
     } else {

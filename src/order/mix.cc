@@ -132,7 +132,7 @@ class MixNode final : public Node {
     Visit visit;
     uint64_t key = 0;
     std::optional<MixTimeline> timeline;
-    // The window that was walked last.
+    // The draws that were walked last.
     uint64_t walked_start = 0;
     std::vector<MixSegment::Draw> walked;
     uint64_t last_probe = kEndless - 1;
@@ -145,6 +145,7 @@ class MixNode final : public Node {
     if (state.timeline && state.visit == visit) return state;
     state.visit = visit;
     state.key = visit.Key(rule_.stage_id);
+    state.scratch.resume_at = kEndless;
     state.walked.clear();
     if (!state.timeline || !same_timeline_each_visit_) {
       std::vector<uint64_t> sizes;
@@ -156,24 +157,33 @@ class MixNode final : public Node {
   }
 
   // A probe costs a quarter of a window's shuffle and one path of the tree. A
-  // walk costs all of both, and pays if enough of the window will be read.
+  // walk costs all of the tree, and pays if enough of the window will be read.
   bool WalkIfWorthIt(State& state, absl::Span<const uint64_t> positions) const {
     const MixSegment& segment = state.timeline->Find(positions[0]);
-    const uint64_t window_index = (positions[0] - segment.start) / rule_.window;
-    const uint64_t offset = window_index * rule_.window;
+    uint64_t begin = positions[0] - segment.start;
+    const uint64_t window_begin = begin / rule_.window * rule_.window;
+    uint64_t end = std::min(window_begin + rule_.window, segment.size);
     const size_t break_even =
-        6 + std::min<size_t>(segment.live.size(), rule_.window) / 16;
+        3 + std::min<size_t>(segment.live.size(), rule_.window) / 16;
     const bool dense =
         positions.size() > break_even &&
-        positions[break_even] - (segment.start + offset) < rule_.window;
+        positions[break_even] - (segment.start + window_begin) < rule_.window;
     const bool in_sequence =
         positions[0] == std::exchange(state.last_probe, positions[0]) + 1 &&
         positions.size() == 1;
     if (!dense && !in_sequence) return false;
-    segment.WalkWindow(state.key, window_index, state.scratch, state.walked);
-    state.walked.resize(
-        std::min<uint64_t>(state.walked.size(), segment.size - offset));
-    state.walked_start = segment.start + offset;
+
+    // Consecutive rows, as a replica's are, need only their own part of it.
+    const size_t most = std::min(positions.size(), end - begin);
+    size_t run = 1;
+    while (run < most && positions[run] == positions[0] + run) ++run;
+    if (run > break_even) {
+      end = begin + run;
+    } else {
+      begin = window_begin;
+    }
+    segment.Walk(state.key, begin, end, state.scratch, state.walked);
+    state.walked_start = segment.start + begin;
     return true;
   }
 

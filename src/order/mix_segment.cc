@@ -34,24 +34,42 @@ struct MixWindow {
 
 }  // namespace
 
-void MixSegment::WalkWindow(uint64_t key, uint64_t window_index,
-                            Scratch& scratch, std::vector<Draw>& out) const {
-  const MixWindow current(*this, key, window_index);
-  scratch.shares.clear();
-  tree.Shares(current.begin, current.end, scratch.shares);
-  scratch.labels.resize(current.order.size());
-  for (uint32_t label = 0; label < scratch.shares.size(); ++label) {
-    ShareTree::Share& share = scratch.shares[label];
-    std::fill_n(&scratch.labels[share.offset], share.count, label);
-    share.leaf = live[share.leaf];
-    share.first += taken[share.leaf];
+void MixSegment::Walk(uint64_t key, uint64_t begin, uint64_t end,
+                      Scratch& scratch, std::vector<Draw>& out) const {
+  const MixWindow current(*this, key, begin / window);
+  const uint64_t from = begin - current.begin;
+  const uint64_t rest = current.order.size() - from;
+  const bool resumes = scratch.resume_at > start + current.begin &&
+                       scratch.resume_at <= start + begin;
+  uint64_t passed = resumes ? start + begin - scratch.resume_at : from;
+  // Each input's place comes from counting its labels, on the shorter side.
+  const bool from_end = !resumes && rest < from + (end - begin);
+  if (!resumes) {
+    scratch.shares.clear();
+    tree.Shares(current.begin, current.end, scratch.shares);
+    scratch.labels.resize(current.order.size());
+    for (uint32_t label = 0; label < scratch.shares.size(); ++label) {
+      ShareTree::Share& share = scratch.shares[label];
+      std::fill_n(&scratch.labels[share.offset], share.count, label);
+      share.leaf = live[share.leaf];
+      share.first += taken[share.leaf] + (from_end ? share.count : 0);
+    }
   }
-  out.resize(current.order.size());
+  if (from_end) passed = 0;
+  auto slots = current.Slots(from - passed,
+                             from + (from_end ? rest : end - begin), scratch);
+  ShareTree::Share* const shares = scratch.shares.data();
+  const uint32_t* const labels = scratch.labels.data();
+  for (const uint64_t slot : slots.first(from_end ? rest : passed))
+    shares[labels[slot]].first += from_end ? -uint64_t{1} : 1;
+
+  out.resize(end - begin);
   Draw* draw = out.data();
-  for (const uint64_t slot : current.Slots(0, out.size(), scratch)) {
-    ShareTree::Share& share = scratch.shares[scratch.labels[slot]];
+  for (const uint64_t slot : slots.subspan(passed, end - begin)) {
+    ShareTree::Share& share = shares[labels[slot]];
     *draw++ = {share.leaf, share.first++};
   }
+  scratch.resume_at = start + end;
 }
 
 MixSegment::Draw MixSegment::Probe(uint64_t key, uint64_t position,
@@ -86,8 +104,8 @@ std::vector<uint64_t> MixSegment::TakenAfter(uint64_t key,
     counts[live[share.leaf]] += share.count;
   if (rest != 0) {
     std::vector<Draw> last_window;
-    WalkWindow(key, draws / window, scratch, last_window);
-    for (size_t i = 0; i < rest; ++i) ++counts[last_window[i].input];
+    Walk(key, draws - rest, draws, scratch, last_window);
+    for (const Draw& draw : last_window) ++counts[draw.input];
   }
   return counts;
 }

@@ -22,13 +22,17 @@ struct MixSegment {
   // Memory that the methods reuse.
   struct Scratch {
     std::vector<uint64_t> slots;
+    // Of the window that was walked last. Each share's `first` is its input's
+    // next row at position `resume_at` of the mixture.
     std::vector<uint32_t> labels;
     std::vector<ShareTree::Share> shares;
+    uint64_t resume_at = UINT64_MAX;
   };
 
-  // The draws of one whole window. `key` is the mixture's key for this visit.
-  void WalkWindow(uint64_t key, uint64_t window_index, Scratch& scratch,
-                  std::vector<Draw>& out) const;
+  // The draws [begin, end), which lie in one window. `key` is the mixture's key
+  // for this visit; reset scratch.resume_at when that changes.
+  void Walk(uint64_t key, uint64_t begin, uint64_t end, Scratch& scratch,
+            std::vector<Draw>& out) const;
 
   // One draw, for a fraction of the cost of its window.
   Draw Probe(uint64_t key, uint64_t position, Scratch& scratch) const;
