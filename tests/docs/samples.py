@@ -27,6 +27,19 @@ int main(int, char** argv) {
 """
 
 
+# These samples are compiled against stand-ins for the trainer's own names, and
+# are not run, as they need a GPU.
+GPU_PRELUDE = """return 0;
+const isofeed::Dataset data = isofeed::Range(1);
+const isofeed::Batch batch;
+CUstream_st *stream = nullptr, *stream0 = nullptr, *stream1 = nullptr;
+void *graph = nullptr, *graph_input = nullptr;
+const size_t graph_input_bytes = 0;
+const auto Step = [](const float*, size_t) {};
+const auto cudaGraphLaunch = [](void*, CUstream_st*) {};
+"""
+
+
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
 
@@ -35,6 +48,10 @@ def write_source(path):
     text = PREAMBLE
     for page in PAGES:
         body = re.sub(r"^#include.*", "", "".join(blocks(page, "cpp")), flags=re.M)
+        if page.name == "gpu.md":
+            body = GPU_PRELUDE + "".join(
+                "{" + re.sub("<<<.*>>>", "", code) + "}" for code in blocks(page, "cpp")
+            )
         text += f'if (argv[1] == std::string("{page.name}")) {{\n{body}}}\n'
     Path(path).write_text(text + "}\n")
 
