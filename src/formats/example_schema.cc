@@ -186,7 +186,7 @@ absl::StatusOr<ExampleColumn> ExampleSurvey::Column(
   if (!seen && records_ > 0 && !too_many_keys_) {
     if (!rule.may_be_missing() || examples_ == 0)
       return NoSuchKey(key, "check the name, or give a `default_value`");
-    LogWarning(std::string(NoSuchKey(key, "check the name").message()));
+    LogWarning(absl::StrCat(NoSuchKey(key, "check the name").message()));
   }
 
   ExampleColumn column = {std::move(rule), key, section, wanted.content};

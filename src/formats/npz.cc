@@ -93,6 +93,7 @@ absl::StatusOr<std::vector<NpzArray>> ReadNpzArrays(const FilePtr& file,
   ISOFEED_RETURN_IF_ERROR(file->CheckHolds(0, stored, "the ZIP directory"));
 
   std::vector<std::string> keys;
+  keys.reserve(members.size());
   for (const ZipMember& member : members)
     keys.push_back(member.name.substr(0, member.name.size() - 4));
   const std::vector<FileFeature>& wanted = context.options.features;

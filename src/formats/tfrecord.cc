@@ -114,7 +114,7 @@ absl::StatusOr<ExampleSurvey> SurveyTfRecords(
           files[file]->Read(*first, *last - *first, "the index"));
       for (auto at = first; at != last; ++at) {
         const std::string_view bytes =
-            std::string_view(block).substr(*at - *first, at[1] - *at);
+            std::string_view{block}.substr(*at - *first, at[1] - *at);
         if (CheckTfRecord(bytes).ok()) survey.Add(PayloadOf(bytes));
       }
       record += last - first;

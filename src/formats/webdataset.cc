@@ -206,7 +206,7 @@ absl::StatusOr<SampleColumn> ChooseSampleColumn(const FileFeature& wanted,
   const bool gzipped = !counts.contains(key) && counts.contains(key + ".gz");
   const std::string field = gzipped ? key + ".gz" : key;
   const std::string_view type =
-      std::string_view(key).substr(key.rfind('.') + 1);
+      std::string_view{key}.substr(key.rfind('.') + 1);
   const bool is_key = key == "__key__";
   const auto count = counts.find(field);
 
