@@ -132,7 +132,8 @@ class Builder:
                 return _COMBINERS[kind](rows, options)
             return sample_from_datasets(rows, options, stage_id, visit.key(stage_id))
 
-        return Node(walk, names, any(node.sizes_vary for node in inputs))
+        phased = bool(options.all("phases"))
+        return Node(walk, names, phased or any(node.sizes_vary for node in inputs))
 
     def _enumerate(self, node, options):
         start = options.get("start", 0)

@@ -58,15 +58,23 @@ def repeat(walk_input, visit, count, sizes_vary):
         return walk_input(visit._replace(pass_=visit.pass_ * rounds + i & MASK64))
 
     rounds = math.inf if count is None else count
-    if sizes_vary:
-        rows = (row for i in count_to(rounds) for row in round_(i).walk())
-        return listed(rows, rounds == math.inf or round_(0).size == math.inf)
+    if sizes_vary and count is not None:
+        return concatenate([round_(i) for i in range(count)])
     n = round_(0).size
     if rounds == 0 or n == 0:
         return listed([], endless=False)
     if n == math.inf:
         return round_(0)
-    return Rows(n * rounds, lambda p: round_(p // n).at(p % n))
+
+    def search(p):
+        for rows in map(round_, itertools.count()):
+            if p < rows.size:
+                return rows.at(p)
+            p -= rows.size
+
+    return Rows(
+        n * rounds, search if sizes_vary else lambda p: round_(p // n).at(p % n)
+    )
 
 
 def shuffle(rows, options, key):
