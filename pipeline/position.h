@@ -11,6 +11,7 @@ struct Position {
   uint64_t epoch = 0;
   uint64_t step = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it sees a 0 that is not there.
   auto operator<=>(const Position&) const = default;
 };
 

@@ -44,6 +44,8 @@ absl::StatusOr<Checkpoint> Checkpoint::Read(const std::string& path) {
 }
 
 absl::Status Checkpoint::Write(const std::string& path) const {
+  ISOFEED_RETURN_IF_ERROR(internal::CheckReplaceable(
+      path, kCheckpointPreamble.magic, "a checkpoint"));
   return internal::ReplaceFile(path, ToBytes());
 }
 

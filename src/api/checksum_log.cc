@@ -1,11 +1,10 @@
-#include <sys/stat.h>
+
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "isofeed/pipeline/verify.h"
 #include "src/api/access.h"
 #include "src/api/run.h"
@@ -42,16 +41,8 @@ absl::StatusOr<LoggedRun> DescribeRun(Run& run) {
 // Leaves the file empty, or holding its whole lines. Returns its size.
 absl::StatusOr<uint64_t> CutLog(int descriptor, const std::string& path,
                                 bool keep) {
-  struct stat info = {};
-  std::string start(sizeof(kLogTitle) - 1, '\0');
-  const ssize_t count = pread(descriptor, start.data(), start.size(), 0);
-  if (count < 0 || fstat(descriptor, &info) != 0)
-    return FileError(path, "read it");
-  if (!absl::StartsWith(kLogTitle, start.substr(0, count)))
-    return Invalid(path,
-                   ": it exists and is not a checksum log; remove it, or log "
-                   "to another path");
-  off_t size = keep ? info.st_size : 0;
+  ISOFEED_RETURN_IF_ERROR(CheckReplaceable(path, kLogTitle, "a checksum log"));
+  off_t size = keep ? lseek(descriptor, 0, SEEK_END) : 0;
   for (char last = 0; size > 0; --size) {
     if (pread(descriptor, &last, 1, size - 1) != 1)
       return FileError(path, "read it");

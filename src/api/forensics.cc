@@ -24,6 +24,10 @@ std::optional<std::vector<Position>> InvertOrder(const Job& job,
   if (job.replay() != nullptr || planner->sequential() ||
       !bounds.skipped.empty())
     return std::nullopt;
+  // Inverting goes through every pass from the epoch's start, however late
+  // these
+  // few steps lie.
+  if (bounds.start.step / 64 > bounds.max_steps) return std::nullopt;
   const uint64_t steps = *planner->steps_per_epoch();
 
   std::vector<Position> found;
@@ -128,6 +132,8 @@ absl::Status ExportOrder(const Dataset& dataset, const IterateOptions& options,
                          const std::string& path) {
   ISOFEED_ASSIGN_OR_RETURN(const internal::Job job,
                            internal::Job::CreateFinite(dataset, options));
+  ISOFEED_RETURN_IF_ERROR(internal::CheckReplaceable(
+      path, internal::OrderNpyHeader(0).substr(0, 64), "an exported order"));
   internal::FileReplacement file;
   ISOFEED_RETURN_IF_ERROR(file.Open(path));
   ISOFEED_RETURN_IF_ERROR(internal::WriteOrder(job, options.replica, file));

@@ -57,13 +57,13 @@ absl::StatusOr<Job> Job::Create(const Dataset& dataset,
   if (job.origin_.epoch == kEndless)
     return Invalid("first_epoch is ", kEndless, "; use a smaller number");
   job.start_.next = job.origin_;
+
+  job.earlier_.set_has_order(true);
+  job.earlier_.set_has_content(true);
+  if (options.resume) ISOFEED_RETURN_IF_ERROR(job.AdoptCheckpoint(options));
   job.bounds_.end_epoch =
       SaturatingAdd(job.origin_.epoch,
                     options.epochs.value_or(options.replay ? kEndless : 1));
-  job.earlier_.set_has_order(true);
-  job.earlier_.set_has_content(true);
-  if (options.resume)
-    ISOFEED_RETURN_IF_ERROR(job.AdoptCheckpoint(Access::Of(*options.resume)));
   job.bounds_.start = job.start_.next;
   job.bounds_.max_steps =
       options.steps == kEndless
@@ -109,7 +109,8 @@ absl::Status Job::AdoptRecording(const IterateOptions& options) {
   return AddMasks(header.masked());
 }
 
-absl::Status Job::AdoptCheckpoint(const proto::Checkpoint& saved) {
+absl::Status Job::AdoptCheckpoint(const IterateOptions& options) {
+  const proto::Checkpoint& saved = Access::Of(*options.resume);
   constexpr absl::string_view kWhat = "cannot resume from this checkpoint";
   const proto::Pipeline& before = saved.identity().pipeline();
   if (before.seed() != seed_)
@@ -130,9 +131,19 @@ absl::Status Job::AdoptCheckpoint(const proto::Checkpoint& saved) {
               "restore the data, or start a new job"));
 
   origin_ = {saved.origin().epoch(), saved.origin().step()};
+  if (options.first_epoch.value_or(origin_.epoch) != origin_.epoch ||
+      (options.start_step != 0 && options.start_step != origin_.step))
+    return Refused(kWhat, ": its job began at epoch ", origin_.epoch, ", step ",
+                   origin_.step,
+                   "; give that first epoch and start step, or neither");
   start_ = {{saved.next().epoch(), saved.next().step()},
             saved.steps(),
-            {saved.cursors().begin(), saved.cursors().end()}};
+            CursorsFor(saved, *pipeline_)};
+  if (saved.has_replayed() &&
+      (replay_ == nullptr ||
+       replay_->HashBefore(start_.next) != saved.replayed()))
+    return Refused(kWhat,
+                   ": it was saved in a replay; replay the same recording");
   if (saved.steps() > 0) earlier_ = saved.tally();
   for (const proto::StepRange& range : saved.skipped())
     bounds_.skipped.push_back({range.epoch(), range.begin(), range.end()});
@@ -149,6 +160,16 @@ absl::Status Job::AddSkipsAndMasks(const IterateOptions& options) {
         replay_ == nullptr)
       return Invalid("cannot skip all the steps from ", range.begin,
                      " of an endless epoch; give the range an end");
+    const std::optional<uint64_t> steps =
+        MakeBatchPlanner(pipeline_->order, seed_)->steps_per_epoch();
+    if (replay_ == nullptr && range.begin >= steps.value_or(kEndless))
+      return Invalid("cannot skip from step ", range.begin,
+                     ", as an epoch has ", steps.value_or(kEndless),
+                     "; count steps from 0 in each epoch");
+    if (range.epoch < origin_.epoch || range.epoch >= bounds_.end_epoch)
+      LogWarning(
+          absl::StrCat("steps of epoch ", range.epoch,
+                       " are to be skipped, but the job has no such epoch"));
     if (std::find(saved.begin(), saved.end(), range) != saved.end()) continue;
     // Steps that the job has taken stay taken.
     if (start_.steps > 0 && range.epoch < start_.next.epoch) continue;
@@ -319,6 +340,12 @@ absl::StatusOr<proto::Checkpoint> Job::CheckpointAt(const Progress& progress) {
   *saved.mutable_masked() = ListMasks();
   saved.mutable_cursors()->Assign(progress.cursors.begin(),
                                   progress.cursors.end());
+
+  if (!progress.cursors.empty())
+    saved.mutable_leaf_sources()->Assign(pipeline_->leaf_sources.begin(),
+                                         pipeline_->leaf_sources.end());
+  if (replay_ != nullptr)
+    saved.set_replayed(replay_->HashBefore(progress.next));
 
   // Once an epoch has ended, the past holds every phase.
   const bool whole = progress.next.epoch != origin_.epoch || replay_ != nullptr;

@@ -73,7 +73,7 @@ class Job {
 
   explicit Job(Dataset dataset) : dataset_(std::move(dataset)) {}
   absl::Status AdoptRecording(const IterateOptions& options);
-  absl::Status AdoptCheckpoint(const proto::Checkpoint& saved);
+  absl::Status AdoptCheckpoint(const IterateOptions& options);
   absl::Status AddSkipsAndMasks(const IterateOptions& options);
   absl::Status AddMasks(const MaskList& lists);
   MaskList ListMasks() const;

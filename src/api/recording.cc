@@ -106,7 +106,7 @@ absl::Status RecordIndices(const Dataset& dataset,
   ISOFEED_ASSIGN_OR_RETURN(proto::RecordingHeader header,
                            job.RecordingHeader());
   ISOFEED_ASSIGN_OR_RETURN(const auto writer,
-                           RecordingWriter::Open(path, std::move(header), 0));
+                           RecordingWriter::Open(path, std::move(header)));
   ISOFEED_RETURN_IF_ERROR(
       StepSequence(MakeBatchPlanner(listed, 0), {}, {})
           .ForEach([&](const StepPlan& plan) { return writer->Add(plan); }));
@@ -152,8 +152,10 @@ absl::StatusOr<Dataset> Recording::LoadDataset(
     if (best.ok() || absl::IsFailedPrecondition(status)) best = status;
   }
   if (absl::IsNotFound(best))
-    return absl::NotFoundError(absl::StrCat(
-        best.message(), " (if the data has moved, give its new folder)"));
+    return absl::NotFoundError(
+        absl::StrCat(best.message(),
+                     " (if the data has moved, give the spec's new folder, or "
+                     "a spec with new paths)"));
   return best;
 }
 

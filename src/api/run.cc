@@ -61,8 +61,8 @@ absl::Status Run::StartRecording(const std::string& path) {
   ISOFEED_ASSIGN_OR_RETURN(proto::RecordingHeader header,
                            job_.RecordingHeader());
   ISOFEED_ASSIGN_OR_RETURN(
-      recorder_,
-      RecordingWriter::Open(path, std::move(header), progress_.steps));
+      recorder_, RecordingWriter::Open(path, std::move(header), progress_.steps,
+                                       progress_.next));
   return absl::OkStatus();
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -31,14 +32,27 @@ Fault Place(Fault fault, Position position, int replica) {
 // A resumed run replaces what earlier runs logged from its start onwards.
 void DropReplacedSteps(Logs& logs) {
   std::vector<Position> valid_until(logs.runs.size(), {kEndless, kEndless});
+  std::vector<std::set<int>> replicas(logs.runs.size());
+  std::map<std::pair<Position, int>, std::set<int>> started;
+  for (const LoggedStep& step : logs.steps) {
+    replicas[step.run].insert(step.replica);
+    started[{logs.runs[step.run].start, logs.runs[step.run].replica_count}]
+        .insert(step.replica);
+  }
   for (size_t i = 0; i < logs.runs.size(); ++i) {
     const LoggedRun& run = logs.runs[i];
     for (size_t j = 0; j < logs.runs.size(); ++j) {
       const LoggedRun& other = logs.runs[j];
       if (!other.resumed) continue;
-      const bool siblings =
-          other.start == run.start && other.replica_count == run.replica_count;
-      if (other.path == run.path ? j > i : other.time > run.time && !siblings)
+      // Among runs with one start, a rank that comes twice is a restart unless
+      // another rank is missing.
+      const bool replaces =
+          other.start != run.start ||
+          other.replica_count != run.replica_count ||
+          (replicas[i] == replicas[j] &&
+           std::ssize(started[{run.start, run.replica_count}]) ==
+               run.replica_count);
+      if (other.path == run.path ? j > i : other.time > run.time && replaces)
         valid_until[i] = std::min(valid_until[i], other.start);
     }
   }
@@ -161,6 +175,12 @@ class Verifier {
                  run.path, " counts ", run.replica_count, " replicas, but ",
                  before.path, " counts ", before.replica_count)},
             position, line.replica);
+      if (run.masked != before.masked)
+        return Place({.cause = Cause::kOtherPipeline,
+                      .description =
+                          absl::StrCat("it masked other records than replica ",
+                                       lines[i - 1].replica)},
+                     position, line.replica);
       if (line.replica != lines[i - 1].replica) continue;
       if (&run == &before)
         return Place({.cause = Cause::kRepeatedStep,

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
 #include <system_error>
 
 #include "src/base/status.h"
@@ -57,6 +58,20 @@ absl::Status WriteAll(int descriptor, absl::string_view bytes,
     if (count > 0) bytes.remove_prefix(count);
   }
   return absl::OkStatus();
+}
+
+absl::Status CheckReplaceable(const std::string& path, absl::string_view magic,
+                              absl::string_view kind) {
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
+    return absl::OkStatus();
+  std::string start(magic.size(), '\0');
+  start.resize(
+      std::ifstream(path, std::ios::binary)
+          .read(start.data(), static_cast<std::streamsize>(start.size()))
+          .gcount());
+  if (magic.substr(0, start.size()) == start) return absl::OkStatus();
+  return Invalid(path, ": it exists and is not ", kind,
+                 "; remove it, or write to another path");
 }
 
 absl::StatusOr<OwnedDescriptor> OpenForOneWriter(const std::string& path) {

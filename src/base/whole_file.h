@@ -45,6 +45,11 @@ class OwnedDescriptor {
 absl::StatusOr<OwnedDescriptor> OpenDescriptor(const std::string& path,
                                                int flags);
 
+// Fails if `path` holds a file that does not start like `magic`, so that a slip
+// of the hand destroys nothing. `kind` is such as "a recording".
+absl::Status CheckReplaceable(const std::string& path, absl::string_view magic,
+                              absl::string_view kind);
+
 // Opens or creates a file to read and append to, and fails if another process
 // has it open in this way.
 absl::StatusOr<OwnedDescriptor> OpenForOneWriter(const std::string& path);

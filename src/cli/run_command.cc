@@ -79,6 +79,9 @@ absl::StatusOr<Summary> Summarize(Iterator& iterator,
                      .replica_steps = iterator.steps()};
   ISOFEED_ASSIGN_OR_RETURN(const Tally own, iterator.JobTally());
   ISOFEED_ASSIGN_OR_RETURN(summary.total, ranks.Combine(own));
+  // A checkpoint from one replica alone knows nothing of the others' bytes.
+  summary.has_content = summary.total.content != Checksum{} ||
+                        summary.total.elements == summary.total.masked;
   if (!ranks.joined()) return summary;
   summary.replicas.clear();
   for (int rank = 0; rank < options.replica.count; ++rank) {

@@ -2,7 +2,6 @@
 
 #include <xxhash.h>
 
-#include <fstream>
 #include <memory>
 #include <numeric>
 
@@ -52,14 +51,8 @@ std::optional<RecordTable::Leaves> ReadVerdicts(
 
 absl::Status WriteVerdicts(const std::string& path, uint64_t key,
                            const RecordTable::Leaves& leaves) {
-  std::string start(sizeof(kVerdictMagic) - 1, '\0');
-  if (std::ifstream old(path, std::ios::binary);
-      old.read(start.data(), static_cast<std::streamsize>(start.size()))
-              .gcount() > 0 &&
-      start != kVerdictMagic)
-    return Invalid(path,
-                   ": it exists and is not a filter's cache; remove it, or "
-                   "give another path");
+  ISOFEED_RETURN_IF_ERROR(
+      CheckReplaceable(path, kVerdictMagic, "a filter's cache"));
   std::string bits;
   size_t at = 0;
   for (const RecordTable::Leaf& leaf : leaves) {

@@ -110,14 +110,24 @@ class MixNode final : public Node {
     if (count == kEndless) return reach;
     const std::vector<uint64_t> taken =
         Taken(workspace, visit, Count(workspace, visit, count));
-    // An input's size shapes the draws, so one that may vary counts as read.
+    // An input's size shapes a whole window, so a finite one counts as read.
     for (size_t i = 0; i < reach.size(); ++i) {
-      if (inputs()[i]->traits().size) reach[i] = taken[i];
+      if (inputs()[i]->endless())
+        reach[i] = count == 0 ? 0 : taken[i] + rule_.window;
     }
     return reach;
   }
 
   bool is_mixture() const override { return true; }
+
+  bool KeepsToPhases(Workspace& workspace, const Visit& visit,
+                     uint64_t count) const override {
+    return count == 0 ||
+           (Count(workspace, visit, count) == count &&
+            rule_.phases
+                    [StateFor(workspace, visit).timeline->Find(count - 1).phase]
+                        .start < count);
+  }
 
   bool Draws(size_t input, uint64_t count) const override {
     return std::any_of(rule_.phases.begin(), rule_.phases.end(),

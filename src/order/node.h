@@ -123,6 +123,12 @@ class Node {
   virtual const RecordTable* verdicts() const { return nullptr; }
 
   virtual bool is_mixture() const { return false; }
+  // Whether a mixture's first `count` rows depend only on the phases that start
+  // among them. They do not if its inputs ran out, which starts the next early.
+  virtual bool KeepsToPhases(Workspace& /*workspace*/, const Visit& /*visit*/,
+                             uint64_t /*count*/) const {
+    return true;
+  }
   // False for a mixture's input that has no weight in the first `count` rows.
   virtual bool Draws(size_t /*input*/, uint64_t /*count*/) const {
     return true;

@@ -193,4 +193,25 @@ void ScanNode::RestoreCursors(Workspace& workspace,
   walk.next.inner.assign(words.begin(), words.end());
 }
 
+bool RenumberLeaves(absl::Span<uint64_t> cursors,
+                    absl::Span<const uint32_t> new_leaves) {
+  while (cursors.size() >= 2 && cursors[1] <= cursors.size() - 2) {
+    auto words = cursors.subspan(2, cursors[1]);
+    cursors.remove_prefix(2 + words.size());
+    if (words.size() < 7) continue;  // A repeat's, which names no leaf.
+    const uint64_t pending = words[6];
+    words.remove_prefix(7);
+    for (uint64_t i = 0; i < pending && words.size() >= 4;
+         ++i, words.remove_prefix(4)) {
+      const uint64_t leaf = words[3] >> 32;
+      if (leaf >= new_leaves.size() || new_leaves[leaf] == UINT32_MAX)
+        return false;
+      words[3] =
+          uint64_t{new_leaves[leaf]} << 32 | static_cast<uint32_t>(words[3]);
+    }
+    if (!RenumberLeaves(words, new_leaves)) return false;
+  }
+  return true;
+}
+
 }  // namespace isofeed::internal

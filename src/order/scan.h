@@ -31,7 +31,7 @@ class ScanNode : public Node {
     std::shared_ptr<void> own;
   };
 
-  ScanNode(NodePtr input, const char* kind, uint64_t stage_id,
+  ScanNode(NodePtr source, const char* kind, uint64_t stage_id,
            uint64_t block_rows);
 
   // Turns scratch.in into rows. `pending` carries pieces from block to block.
@@ -94,6 +94,11 @@ class ScanNode : public Node {
   uint64_t stage_id_;
   uint64_t block_rows_;
 };
+
+// Rewrites the leaf numbers in saved cursors. Returns false if one has no entry
+// below UINT32_MAX in `new_leaves`.
+bool RenumberLeaves(absl::Span<uint64_t> cursors,
+                    absl::Span<const uint32_t> new_leaves);
 
 }  // namespace isofeed::internal
 

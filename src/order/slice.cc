@@ -18,8 +18,17 @@ class SliceNode final : public Node {
   void Resolve(Workspace& workspace, const Visit& visit,
                absl::Span<uint64_t> positions, Rows& out) const override {
     if (start_ != 0 || stride_ != 1) {
-      for (uint64_t& position : positions)
+      uint64_t highest = 0;
+      for (uint64_t& position : positions) {
+        highest = std::max(highest, position);
         position = start_ + position * stride_;
+      }
+      if (highest > (kEndless - 1 - start_) / stride_) {
+        workspace.error.Update(
+            absl::OutOfRangeError("shard: its input's position passes 2^64; "
+                                  "start at an earlier step"));
+        return FillAfterError(positions.size(), out);
+      }
     }
     input().Resolve(workspace, visit, positions, out);
   }

@@ -37,6 +37,8 @@ bool StepSequence::Locate(uint64_t number, StepPlan& plan) const {
 }
 
 absl::StatusOr<bool> StepSequence::Advance(StepPlan& plan) {
+  constexpr int kMostEmptyEpochs = 256;
+  int empty_epochs = 0;
   while (next_.epoch < bounds_.end_epoch) {
     ISOFEED_ASSIGN_OR_RETURN(
         const uint64_t steps,
@@ -44,8 +46,10 @@ absl::StatusOr<bool> StepSequence::Advance(StepPlan& plan) {
                              SaturatingAdd(next_.step, 1)));
     if (steps <= next_.step && steps != kEndless) {
       // Endless empty epochs would never return.
+      empty_epochs = steps == 0 ? empty_epochs + 1 : 0;
       if (steps == 0 &&
-          (bounds_.end_epoch == kEndless || planner_->steps_per_epoch()))
+          (planner_->steps_per_epoch() ||
+           (bounds_.end_epoch == kEndless && empty_epochs == kMostEmptyEpochs)))
         break;
       const uint64_t epochs =
           planner_->steps_per_epoch() ? next_.step / steps : 1;

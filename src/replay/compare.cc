@@ -96,6 +96,39 @@ std::vector<RecordingCursor*> EarliestOf(
   return earliest;
 }
 
+// Without a writer, it only checks. Returns whether the result is complete.
+absl::StatusOr<bool> JoinAll(const std::vector<const RecordingFile*>& parts,
+                             RecordingWriter* writer) {
+  std::vector<RecordingCursor> cursors;
+  bool all_complete = true;
+  for (const RecordingFile* part : parts) {
+    ISOFEED_RETURN_IF_ERROR(cursors.emplace_back(*part).Advance());
+    all_complete &= part->complete();
+  }
+  bool complete = all_complete;
+  StepPlan plan;
+  for (bool first = true;; first = false) {
+    std::vector<RecordingCursor*> holders = EarliestOf(cursors);
+    if (holders.empty()) return complete;
+    ISOFEED_ASSIGN_OR_RETURN(const uint64_t missing, JoinStep(holders, plan));
+    if (missing < plan.valid_rows) {
+      if (!all_complete && !first) return false;
+      return Refused("no recording holds row ", missing, " of epoch ",
+                     plan.epoch, ", step ", plan.step,
+                     "; give the recording of every replica");
+    }
+    if (writer != nullptr) {
+      if (first) writer->set_number(holders[0]->number());
+      ISOFEED_RETURN_IF_ERROR(writer->Add(plan));
+    }
+    complete = false;
+    for (RecordingCursor* holder : holders) {
+      complete |= holder->file().complete();
+      ISOFEED_RETURN_IF_ERROR(holder->Advance());
+    }
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<std::optional<Difference>> DiffRecordings(
@@ -137,8 +170,6 @@ absl::Status MergeRecordings(const std::vector<const RecordingFile*>& parts,
                              const std::string& path) {
   if (parts.empty())
     return Invalid("there are no recordings to merge; give at least one");
-  std::vector<RecordingCursor> cursors;
-  bool all_complete = true;
   for (const RecordingFile* part : parts) {
     if (std::error_code ignored;
         std::filesystem::equivalent(part->path(), path, ignored))
@@ -150,32 +181,12 @@ absl::Status MergeRecordings(const std::vector<const RecordingFile*>& parts,
         !same.ok())
       return Refused(parts[0]->path(), " and ", part->path(),
                      " are not of one job, because ", same.message());
-    ISOFEED_RETURN_IF_ERROR(cursors.emplace_back(*part).Advance());
-    all_complete &= part->complete();
   }
-
+  // First, so that a merge that cannot succeed leaves the file as it was.
+  ISOFEED_RETURN_IF_ERROR(JoinAll(parts, nullptr).status());
   ISOFEED_ASSIGN_OR_RETURN(const auto writer,
-                           RecordingWriter::Open(path, parts[0]->header(), 0));
-  bool complete = all_complete;
-  StepPlan plan;
-  for (bool first = true;; first = false) {
-    std::vector<RecordingCursor*> holders = EarliestOf(cursors);
-    if (holders.empty()) break;
-    if (first) writer->set_number(holders[0]->number());
-    ISOFEED_ASSIGN_OR_RETURN(const uint64_t missing, JoinStep(holders, plan));
-    if (missing < plan.valid_rows) {
-      if (!all_complete && !first) return writer->Sync();
-      return Refused("no recording holds row ", missing, " of epoch ",
-                     plan.epoch, ", step ", plan.step,
-                     "; give the recording of every replica");
-    }
-    ISOFEED_RETURN_IF_ERROR(writer->Add(plan));
-    complete = false;
-    for (RecordingCursor* holder : holders) {
-      complete |= holder->file().complete();
-      ISOFEED_RETURN_IF_ERROR(holder->Advance());
-    }
-  }
+                           RecordingWriter::Open(path, parts[0]->header()));
+  ISOFEED_ASSIGN_OR_RETURN(const bool complete, JoinAll(parts, writer.get()));
   return complete ? writer->Close() : writer->Sync();
 }
 

@@ -25,18 +25,24 @@ void ForgetPlace(FileSource& source) {
   source.clear_io();
 }
 
+void DropNeutralStages(Stages& stages) {
+  const auto neutral = [](const proto::Stage& stage) {
+    return stage.has_prefetch() || stage.has_mask_bad_records() ||
+           stage.has_cache();
+  };
+  stages.erase(std::remove_if(stages.begin(), stages.end(), neutral),
+               stages.end());
+  for (proto::Stage& stage : stages) {
+    for (Stages* input : MutableInputs(stage)) DropNeutralStages(*input);
+  }
+}
+
 // Spells out defaults and implied names, and drops what cannot change a batch.
 proto::Pipeline Canonical(proto::Pipeline spec,
                           const CompiledPipeline& pipeline) {
   spec.set_order_version(std::max(spec.order_version(), kOrderVersion));
-  auto& stages = *spec.mutable_stages();
-  stages.erase(std::remove_if(stages.begin(), stages.end(),
-                              [](const proto::Stage& stage) {
-                                return stage.has_prefetch() ||
-                                       stage.has_mask_bad_records() ||
-                                       stage.has_cache();
-                              }),
-               stages.end());
+  Stages& stages = *spec.mutable_stages();
+  DropNeutralStages(stages);
 
   size_t leaf = 0;
   std::map<std::string, int> map_uses;

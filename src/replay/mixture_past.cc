@@ -1,9 +1,13 @@
 #include "src/replay/mixture_past.h"
 
 #include <algorithm>
+#include <deque>
+#include <map>
+#include <string>
 
 #include "src/base/status.h"
 #include "src/compile/walk_spec.h"
+#include "src/order/scan.h"
 
 namespace isofeed::internal {
 
@@ -19,6 +23,8 @@ void CollectMixtureRows(const Node& node, Workspace& workspace,
                         const Visit& visit, uint64_t rows,
                         std::vector<uint64_t>& out) {
   if (!HoldsMixture(node)) return;
+  if (rows != kEndless && !node.KeepsToPhases(workspace, visit, rows))
+    rows = kEndless;
   if (node.is_mixture()) out.push_back(rows);
   const std::vector<uint64_t> reach =
       rows == kEndless ? std::vector<uint64_t>(node.inputs().size(), kEndless)
@@ -69,6 +75,27 @@ absl::StatusOr<std::vector<uint64_t>> MixtureRows(
       SaturatingMultiply(steps, order.buckets ? 1 : order.batch_size), rows);
   ISOFEED_RETURN_IF_ERROR(workspace.error);
   return rows;
+}
+
+Cursors CursorsFor(const proto::Checkpoint& saved,
+                   const CompiledPipeline& pipeline) {
+  // A leaf is known by its source's name, and its rank among that one's uses.
+  std::map<std::string, std::deque<uint32_t>> leaves;
+  for (uint32_t leaf = 0;
+       !saved.cursors().empty() && leaf < pipeline.leaf_sources.size(); ++leaf)
+    leaves[pipeline.sources[pipeline.leaf_sources[leaf]].name].push_back(leaf);
+  std::vector<uint32_t> new_leaves;
+  for (const uint32_t source : saved.leaf_sources()) {
+    if (source >= static_cast<uint32_t>(saved.identity().sources_size()))
+      return {};
+    std::deque<uint32_t>& uses =
+        leaves[saved.identity().sources(static_cast<int>(source)).name()];
+    new_leaves.push_back(uses.empty() ? UINT32_MAX : uses.front());
+    if (!uses.empty()) uses.pop_front();
+  }
+  Cursors cursors(saved.cursors().begin(), saved.cursors().end());
+  return RenumberLeaves(absl::MakeSpan(cursors), new_leaves) ? cursors
+                                                             : Cursors{};
 }
 
 proto::Pipeline CutToPast(proto::Pipeline spec,

@@ -21,6 +21,9 @@ class RecordedSteps final : public Steps {
         max_steps_(bounds.max_steps) {
     const auto& chunks = file_->chunks();
     Position start = bounds.start;
+    // An epoch's last steps may have been skipped, so its length beats theirs.
+    const uint64_t epoch_steps =
+        MakeBatchPlanner(order, 0)->steps_per_epoch().value_or(0);
     for (size_t i = 0;
          i < chunks.size() && chunks[i].frame.epoch < bounds.end_epoch; ++i) {
       const Frame& frame = chunks[i].frame;
@@ -32,8 +35,9 @@ class RecordedSteps final : public Steps {
                    end, bounds.skipped);
       const bool ends_epoch =
           i + 1 < chunks.size() && chunks[i + 1].frame.epoch != frame.epoch;
-      if (ends_epoch && frame.epoch == start.epoch && start.step > end)
-        start = {start.epoch + 1, start.step - end};
+      const uint64_t length = std::max(end, epoch_steps);
+      if (ends_epoch && frame.epoch == start.epoch && start.step > length)
+        start = {start.epoch + 1, start.step - length};
     }
     cut_short_ =
         !file_->complete() &&

@@ -9,6 +9,7 @@
 
 #include "src/base/status.h"
 #include "src/compile/limits.h"
+#include "src/rng/hash.h"
 
 namespace isofeed::internal {
 
@@ -105,6 +106,15 @@ absl::Status RecordingFile::ReadFrames() {
     leaf_sizes_.push_back(header_.identity().sources(source).records());
   }
   return absl::OkStatus();
+}
+
+uint64_t RecordingFile::HashBefore(Position end) const {
+  uint64_t hash = 0;
+  for (const auto& [frame, offset] : chunks_) {
+    if (Position{frame.epoch, frame.step} >= end) break;
+    hash = Mix64(hash + frame.payload_hash);
+  }
+  return hash;
 }
 
 absl::Status RecordingFile::IncompleteError() const {

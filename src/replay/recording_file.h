@@ -37,6 +37,9 @@ class RecordingFile {
   uint64_t steps() const { return steps_; }
   bool complete() const { return complete_; }
 
+  // Of the chunks that start before `end`.
+  uint64_t HashBefore(Position end) const;
+
   // What reading past the last step of an incomplete recording gives.
   absl::Status IncompleteError() const;
 

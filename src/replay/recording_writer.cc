@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <filesystem>
 #include <vector>
@@ -44,30 +43,24 @@ absl::Status CheckSameJob(const proto::RecordingHeader& a,
 
 absl::StatusOr<std::unique_ptr<RecordingWriter>> RecordingWriter::Open(
     const std::string& path, proto::RecordingHeader header,
-    uint64_t earlier_steps) {
+    uint64_t earlier_steps, Position next) {
   std::unique_ptr<RecordingWriter> writer(new RecordingWriter);
   writer->path_ = path;
   writer->number_ = earlier_steps;
   ISOFEED_ASSIGN_OR_RETURN(writer->descriptor_, OpenForOneWriter(path));
 
-  std::array<char, Preamble::kSize> start = {};
-  const ssize_t size =
-      pread(writer->descriptor_.get(), start.data(), start.size(), 0);
-  if (size < 0) return FileError(path, "read it");
-  if (std::memcmp(start.data(), kRecordingPreamble.magic,
-                  std::min<size_t>(size, 8)) != 0)
-    return Invalid(path,
-                   ": it exists and is not a recording; remove it, or record "
-                   "to another path");
+  ISOFEED_RETURN_IF_ERROR(
+      CheckReplaceable(path, kRecordingPreamble.magic, "a recording"));
+  const bool empty = lseek(writer->descriptor_.get(), 0, SEEK_END) == 0;
 
   std::error_code ignored;
   header.set_folder(std::filesystem::weakly_canonical(
                         std::filesystem::absolute(path, ignored), ignored)
                         .parent_path()
                         .string());
-  ISOFEED_RETURN_IF_ERROR(earlier_steps == 0 || size == 0
+  ISOFEED_RETURN_IF_ERROR(earlier_steps == 0 || empty
                               ? writer->Restart(header)
-                              : writer->CutBack(header));
+                              : writer->CutBack(header, next));
   return writer;
 }
 
@@ -88,7 +81,8 @@ absl::Status RecordingWriter::Restart(const proto::RecordingHeader& header) {
   return WriteFrame({.kind = Frame::kHeader});
 }
 
-absl::Status RecordingWriter::CutBack(const proto::RecordingHeader& header) {
+absl::Status RecordingWriter::CutBack(const proto::RecordingHeader& header,
+                                      Position next) {
   ISOFEED_ASSIGN_OR_RETURN(const auto file, RecordingFile::Open(path_));
   if (const absl::Status same = CheckSameJob(file->header(), header);
       !same.ok())
@@ -111,6 +105,24 @@ absl::Status RecordingWriter::CutBack(const proto::RecordingHeader& header) {
           path_, ": the recording stops after ", end,
           " of the job's steps, but the checkpoint is after ", resumed_at,
           "; record to a new file, and have every replica call Save");
+  }
+
+  if (!chunks.empty()) {
+    const bool starts_later =
+        whole == 0 && chunks[0].frame.number >= resumed_at;
+    const Frame& frame =
+        chunks[whole > 0 && (whole == chunks.size() ||
+                             chunks[whole].frame.number >= resumed_at)
+                   ? whole - 1
+                   : whole]
+            .frame;
+    if (starts_later ? Position{frame.epoch, frame.step} < next
+                     : Position{frame.epoch,
+                                frame.step + resumed_at - frame.number} != next)
+      return Refused(
+          path_,
+          ": cannot add to this recording, because it holds other steps than "
+          "the checkpoint's job took; record to a new file");
   }
 
   // The chunk that the checkpoint falls in is written again, up to there.

@@ -18,10 +18,11 @@ namespace isofeed::internal {
 class RecordingWriter {
  public:
   // With `earlier_steps` of 0, replaces any recording at `path`. Otherwise one
-  // that is there must be of the same job, and is cut back to that many steps.
+  // that is there must be of the same job, and is cut back to that many steps,
+  // which end at `next`.
   static absl::StatusOr<std::unique_ptr<RecordingWriter>> Open(
       const std::string& path, proto::RecordingHeader header,
-      uint64_t earlier_steps);
+      uint64_t earlier_steps = 0, Position next = {});
 
   // How many steps the job took before the next one to be added.
   void set_number(uint64_t number) { number_ = number; }
@@ -35,7 +36,7 @@ class RecordingWriter {
  private:
   RecordingWriter() = default;
   absl::Status Restart(const proto::RecordingHeader& header);
-  absl::Status CutBack(const proto::RecordingHeader& header);
+  absl::Status CutBack(const proto::RecordingHeader& header, Position next);
   absl::Status Truncate(uint64_t size);
   absl::Status FinishChunk();
   // Writes `buffer_`, which holds room for the frame and then its payload.

@@ -1,6 +1,7 @@
 // What users of other loaders report about orders, mixtures and replicas.
 
 #include <gtest/gtest.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -123,6 +124,12 @@ TEST(Order, ZeroWeightsAndEmptySourcesEnd) {
                   {.epochs = kEndless})
                 .size(),
             0);
+}
+
+TEST(Order, EndlessEpochsGoOnPastAnEmptyOne) {
+  const Dataset data =
+      Range(1000).Shuffle().Take(2).FilterByValue("", {.max = 300});
+  EXPECT_EQ(Drain(data, {.epochs = kEndless, .steps = 20}).size(), 20);
 }
 
 TEST(Order, EveryWindowHoldsEachSourcesShare) {

@@ -139,6 +139,89 @@ TEST(Checkpoint, ASourceCanJoinOrLeaveButThePastStays) {
               Mentions("phases", "from row " + std::to_string(row)));
 }
 
+TEST(Checkpoint, RowsThatWaitInBucketsSurviveANewInput) {
+  const auto documents = [](const std::string& name) {
+    return FromSource(name, std::make_shared<Documents>(
+                                RandomLengths(3000, 30, name[0])))
+        .Shuffle();
+  };
+  const Dataset a = documents("a"), b = documents("b"), c = documents("c");
+  const BucketOptions buckets = {.boundaries = {10, 28},
+                                 .batch_sizes = {40, 30, 200}};
+  const Dataset two =
+      SampleFromDatasets({{a}, {b}}).BucketBySequenceLength(buckets);
+  const Dataset three =
+      SampleFromDatasets({{c, 0}, {a}, {b}}, {.phases = {{5000, {1, 1, 1}}}})
+          .BucketBySequenceLength(buckets);
+  EXPECT_TRUE(Drain(three, {.resume = SaveAfter(two, 66)}) ==
+              Slice(Drain(three), 66));
+  EXPECT_TRUE(Drain(two, {.resume = SaveAfter(three, 66)}) ==
+              Slice(Drain(two), 66));
+}
+
+// Whatever a resume accepts, the new pipeline's past must be the old one's.
+TEST(Checkpoint, NoAcceptedPhaseChangesThePast) {
+  int accepted = 0;
+  int refused = 0;
+  for (uint64_t seed = 0; seed < 400; ++seed) {
+    Rng rng(seed);
+    const auto source = [&](const char* name) {
+      return Range(1 + rng.Below(60), {name})
+          .Repeat(rng.Bernoulli(0.3) ? kEndless : 1);
+    };
+    const Dataset a = source("a"), b = source("b"), c = source("c"),
+                  z = source("z");
+    const uint64_t shape = rng.Below(3);
+    const auto build = [&](std::vector<WeightPhase> phases) {
+      const Dataset inner = SampleFromDatasets(
+          {{a}, {b}, {c, 0}}, {.window = 16, .phases = std::move(phases)});
+      return (shape == 0   ? inner
+              : shape == 1 ? Concatenate({inner.Take(150), z})
+                           : SampleFromDatasets({{inner}, {z}}, {.window = 32}))
+          .Batch(8);
+    };
+    const Dataset before = build({});
+    const Dataset after = build(
+        {{1 + rng.Below(120), {1.0 * rng.Below(2), 1.0 * rng.Below(2), 1}}});
+    const uint64_t steps = 1 + rng.Below(12);
+    const Checkpoint saved = SaveAfter(before, steps, {.threads = 1});
+    if (FailureOf(after, {.threads = 1, .steps = 0, .resume = saved}) != "OK") {
+      ++refused;
+      continue;
+    }
+    ++accepted;
+    ASSERT_EQ(Drain(after, {.threads = 1, .steps = saved.steps()}),
+              Drain(before, {.threads = 1, .steps = steps}))
+        << seed;
+  }
+  EXPECT_GT(std::min(accepted, refused), 50);
+}
+
+TEST(Checkpoint, KnowsWhereItsJobBeganAndWhatItReplayed) {
+  const TempDir folder;
+  const Dataset data = Range(40).Shuffle().Batch(4);
+  const Checkpoint late = SaveAfter(data, 3, {.first_epoch = 5, .epochs = 2});
+  EXPECT_EQ(Drain(data, {.epochs = 2, .resume = late}).size(), 17);
+  EXPECT_THAT(FailureOf(data, {.first_epoch = 4, .resume = late}),
+              Mentions("began at epoch 5"));
+
+  const Recording first =
+      Recording::FromIndices(data, {1, 2, 3, 4, 5, 6}, folder / "first")
+          .value();
+  const Recording second =
+      Recording::FromIndices(data, {6, 2, 3, 4, 5, 1}, folder / "second")
+          .value();
+  const Checkpoint replayed = SaveAfter(data, 1, {.replay = first});
+  EXPECT_THAT(ValuesOf(Drain(data, {.resume = replayed, .replay = first})),
+              testing::ElementsAre(5, 6));
+  EXPECT_THAT(FailureOf(data, {.resume = replayed}),
+              Mentions("same recording"));
+  EXPECT_THAT(FailureOf(data, {.resume = replayed, .replay = second}),
+              Mentions("same recording"));
+  EXPECT_THAT(ErrorOf(late.Write(folder / "first")),
+              Mentions("not a checkpoint"));
+}
+
 TEST(Checkpoint, ARefusalSaysWhatDiffers) {
   const Checkpoint saved = SaveAfter(Range(100).Shuffle().Batch(8), 3);
   EXPECT_EQ(

@@ -88,8 +88,10 @@ TEST(Recording, ReplicasFilesMergeIntoOne) {
   EXPECT_TRUE(merged.complete());
   EXPECT_EQ(DifferenceOf(merged, Record(data, folder / "whole", {.epochs = 2})),
             "none");
-  EXPECT_THAT(ErrorOf(Recording::Merge({parts[0], parts[1]}, folder / "hole")),
-              Mentions("row 4", "every replica"));
+  EXPECT_THAT(
+      ErrorOf(Recording::Merge({parts[0], parts[1]}, folder / "merged")),
+      Mentions("row 4", "every replica"));
+  EXPECT_EQ(Recording::Open(folder / "merged").value().steps(), 34);
   EXPECT_THAT(ErrorOf(Recording::Merge(parts, folder / "0")),
               Mentions("another path"));
   parts.push_back(Record(data, folder / "other", {.seed = 1}));
@@ -105,6 +107,10 @@ TEST(Recording, AResumedRunCutsItBackEvenInsideAChunk) {
       Record(data, folder / "order", {.resume = SaveAfter(data, 5)});
   EXPECT_EQ(Drain(data, {.replay = resumed}), Drain(data));
 
+  Record(data, folder / "later", {.first_epoch = 3});
+  EXPECT_THAT(FailureOf(data, {.resume = SaveAfter(data, 5),
+                               .record_to = folder / "later"}),
+              Mentions("other steps"));
   Record(data, folder / "short", {.steps = 2});
   EXPECT_THAT(FailureOf(data, {.resume = SaveAfter(data, 5),
                                .record_to = folder / "short"}),
@@ -176,6 +182,12 @@ TEST(Recording, KeepsMasksAndCanSkipSteps) {
   options.skipped_steps.push_back({1, 0, 5});
   EXPECT_EQ(Drain(data, {.replay = recording, .skipped_steps = {{1, 0, 5}}}),
             Drain(data, options));
+  const Recording no_tail = Record(
+      data, folder / "tail", {.epochs = 2, .skipped_steps = {{0, 12, 17}}});
+  EXPECT_EQ(Drain(data, {.start_step = 20, .replay = no_tail})[0].position,
+            (Position{1, 3}));
+  EXPECT_THAT(FailureOf(data, {.epochs = 2, .skipped_steps = {{0, 20, 22}}}),
+              Mentions("an epoch has 17"));
 }
 
 TEST(Recording, AnotherLoadersIndicesReplayAndDiff) {

@@ -15,7 +15,7 @@ using Records = std::vector<RecordRef>;
 class VerifyTest : public testing::Test {
  protected:
   // `fault` may change the records of step 5, or return false to skip it.
-  void Train(const std::string& name, IterateOptions options,
+  void Train(const std::string& name, const IterateOptions& options,
              const std::function<bool(Records&)>& fault = {}) {
     if (std::ranges::count(logs_, folder_ / name) == 0)
       logs_.push_back(folder_ / name);
@@ -74,6 +74,25 @@ TEST_F(VerifyTest, AcceptsAJobThatWasResumedOnOtherReplicas) {
             ExpectedTally(data_, {.epochs = 2, .skipped_steps = {{0, 9, 11}}})
                 .value()
                 .order);
+}
+
+TEST_F(VerifyTest, TellsARestartFromADoubledRank) {
+  const Checkpoint saved = SaveAfter(data_, 4);
+  for (const int replica : {0, 1})
+    Train("first" + std::to_string(replica),
+          {.replica = {replica, 2}, .steps = 6});
+  Train("a", {.replica = {0, 2}, .steps = 9, .resume = saved});
+  Train("b", {.replica = {0, 2}, .resume = saved});
+  EXPECT_EQ(Verify(data_, logs_).value().fault.value().cause,
+            Cause::kDoubledReplica);
+  Train("c", {.replica = {1, 2}, .resume = saved});
+  EXPECT_FALSE(Verify(data_, logs_).value().fault);
+}
+
+TEST_F(VerifyTest, FindsAReplicaThatMasksOtherRecords) {
+  EXPECT_THAT(
+      With({.replica = {1, 3}, .masked_records = {{"a", 1}}}).description,
+      Mentions("replica 1", "masked other records"));
 }
 
 TEST_F(VerifyTest, FindsTwoRowsSwapped) {

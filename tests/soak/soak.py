@@ -80,7 +80,7 @@ def soak(tool, minutes):
         [tool, *endless, "--threads", "2", "--replicas", "3"]
     ) as long_run:
         try:
-            while time.monotonic() - start < 60 * minutes:
+            while jobs == 0 or time.monotonic() - start < 60 * minutes:
                 seen, more_kills = run_with_kills(tool, chance, unbroken_seconds)
                 assert seen == expected, f"{seen} is not {expected}"
                 assert (

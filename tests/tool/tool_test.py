@@ -122,6 +122,15 @@ class Commands(ToolCase):
             json.loads(self.call("inspect order.npy --json").stdout)["records"], 3
         )
 
+    def test_inspect_prints_a_starter_spec_that_runs(self):
+        (self.folder / "notes.txt").write_text("one\ntwo\nthree")
+        info = json.loads(self.call("inspect notes.txt --json").stdout)
+        self.assertEqual((info["format"], info["records"]), ("lines", 3))
+        self.assertIn("value", json.dumps(info["features"]))
+        (self.folder / "spec").write_text(self.call("inspect notes.txt --spec").stdout)
+        self.assertEqual(self.totals("run spec")["elements"], 3)
+        self.assertIn("absent", self.call("inspect absent", status=2).stderr)
+
     def test_verify_exits_by_its_verdict(self):
         self.call("run mix --steps 9 --replicas 2 --log log")
         self.call("verify mix log")
