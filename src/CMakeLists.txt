@@ -21,8 +21,12 @@ foreach(proto ${protos})
     DEPENDS ${protos})
   list(APPEND proto_sources ${stem}.cc)
 endforeach()
+set(proto_options -w)
+if(NOT ISOFEED_SANITIZE)
+  list(APPEND proto_options -O1)
+endif()
 set_source_files_properties(${proto_sources} PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "-w;-O1")
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "${proto_options}")
 
 set(sources)
 foreach(folder base rng sharding order load transforms deliver replay compile api)

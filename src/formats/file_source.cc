@@ -10,6 +10,7 @@
 #include "src/base/features.h"
 #include "src/base/status.h"
 #include "src/base/threads.h"
+#include "src/load/prefetch.h"
 #include "src/rng/hash.h"
 
 namespace isofeed::internal {
@@ -40,10 +41,7 @@ int64_t MajorFaultsOfProcess() {
 // The hardware takes over in a longer region.
 void PrefetchRegion(MemoryRegion region) {
   constexpr size_t kMostBytes = 2048;
-  const auto begin = reinterpret_cast<uintptr_t>(region.data());
-  const uintptr_t end = begin + std::min(region.size(), kMostBytes);
-  for (uintptr_t line = begin & ~uintptr_t{63}; line < end; line += 64)
-    __builtin_prefetch(reinterpret_cast<const void*>(line));
+  PrefetchBytes(region.data(), std::min(region.size(), kMostBytes));
 }
 
 absl::Status CheckShardPresent(const FileShard& shard) {

@@ -3,10 +3,24 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 
 #include "src/load/context.h"
 
 namespace isofeed::internal {
+
+// Starts loading the lines that hold these bytes.
+inline void PrefetchBytes(const std::byte* data, size_t size) {
+  constexpr uintptr_t kLine = 64;
+  const auto begin = reinterpret_cast<uintptr_t>(data);
+  for (uintptr_t line = begin & ~(kLine - 1); line < begin + size;
+       line += kLine) {
+    __builtin_prefetch(reinterpret_cast<const void*>(line));
+    // GCC takes a function that only prefetches for one without any effect, and
+    // drops its calls.
+    asm volatile("");
+  }
+}
 
 // Shuffled rows are scattered, so the hardware cannot guess the next one. Call
 // this before reading cells[row], to start loading a row a little further on.
@@ -18,8 +32,7 @@ inline void PrefetchAhead(const Cell* cells, size_t row, size_t count,
                               : row_bytes <= kMostBytes ? 3
                                                         : 1);
   if (ahead >= count || cells[ahead].data == nullptr) return;
-  for (size_t at = 0; at < std::min(row_bytes, kMostBytes); at += kLine)
-    __builtin_prefetch(cells[ahead].data + at);
+  PrefetchBytes(cells[ahead].data, std::min(row_bytes, kMostBytes));
 }
 
 }  // namespace isofeed::internal

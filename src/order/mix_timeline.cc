@@ -66,7 +66,8 @@ MixTimeline::SegmentPtr MixTimeline::Begin(size_t index, size_t phase,
     whole_weights.push_back(
         std::max<uint64_t>(1, std::llround(weights[i] / largest * 0x1p46)));
   }
-  // Neither epoch nor pass is in this key, so that every epoch is equally long.
+  // Neither epoch nor pass is in this key, so that without phases every epoch
+  // is equally long.
   segment->tree = ShareTree(whole_weights, DeriveKey(rule_.stage_id, index));
   segment->size = segment->full_size = segment->tree.MostDraws(left);
   if (phase + 1 < rule_.phases.size())

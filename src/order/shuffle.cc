@@ -112,8 +112,9 @@ absl::StatusOr<NodePtr> MakeShuffle(NodePtr input, const ShuffleRule& rule) {
         "a count first");
   if (input->traits().scanned) {
     return Invalid(
-        "rows that were packed or filtered after a shuffle, a repeat or a "
-        "mixture come only in order; move this shuffle before that stage");
+        "these rows come only in order, as they were packed or filtered after "
+        "a shuffle, or repeat passes of differing sizes; move this shuffle "
+        "before that stage");
   }
   return std::make_unique<ShuffleNode>(std::move(input), rule);
 }

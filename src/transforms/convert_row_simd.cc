@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include "src/transforms/convert_row.h"
 
@@ -48,9 +49,24 @@ void Affine(const ConvertPlan& plan, const std::byte* HWY_RESTRICT in,
   }
 }
 
+// Taking off 0 and multiplying by 1 change no bit.
+template <typename From>
+void Scale(const ConvertPlan& plan, const std::byte* HWY_RESTRICT in,
+           std::byte* HWY_RESTRICT out, uint32_t count) {
+  const float scale = plan.scale;
+  for (size_t i = 0; i < count; ++i)
+    reinterpret_cast<float*>(out)[i] =
+        static_cast<float>(LoadValue<From>(in, i)) * scale;
+}
+
 template <typename From, typename To>
 ConvertRow ChooseForFloat(const ConvertPlan& plan) {
   if (!plan.affine) return &Widen<From, To>;
+  if constexpr (std::is_integral_v<From> && std::is_same_v<To, float>) {
+    if (plan.channels == 1 && std::bit_cast<uint32_t>(plan.mean[0]) == 0 &&
+        plan.gain[0] == 1)
+      return &Scale<From>;
+  }
   if (plan.channels == 1) return &Affine<From, To, 1, false>;
   if constexpr (sizeof(From) == 1) {
     if (plan.channels == 3)
