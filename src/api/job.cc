@@ -1,43 +1,18 @@
 #include "src/api/job.h"
 
 #include <algorithm>
-#include <filesystem>
 
-#include "src/api/access.h"
 #include "src/api/description.h"
 #include "src/api/ring_options.h"
 #include "src/base/log.h"
 #include "src/base/status.h"
-#include "src/compile/walk_spec.h"
-#include "src/image/image_stage.h"
 #include "src/order/identity.h"
 #include "src/order/step_sequence.h"
 #include "src/replay/identity.h"
-#include "src/replay/mixture_past.h"
 #include "src/replay/recorded_steps.h"
 #include "src/rng/hash.h"
 
 namespace isofeed::internal {
-
-namespace {
-
-// A checkpoint of more files than this names only the source that has changed.
-constexpr int kMostFilesInCheckpoint = 48;
-
-absl::Status WithFix(const absl::Status& status, absl::string_view what,
-                     absl::string_view fix) {
-  return status.ok() ? status
-                     : absl::Status(status.code(),
-                                    absl::StrCat(what, ": ", status.message(),
-                                                 "; ", fix));
-}
-
-void Store(Position position, proto::Position* stored) {
-  stored->set_epoch(position.epoch);
-  stored->set_step(position.step);
-}
-
-}  // namespace
 
 Tally OrderTally(const StepPlan& plan, const CompiledPipeline& pipeline) {
   return {.elements = plan.rows.size(),
@@ -81,75 +56,6 @@ absl::StatusOr<Job> Job::CreateFinite(const Dataset& dataset,
   return job;
 }
 
-absl::Status Job::AdoptRecording(const IterateOptions& options) {
-  replay_ = Access::Of(*options.replay);
-  const proto::RecordingHeader& header = replay_->header();
-  const std::string what = absl::StrCat("cannot replay ", replay_->path());
-  seed_ = header.identity().pipeline().seed();
-  if (options.seed.value_or(seed_) != seed_)
-    return Refused(what, ": it has the seed ", seed_, ", not ", *options.seed,
-                   "; a replay needs none, so leave it out");
-  if (!options.first_epoch && !replay_->chunks().empty())
-    origin_.epoch = replay_->chunks()[0].frame.epoch;
-
-  ISOFEED_ASSIGN_OR_RETURN(const proto::Identity* now, Identity());
-  ISOFEED_RETURN_IF_ERROR(
-      WithFix(CheckSameStages(header.identity().pipeline(), now->pipeline()),
-              what, "use the pipeline that was recorded"));
-  ISOFEED_RETURN_IF_ERROR(
-      WithFix(CheckSameData(header.identity(), *now, *pipeline_), what,
-              "restore the data that was recorded"));
-  if (!std::ranges::equal(header.leaf_sources(), pipeline_->leaf_sources))
-    return Damaged(
-        what, ": its header does not fit its own pipeline; use another copy");
-  if (pipeline_->decodes_images && header.decoders() != ImageDecoderVersions())
-    LogWarning(absl::StrCat(replay_->path(), " was recorded with ",
-                            header.decoders(), " but is replayed with ",
-                            ImageDecoderVersions(), "; pixels may differ"));
-  return AddMasks(header.masked());
-}
-
-absl::Status Job::AdoptCheckpoint(const IterateOptions& options) {
-  const proto::Checkpoint& saved = Access::Of(*options.resume);
-  constexpr absl::string_view kWhat = "cannot resume from this checkpoint";
-  const proto::Pipeline& before = saved.identity().pipeline();
-  if (before.seed() != seed_)
-    return Refused(kWhat, ": its seed is ", before.seed(),
-                   " but this run's is ", seed_, "; use the same seed");
-  ISOFEED_ASSIGN_OR_RETURN(const proto::Identity* now, Identity());
-  ISOFEED_RETURN_IF_ERROR(WithFix(
-      CheckSameStages(CutToPast(before, saved.mixture_rows()),
-                      CutToPast(now->pipeline(), saved.mixture_rows())),
-      kWhat,
-      saved.mixture_rows().empty() || saved.mixture_rows(0) == kEndless
-          ? "use the pipeline that was saved"
-          : absl::StrCat(
-                "keep it as it was, except for a mixture's phases from row ",
-                saved.mixture_rows(0), " on")));
-  ISOFEED_RETURN_IF_ERROR(
-      WithFix(CheckSameData(saved.identity(), *now, *pipeline_), kWhat,
-              "restore the data, or start a new job"));
-
-  origin_ = {saved.origin().epoch(), saved.origin().step()};
-  if (options.first_epoch.value_or(origin_.epoch) != origin_.epoch ||
-      (options.start_step != 0 && options.start_step != origin_.step))
-    return Refused(kWhat, ": its job began at epoch ", origin_.epoch, ", step ",
-                   origin_.step,
-                   "; give that first epoch and start step, or neither");
-  start_ = {{saved.next().epoch(), saved.next().step()},
-            saved.steps(),
-            CursorsFor(saved, *pipeline_)};
-  if (saved.has_replayed() &&
-      (replay_ == nullptr ||
-       replay_->HashBefore(start_.next) != saved.replayed()))
-    return Refused(kWhat,
-                   ": it was saved in a replay; replay the same recording");
-  if (saved.steps() > 0) earlier_ = saved.tally();
-  for (const proto::StepRange& range : saved.skipped())
-    bounds_.skipped.push_back({range.epoch(), range.begin(), range.end()});
-  return AddMasks(saved.masked());
-}
-
 absl::Status Job::AddSkipsAndMasks(const IterateOptions& options) {
   const auto saved = bounds_.skipped;
   for (StepRange range : options.skipped_steps) {
@@ -182,28 +88,6 @@ absl::Status Job::AddSkipsAndMasks(const IterateOptions& options) {
     masked_.emplace(source, record.record);
   }
   return absl::OkStatus();
-}
-
-absl::Status Job::AddMasks(const MaskList& lists) {
-  for (const proto::MaskedRecords& list : lists) {
-    for (const uint64_t record : list.records()) {
-      ISOFEED_ASSIGN_OR_RETURN(const uint32_t source,
-                               FindSource({list.source(), record}));
-      masked_.emplace(source, record);
-    }
-  }
-  return absl::OkStatus();
-}
-
-Job::MaskList Job::ListMasks() const {
-  MaskList lists;
-  for (const auto& [source, record] : masked_) {
-    const std::string& name = pipeline_->sources[source].name;
-    if (lists.empty() || lists.rbegin()->source() != name)
-      lists.Add()->set_source(name);
-    lists.rbegin()->add_records(record);
-  }
-  return lists;
 }
 
 absl::StatusOr<uint32_t> Job::FindSource(const RecordId& record) const {
@@ -291,70 +175,6 @@ absl::StatusOr<Fingerprint> Job::ComputeFingerprint() {
     add({range.epoch, range.begin, range.end});
   for (const auto& [source, record] : masked_) add({source, record});
   return print;
-}
-
-absl::StatusOr<proto::RecordingHeader> Job::RecordingHeader() {
-  proto::RecordingHeader header;
-  ISOFEED_ASSIGN_OR_RETURN(const proto::Identity* identity, Identity());
-  *header.mutable_identity() = *identity;
-  *header.mutable_spec() = DatasetAccess::Of(dataset_).spec;
-  header.mutable_spec()->set_seed(seed_);
-  WalkStages(*header.mutable_spec()->mutable_stages(), [](proto::Stage& stage) {
-    if (stage.has_filter()) stage.mutable_filter()->clear_cache_file();
-    std::error_code ignored;
-    if (std::string* root = MutableRoot(stage))
-      *root = std::filesystem::weakly_canonical(
-          std::filesystem::absolute(root->empty() ? "." : *root, ignored),
-          ignored);
-  });
-  header.mutable_leaf_sources()->Assign(pipeline_->leaf_sources.begin(),
-                                        pipeline_->leaf_sources.end());
-  *header.mutable_masked() = ListMasks();
-  if (pipeline_->decodes_images) header.set_decoders(ImageDecoderVersions());
-  return header;
-}
-
-absl::StatusOr<proto::Checkpoint> Job::CheckpointAt(const Progress& progress) {
-  proto::Checkpoint saved;
-  ISOFEED_ASSIGN_OR_RETURN(const proto::Identity* identity, Identity());
-  *saved.mutable_identity() = *identity;
-  int files = 0;
-  for (proto::SourceFingerprint& source :
-       *saved.mutable_identity()->mutable_sources()) {
-    if (source.file_hashes_size() <= kMostFilesInCheckpoint - files) {
-      files += source.file_hashes_size();
-    } else {
-      source.clear_file_hashes();
-      source.clear_file_records();
-    }
-  }
-  Store(origin_, saved.mutable_origin());
-  Store(progress.next, saved.mutable_next());
-  saved.set_steps(progress.steps);
-  for (const StepRange& range : bounds_.skipped) {
-    proto::StepRange& stored = *saved.add_skipped();
-    stored.set_epoch(range.epoch);
-    stored.set_begin(range.begin);
-    stored.set_end(range.end);
-  }
-  *saved.mutable_masked() = ListMasks();
-  saved.mutable_cursors()->Assign(progress.cursors.begin(),
-                                  progress.cursors.end());
-
-  if (!progress.cursors.empty())
-    saved.mutable_leaf_sources()->Assign(pipeline_->leaf_sources.begin(),
-                                         pipeline_->leaf_sources.end());
-  if (replay_ != nullptr)
-    saved.set_replayed(replay_->HashBefore(progress.next));
-
-  // Once an epoch has ended, the past holds every phase.
-  const bool whole = progress.next.epoch != origin_.epoch || replay_ != nullptr;
-  ISOFEED_ASSIGN_OR_RETURN(
-      const std::vector<uint64_t> rows,
-      MixtureRows(pipeline_->order, {seed_, progress.next.epoch},
-                  whole ? kEndless : progress.next.step, progress.cursors));
-  saved.mutable_mixture_rows()->Assign(rows.begin(), rows.end());
-  return saved;
 }
 
 }  // namespace isofeed::internal
