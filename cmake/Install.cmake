@@ -30,7 +30,7 @@ endif()
 configure_file(cmake/isofeedConfig.cmake.in isofeedConfig.cmake @ONLY)
 # Before 1.0, a minor version may change the API.
 write_basic_package_version_file(isofeedConfigVersion.cmake
-                                 COMPATIBILITY SameMinorVersion)
+                                 COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/isofeedConfig.cmake
               ${PROJECT_BINARY_DIR}/isofeedConfigVersion.cmake
         DESTINATION ${package_dir})

@@ -19,7 +19,7 @@ namespace isofeed::internal {
 class RecordingFile;
 
 // How far a job has come.
-struct Progress {
+struct JobProgress {
   Position next;
   uint64_t steps = 0;
   Cursors cursors;
@@ -42,7 +42,7 @@ class Job {
   const MaskedRecords& masked() const { return masked_; }
   const RecordingFile* replay() const { return replay_.get(); }
   // Where this run begins, which for a resumed job is not its origin.
-  const Progress& start() const { return start_; }
+  const JobProgress& start() const { return start_; }
   const RunBounds& bounds() const { return bounds_; }
   bool endless() const;
 
@@ -64,7 +64,7 @@ class Job {
   absl::StatusOr<Fingerprint> ComputeFingerprint();
   absl::StatusOr<proto::RecordingHeader> RecordingHeader();
   // Without a tally.
-  absl::StatusOr<proto::Checkpoint> CheckpointAt(const Progress& progress);
+  absl::StatusOr<proto::Checkpoint> CheckpointAt(const JobProgress& progress);
 
   absl::StatusOr<uint32_t> FindSource(const RecordId& record) const;
 
@@ -83,7 +83,7 @@ class Job {
   std::shared_ptr<const RecordingFile> replay_;
   uint64_t seed_ = 0;
   Position origin_;
-  Progress start_;
+  JobProgress start_;
   RunBounds bounds_;
   MaskedRecords masked_;
   proto::Tally earlier_;

@@ -148,7 +148,8 @@ absl::StatusOr<proto::RecordingHeader> Job::RecordingHeader() {
   return header;
 }
 
-absl::StatusOr<proto::Checkpoint> Job::CheckpointAt(const Progress& progress) {
+absl::StatusOr<proto::Checkpoint> Job::CheckpointAt(
+    const JobProgress& progress) {
   proto::Checkpoint saved;
   ISOFEED_ASSIGN_OR_RETURN(const proto::Identity* identity, Identity());
   *saved.mutable_identity() = *identity;

@@ -64,7 +64,7 @@ class Run {
   std::shared_ptr<Ring> ring_;
   std::unique_ptr<RecordingWriter> recorder_;
 
-  Progress progress_;
+  JobProgress progress_;
   std::vector<Tally> tallies_;
   uint64_t bad_rows_ = 0;
   bool ended_ = false;
