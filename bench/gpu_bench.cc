@@ -10,12 +10,15 @@
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
 #include <string>
+#include <thread>
 #include <vector>
 
-#include "bench/gpu_workloads.h"
+#include "bench/gpu_rows.h"
 #include "bench/harness.h"
+#include "bench/workloads.h"
 #include "tests/gpu/cuda/kernels.h"
 
 namespace isofeed::bench {
@@ -87,11 +90,11 @@ void Link(const MixedRows& rows, Device gpu) {
       Iterator iterator = OrDie(rows.OfSize(row_bytes).Batch(size).Iterate(
           {.device = gpu, .checksums = Checksums::kOrder}));
       const auto rates =
-          Race(3, {[&] { return BatchRate(iterator, gpu, 0.25); },
+          Race(5, {[&] { return BatchRate(iterator, gpu, 0.15); },
                    [&] {
-                     // The iterator must have filled its ring, and left the
-                     // link idle.
-                     copy.Rate();
+                     // Lets the iterator fill its ring, and leave the link
+                     // idle.
+                     std::this_thread::sleep_for(std::chrono::milliseconds(30));
                      return copy.Rate();
                    }});
       const double gigabytes = 1e-9 * size * row_bytes;
@@ -104,16 +107,16 @@ void Link(const MixedRows& rows, Device gpu) {
   }
 }
 
-struct Workload {
+struct Case {
   std::string name;
   Dataset dataset;
   uint64_t batch_size;
   IterateOptions options = {};
 };
 
-std::vector<Workload> SmallBatches(const std::string& folder, Device gpu) {
-  const Dataset arrays = MixedArrays(folder);
-  const Dataset tokens = MixedTokens(folder);
+std::vector<Case> SmallBatches(const std::string& folder, Device gpu) {
+  const Dataset arrays = Workload("W2", folder);
+  const Dataset tokens = Workload("W4", folder);
   const IterateOptions resident = {.device = gpu,
                                    .resident_bytes = 1024 * kMiB};
   return {{"W2 staged", arrays, 256, {.device = gpu}},
@@ -122,7 +125,7 @@ std::vector<Workload> SmallBatches(const std::string& folder, Device gpu) {
           {"W4 resident", tokens, 64, resident}};
 }
 
-double MedianRate(const Workload& workload, const IterateOptions& options,
+double MedianRate(const Case& workload, const IterateOptions& options,
                   double seconds) {
   Iterator iterator = OrDie(workload.dataset.Iterate(options));
   return Race(
@@ -130,7 +133,7 @@ double MedianRate(const Workload& workload, const IterateOptions& options,
 }
 
 void Workloads(const std::string& folder, Device gpu) {
-  for (const Workload& workload : SmallBatches(folder, gpu)) {
+  for (const Case& workload : SmallBatches(folder, gpu)) {
     const double rate = MedianRate(workload, workload.options, 0.3);
     absl::PrintF("%s: %.0f rows/s, %.2f us a batch\n", workload.name,
                  rate * workload.batch_size, 1e6 / rate);
@@ -178,14 +181,16 @@ void Waiting(const MixedRows& rows, Device gpu) {
 
 void Scaling(const std::string& folder, const MixedRows& rows, Device gpu,
              const std::string& filter) {
-  std::vector<Workload> workloads = SmallBatches(folder, gpu);
+  std::vector<Case> workloads = SmallBatches(folder, gpu);
   workloads.push_back(
       {"W1 host", Range(10'000'000).Shuffle().Repeat().Batch(1024), 1024});
   workloads.push_back({"W2 host", workloads[0].dataset, 256});
   workloads.push_back({"W4 host", workloads[2].dataset, 64});
-  if (std::filesystem::exists(folder + "/photos"))
+  if (std::filesystem::exists(folder + "/jpeg")) {
+    workloads.push_back({"W3 host", Workload("W3", folder), 256});
     workloads.push_back(
-        {"W5 staged", CroppedPhotos(folder), 64, {.device = gpu}});
+        {"W5 staged", Workload("W5", folder), 64, {.device = gpu}});
+  }
   for (const auto& [row_bytes, mib] :
        {std::pair{kSmallRow, 8}, {kLargeRow, 32}}) {
     const uint64_t size = RowsIn(mib * kMiB, row_bytes);
@@ -194,7 +199,7 @@ void Scaling(const std::string& folder, const MixedRows& rows, Device gpu,
                          size,
                          {.device = gpu}});
   }
-  for (const Workload& workload : workloads) {
+  for (const Case& workload : workloads) {
     if (workload.name.find(filter) == std::string::npos) continue;
     const bool slow = workload.name[0] != 'W' || workload.name[1] == '5';
     const auto print = [&](int value, const IterateOptions& options) {

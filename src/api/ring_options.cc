@@ -24,10 +24,11 @@ size_t HostDepth(size_t threads, size_t slot_bytes) {
 
 // A slot spends most of its round on the way to the GPU and back.
 size_t GpuDepth(size_t threads, size_t slot_bytes, size_t replicas) {
-  constexpr size_t kMostBytes = size_t{128} << 20;
+  // Larger batches are sent one by one, and gain more from a ring in the cache.
+  const size_t most_bytes = size_t{slot_bytes < (2 << 20) ? 128U : 64U} << 20;
   constexpr size_t kMostBuffers = 512;  // Each takes time to pin.
   return std::min(
-      {8 * threads, kMostBytes / slot_bytes, kMostBuffers / replicas});
+      {8 * threads, most_bytes / slot_bytes, kMostBuffers / replicas});
 }
 
 int DefaultDepth(const IterateOptions& options, int threads,

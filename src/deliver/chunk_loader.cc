@@ -5,6 +5,7 @@
 
 #include "src/base/float_mode.h"
 #include "src/base/status.h"
+#include "src/deliver/pinned_copy.h"
 #include "src/load/content_hash.h"
 #include "src/load/prefetch.h"
 
@@ -29,6 +30,13 @@ void CopyBorrowed(std::byte* base, size_t row_bytes,
     PrefetchAhead(cells, i, rows.size(), row_bytes);
     std::memcpy(place, cells[i].data, row_bytes);
   }
+}
+
+// A ring of middling batches stays in the shared cache. A larger one does not
+// fit, and small batches would be in the cores' own caches, which a GPU reads
+// slowly.
+bool BypassesCache(size_t batch_bytes) {
+  return batch_bytes < (size_t{1} << 20) || batch_bytes > (size_t{48} << 20);
 }
 
 }  // namespace
@@ -91,6 +99,10 @@ void ChunkLoader::PlaceColumn(Shard& shard, size_t feature, size_t begin,
         reinterpret_cast<uint64_t*>(base)[rows[i].id] =
             resident_.OffsetOf(cells[i].data);
     }
+  } else if (shard.device.is_cuda() && row_bytes >= kLongRowBytes) {
+    const auto gather = BypassesCache(shard.bytes) ? GatherToPinned<true>
+                                                   : GatherToPinned<false>;
+    gather(base, row_bytes, rows, cells);
   } else {
     const auto copy = row_bytes == 8   ? CopyBorrowed<8>
                       : row_bytes == 4 ? CopyBorrowed<4>

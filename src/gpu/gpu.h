@@ -56,6 +56,8 @@ class GpuBuffer {
 
   std::byte* data() const { return data_; }
   size_t capacity() const { return capacity_; }
+  // Whether a kernel can follow data() on any system.
+  bool kernels_can_read() const { return !registered_; }
 
   // Grows to `bytes`. The first `keep` bytes of pinned memory survive.
   absl::Status Reserve(size_t bytes, size_t keep = 0);
@@ -65,6 +67,8 @@ class GpuBuffer {
   Kind kind_;
   std::byte* data_ = nullptr;
   size_t capacity_ = 0;
+  // Mapped here and then pinned, not allocated by CUDA.
+  bool registered_ = false;
 };
 
 }  // namespace isofeed::internal

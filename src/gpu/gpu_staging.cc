@@ -106,7 +106,7 @@ void GpuStaging::PlanCopy(Shard& shard) {
   // If there is nothing to send but offsets, the kernel reads them where they
   // are, and saves a call.
   const bool in_place =
-      !format.columns.empty() &&
+      pinned_.kernels_can_read() && !format.columns.empty() &&
       std::all_of(format.columns.begin(), format.columns.end(),
                   [](const ColumnFormat& column) { return column.resident; });
   const std::byte* staged = in_place ? pinned_.data() : device_.data();

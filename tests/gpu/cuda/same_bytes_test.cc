@@ -141,6 +141,17 @@ TEST_F(SameBytes, ForRowsOfEverySizeAroundTheKernelsTiles) {
   for (size_t i = 0; i < arrays.size(); i += 2)
     dataset = dataset.Cast(arrays[i].feature.name, DType::kInt32);
   ExpectSameAsHost(dataset.Batch(257), {.prefetch = 1});
+  // Batches this small are gathered with other instructions.
+  ExpectSameAsHost(dataset.Take(20).Batch(5));
+}
+
+// With so many rows, even their offsets fill a buffer of huge pages.
+TEST_F(SameBytes, ForABatchOfAMillionRows) {
+  ExpectSameAsHost(
+      FromArrays("x", {RandomArray({"x", DType::kInt32}, 1'000'000)})
+          .Shuffle()
+          .Batch(1'000'000),
+      {.prefetch = 0});
 }
 
 TEST_F(SameBytes, ForImagesOfAnyChannelCount) {
@@ -199,6 +210,33 @@ TEST_F(SameBytes, ForARandomMapWithRaggedAndDamagedRows) {
           .Batch(7, Remainder::kPad)
           .MaskBadRecords(100);
   ExpectSameAsHost(dataset, {.replica = {kAllReplicas, 2}, .threads = 4});
+}
+
+TEST_F(SameBytes, ForPackedPaddedAndRearrangedRows) {
+  const auto make = [](const Row& in, RowWriter& out, Rng&) {
+    const int64_t value = in.Read<int64_t>(0)[0];
+    for (uint16_t& x : out.Write<uint16_t>(0, value * 37 % 101)) x = value;
+    return absl::OkStatus();
+  };
+  const IterateOptions options = {.replica = {kAllReplicas, 3}};
+  const Dataset documents =
+      Range(200)
+          .Map("make", {.outputs = {{"value", DType::kUint16, {kVariable}}}},
+               make)
+          .Shuffle();
+  ExpectSameAsHost(documents.Pack(64).Cast("value", DType::kInt32).Batch(8),
+                   options);
+  ExpectSameAsHost(documents.PaddedBatch(7).Cast("value", DType::kInt64),
+                   options);
+  const Dataset rows =
+      FromArrays("rows", {RandomArray({"x", DType::kUint8, {4, 6}}, 50),
+                          RandomArray({"y", DType::kInt16}, 50)});
+  ExpectSameAsHost(
+      rows.Unbatch({"x"}).Shuffle().Cast("x", DType::kFloat32).Batch(16),
+      options);
+  ExpectSameAsHost(
+      rows.Cache().Enumerate().Select({"index", "y", "x"}).Shuffle().Batch(16),
+      options);
 }
 
 TEST_F(SameBytes, ForUnalignedWindowsOfMappedFiles) {
