@@ -34,12 +34,12 @@ def w2(data: Path, scratch: Path) -> Dataset:
 
 
 def w4(data: Path) -> Dataset:
-    sources = [
-        Dataset.from_tokens(path, path.stem, length=2049, dtype="uint16")
-        for path in sorted(data.glob("tokens*.bin"))
-    ]
-    endless = [source.shuffle().repeat() for source in sources]
-    return Dataset.sample_from_datasets(endless, [6, 3, 1]).cast("int32").batch(64)
+    sources = []
+    for path in sorted(data.glob("tokens*.bin")):
+        path.read_bytes()  # Warms the page cache.
+        windows = Dataset.from_tokens(path, path.stem, length=2049, dtype="uint16")
+        sources.append(windows.shuffle().repeat())
+    return Dataset.sample_from_datasets(sources, [6, 3, 1]).cast("int32").batch(64)
 
 
 def loop(batches: Iterator, names: list[str], seconds: float) -> float:

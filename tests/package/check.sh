@@ -35,7 +35,8 @@ configure() {
   cmake -S "$work/trainer" -B "$work/build" -G Ninja --log-level=WARNING \
     -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@"
   local command commands=$work/build/compile_commands.json
-  command=$(grep '"command":.*/trainer\.cc"' "$commands")
+  command=$(grep '"command":.*/trainer\.dir/' "$commands") ||
+    fail "$commands has no command for the trainer"
   if grep -E ' -(W|f|O|m)' <<<"$command"; then fail "these flags leaked"; fi
   if grep -E '"file":.*/(tests|examples|bench|cli)/' "$commands"; then
     fail "the trainer's build compiles more than the library"
