@@ -26,7 +26,7 @@ def first_feature(batch: Any) -> Array:
 def consume_in_python(stream: Any, count: int) -> None:
     for batch in itertools.islice(stream, count):
         values = first_feature(batch)
-        values[(slice(None), *[0] * (values.ndim - 1))].copy()
+        values.reshape(len(values), -1)[:, 0].copy()
 
 
 @dataclass
