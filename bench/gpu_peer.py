@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -90,7 +90,7 @@ def tokens(folder: Path) -> Workload:
 def rows_a_second(workload: Workload, workers: int, pin: bool) -> float:
     batches = iter(
         torch.utils.data.DataLoader(
-            workload,
+            cast(Any, workload),
             sampler=workload.order(),
             batch_size=None,
             num_workers=workers,
