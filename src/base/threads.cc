@@ -7,6 +7,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <fstream>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <sstream>
@@ -132,7 +133,40 @@ int ForkGeneration() {
   return fork_generation.load(std::memory_order_relaxed);
 }
 
+// Tasks wait here and not inside oneTBB, so that a pool that closes can let go
+// of those that never started.
+class WaitingTasks {
+ public:
+  static WaitingTasks& Get() {
+    static auto& tasks = *new WaitingTasks;
+    return tasks;
+  }
+
+  void Add(uint64_t pool, std::shared_ptr<PoolTask> task) {
+    const std::lock_guard lock(mutex_);
+    tasks_.emplace(pool, std::move(task));
+  }
+
+  // Null if the pool has none.
+  std::shared_ptr<PoolTask> Take(uint64_t pool) {
+    const std::lock_guard lock(mutex_);
+    const auto node = tasks_.extract(pool);
+    return node.empty() ? nullptr : std::move(node.mapped());
+  }
+
+ private:
+  std::mutex mutex_;
+  std::multimap<uint64_t, std::shared_ptr<PoolTask>> tasks_;
+};
+
 struct WorkerPool::Impl {
+  ~Impl() {
+    while (WaitingTasks::Get().Take(id) != nullptr) {
+    }
+  }
+
+  static inline std::atomic<uint64_t> next_id = 0;
+  const uint64_t id = next_id++;
   std::shared_ptr<tbb::global_control> limit;
   std::optional<tbb::task_arena> arena;
 };
@@ -156,19 +190,23 @@ WorkerPool::~WorkerPool() {
 }
 
 void WorkerPool::Close() {
-  const std::lock_guard lock(mutex_);
-  impl_.reset();
+  std::unique_lock lock(mutex_);
+  const std::unique_ptr<Impl> closed = std::move(impl_);
+  lock.unlock();
 }
 
 void WorkerPool::Enqueue(std::shared_ptr<PoolTask> task) {
   const std::lock_guard lock(mutex_);
   if (impl_ == nullptr) return;
-  auto run = [task = std::move(task)] { task->Run(); };
+  WaitingTasks::Get().Add(impl_->id, std::move(task));
+  auto run = [id = impl_->id] {
+    if (const auto next = WaitingTasks::Get().Take(id)) next->Run();
+  };
 #ifdef ISOFEED_PLAIN_THREADS
   // ThreadSanitizer cannot see the ordering inside an uninstrumented oneTBB.
-  std::thread(std::move(run)).detach();
+  std::thread(run).detach();
 #else
-  impl_->arena->enqueue(std::move(run));
+  impl_->arena->enqueue(run);
 #endif
 }
 

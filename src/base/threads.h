@@ -36,8 +36,8 @@ class WorkerPool {
   // 0 in a child that was forked after oneTBB started its threads.
   int workers() const { return workers_; }
 
-  // The task may start at any later time, even after the pool is gone, so it
-  // must own what it uses. Requires workers() > 0.
+  // The task may run on after the pool is gone, so it must own what it uses. If
+  // it has not started by then, it never does. Requires workers() > 0.
   void Enqueue(std::shared_ptr<PoolTask> task);
 
   // Lets go of oneTBB now, and drops the tasks enqueued from here on. A pool
