@@ -138,8 +138,10 @@ void Scanned(const Dataset& documents, const Dataset& packed) {
       .long_documents = PackOptions::LongDocuments::kSplit};
   const Dataset fitted = documents.Shuffle().Pack(2048, best_fit).Batch(256);
   const auto report = [](const char* name, const Dataset& dataset) {
-    absl::PrintF("%s: %.0fM shuffled documents/s\n", name,
-                 2 / Seconds(dataset, {}));
+    absl::PrintF(
+        "%s: %.0fM shuffled documents/s, or %.0fM with the order checksum\n",
+        name, 2 / Seconds(dataset, {.checksums = Checksums::kNone}),
+        2 / Seconds(dataset, {}));
   };
   report("filter", documents.Shuffle().FilterByLength("", 300).Batch(256));
   report("pack", documents.Shuffle().Pack(2048).Batch(256));

@@ -6,7 +6,7 @@
 #include "src/base/features.h"
 #include "src/base/group.h"
 #include "src/base/status.h"
-#include "src/gpu/lanes.h"
+#include "src/deliver/gpu_lanes.h"
 #include "src/order/identity.h"
 
 namespace isofeed::internal {

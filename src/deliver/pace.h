@@ -10,7 +10,8 @@ namespace isofeed::internal {
 // Sizes tasks from how long rows have been taking. It affects only speed.
 class Pace {
  public:
-  Pace(int threads, int depth) : threads_(threads), depth_(depth) {}
+  Pace(int threads, int depth, bool on_gpu)
+      : threads_(threads), depth_(depth), on_gpu_(on_gpu) {}
 
   void Observe(size_t rows, size_t batch_rows, std::chrono::nanoseconds time) {
     const double row_ns =
@@ -24,6 +25,9 @@ class Pace {
 
   size_t RowsPerTask(size_t batch_rows) const {
     if (row_ns_ == 0) return std::min<size_t>(batch_rows, 4);
+    // One thread to a batch keeps each slot in one core's cache.
+    if (!on_gpu_ && depth_ > threads_ && batch_ns_ < kWholeBatchNs)
+      return batch_rows;
     // With a shallow ring, threads can be kept busy only within a batch.
     const double task_ns =
         depth_ >= threads_
@@ -45,16 +49,24 @@ class Pace {
   // Quick batches leave a thread's turn free for the consumer, who would
   // otherwise spend more time falling asleep and waking than they take.
   int Workers() const {
-    return batch_ns_ > kSlowBatchNs ? threads_ : std::max(1, threads_ - 1);
+    if (batch_ns_ > kSlowBatchNs) return threads_;
+    // More would only queue for the lock that the consumer needs.
+    const double useful =
+        on_gpu_ || batch_ns_ == 0 ? threads_ : 2 + batch_ns_ / kHandOverNs;
+    return std::max(1,
+                    static_cast<int>(std::min<double>(threads_ - 1, useful)));
   }
 
  private:
   static constexpr double kShortestTaskNs = 15'000;
   static constexpr double kTaskNs = 80'000;
+  static constexpr double kWholeBatchNs = 500'000;
+  static constexpr double kHandOverNs = 3'000;
   static constexpr double kSlowBatchNs = 5'000'000;
 
   int threads_;
   int depth_;
+  bool on_gpu_;
   double row_ns_ = 0;
   double batch_ns_ = 0;
 };

@@ -5,7 +5,7 @@
 
 #include "src/base/spin.h"
 #include "src/base/status.h"
-#include "src/gpu/trace.h"
+#include "src/deliver/trace.h"
 
 namespace isofeed::internal {
 
@@ -16,7 +16,7 @@ Ring::Ring(std::unique_ptr<Filler> filler, RingOptions options)
       sequential_(filler_->sequential()),
       on_gpu_(filler_->uses_gpu()),
       pool_(options.threads),
-      pace_(options.threads, options.depth) {
+      pace_(options.threads, options.depth, on_gpu_) {
   for (int i = 0; i < options.threads; ++i)
     idle_workers_.push_back(std::make_unique<Worker>());
 }
@@ -100,19 +100,30 @@ void Ring::DoTask(Lock& lock) {
   if (stopped_ || HeadIsReady()) changed_.notify_all();
 }
 
+// The slot that this thread filled last is still in its cache. Failing that,
+// the oldest is least likely to be in another's, or to be in use on a GPU.
+Slot* Ring::QueueFreeSlot() {
+  const std::thread::id self = std::this_thread::get_id();
+  const auto own = on_gpu_ ? free_.rend()
+                           : std::find_if(free_.rbegin(), free_.rend(),
+                                          [&](const auto& slot) {
+                                            return slot->opener == self;
+                                          });
+  const auto chosen =
+      own == free_.rend() ? free_.begin() : std::prev(own.base());
+  Slot* slot = queue_.emplace_back(std::move(*chosen)).get();
+  free_.erase(chosen);
+  slot->opener = self;
+  slot->number = next_number_++;
+  slot->ready.store(false, std::memory_order_relaxed);
+  return slot;
+}
+
 void Ring::OpenSlots(Lock& lock, Worker& worker) {
   worker.claimed.clear();
   for (size_t count = std::min(Openable(), pace_.BatchesPerTask()); count > 0;
-       --count) {
-    // The newest is warm in the cache, but a GPU is likelier done with the
-    // oldest.
-    const auto chosen = on_gpu_ ? free_.begin() : free_.end() - 1;
-    Slot* slot = queue_.emplace_back(std::move(*chosen)).get();
-    free_.erase(chosen);
-    slot->number = next_number_++;
-    slot->ready.store(false, std::memory_order_relaxed);
-    worker.claimed.push_back(slot);
-  }
+       --count)
+    worker.claimed.push_back(QueueFreeSlot());
   planning_ = sequential_;
   const Pace pace = pace_;
   UnlockAndWake(lock);

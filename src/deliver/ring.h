@@ -63,6 +63,7 @@ class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
   absl::Status AddSlots(Lock& lock, size_t unleased);
   void Rest(Lock& lock, Clock::time_point deadline);
   void DoTask(Lock& lock);
+  Slot* QueueFreeSlot();
   void OpenSlots(Lock& lock, Worker& worker);
   void LoadChunk(Lock& lock, Worker& worker);
   void UnlockAndWake(Lock& lock);

@@ -8,6 +8,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -99,6 +100,8 @@ struct Slot {
 
   // The rest belongs to the ring.
   uint64_t number = 0;
+  // The thread that opened it last.
+  std::thread::id opener;
   size_t unclaimed_row = 0;
   size_t rows_left = 0;
   std::atomic<bool> ready = false;

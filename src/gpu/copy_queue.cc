@@ -5,7 +5,7 @@
 #include "isofeed/pipeline/checksum.h"
 #include "src/base/spin.h"
 #include "src/base/status.h"
-#include "src/gpu/trace.h"
+#include "src/deliver/trace.h"
 
 namespace isofeed::internal {
 

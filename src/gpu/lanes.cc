@@ -1,8 +1,7 @@
-#include "src/gpu/lanes.h"
-
 #include <map>
 
 #include "src/base/status.h"
+#include "src/deliver/gpu_lanes.h"
 #include "src/gpu/gpu_staging.h"
 
 namespace isofeed::internal {

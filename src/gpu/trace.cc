@@ -1,4 +1,4 @@
-#include "src/gpu/trace.h"
+#include "src/deliver/trace.h"
 
 #include <nvtx3/nvToolsExt.h>
 

@@ -1,6 +1,6 @@
 #include "src/base/status.h"
-#include "src/gpu/lanes.h"
-#include "src/gpu/trace.h"
+#include "src/deliver/gpu_lanes.h"
+#include "src/deliver/trace.h"
 
 namespace isofeed {
 

@@ -92,9 +92,14 @@ class BatchPlanner final : public Planner {
                  plan.step + 1, workspace.positions, plan.rows);
     if (!workspace.error.ok()) return;
     Rows& batch = Cleared(workspace.rows);
-    for (auto pieces = plan.rows[0]; !pieces.empty();
-         pieces.remove_prefix(rule.arity))
-      batch.Append(pieces.first(rule.arity));
+    auto pieces = plan.rows[0];
+    if (rule.arity == 1) {
+      std::copy(pieces.begin(), pieces.end(),
+                batch.AppendSingles(pieces.size()));
+    } else {
+      for (; !pieces.empty(); pieces.remove_prefix(rule.arity))
+        batch.Append(pieces.first(rule.arity));
+    }
     const size_t bucket = rule.BucketOf((*rule.lengths)[batch[0][0]]);
     plan.batch_size = rule.batch_sizes[bucket];
     plan.valid_rows = batch.size();
@@ -117,8 +122,7 @@ class BatchPlanner final : public Planner {
     const RowRange range = plan.ValidRowsOf(replica);
     plan.first_row = range.begin;
     plan.rows.Clear();
-    for (uint64_t row = range.begin; row < range.end; ++row)
-      plan.rows.Append(batch[row]);
+    plan.rows.AppendRange(batch, range.begin, range.end);
   }
 
   static Rows& Cleared(Rows& rows) {

@@ -53,7 +53,18 @@ class RecordTable {
   // loop of their own.
   void Gather(const Rows& rows, std::vector<uint32_t>& out) const {
     out.resize(rows.size());
-    for (size_t i = 0; i < out.size(); ++i) out[i] = (*this)[rows[i][0]];
+    if (!rows.one_piece_each()) {
+      for (size_t i = 0; i < out.size(); ++i) out[i] = (*this)[rows[i][0]];
+      return;
+    }
+    // The shorter the loop, the more misses are in flight at once.
+    uint32_t* next = out.data();
+    if (leaves_.size() == 1 && leaves_[0].values != nullptr) {
+      const uint32_t* values = leaves_[0].values->data();
+      for (const Piece& piece : rows.pieces()) *next++ = values[piece.record];
+    } else {
+      for (const Piece& piece : rows.pieces()) *next++ = (*this)[piece];
+    }
   }
 
   uint32_t Max() const { return max_; }

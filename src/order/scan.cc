@@ -68,6 +68,7 @@ bool ScanNode::Advance(Workspace& workspace, Walk& walk, Cursor& cursor,
     state.input_visit = walk.visit;
     state.input_position = cursor.input = end;
     cursor.output += out.size();
+    cursor.words.clear();
     cursor.inner.clear();
     if (input().traits().scanned) input().SaveCursors(workspace, cursor.inner);
   }
@@ -163,15 +164,18 @@ void ScanNode::SaveCursors(Workspace& workspace, Cursors& out) const {
       [&](const Walk& other) { return other.visit == state.resolved; });
   if (walk == state.walks.end() || walk->anchor().ended) return;
   const Cursor& cursor = walk->anchor();
+  Cursors& words = cursor.words;
+  if (words.empty()) {
+    words = {cursor.input, cursor.output, cursor.pending.size()};
+    for (const Piece& piece : cursor.pending)
+      words.insert(words.end(), {piece.record, piece.pass, piece.offset,
+                                 uint64_t{piece.leaf} << 32 | piece.length});
+    words.insert(words.end(), cursor.inner.begin(), cursor.inner.end());
+  }
   out.insert(out.end(),
-             {stage_id_, 7 + 4 * cursor.pending.size() + cursor.inner.size(),
-              walk->visit.seed, walk->visit.epoch, walk->visit.pass,
-              walk->size.value_or(kEndless) + 1, cursor.input, cursor.output,
-              cursor.pending.size()});
-  for (const Piece& piece : cursor.pending)
-    out.insert(out.end(), {piece.record, piece.pass, piece.offset,
-                           uint64_t{piece.leaf} << 32 | piece.length});
-  out.insert(out.end(), cursor.inner.begin(), cursor.inner.end());
+             {stage_id_, 4 + words.size(), walk->visit.seed, walk->visit.epoch,
+              walk->visit.pass, walk->size.value_or(kEndless) + 1});
+  out.insert(out.end(), words.begin(), words.end());
 }
 
 void ScanNode::RestoreCursors(Workspace& workspace,

@@ -48,6 +48,8 @@ class ScanNode : public Node {
     std::vector<Piece> pending;
     // Those of the input.
     Cursors inner;
+    // All of the above as words, once a step has asked for them.
+    mutable Cursors words = {};
   };
 
   struct Block {

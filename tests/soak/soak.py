@@ -41,11 +41,12 @@ def usage(process):
     return memory, len(os.listdir(f"/proc/{process.pid}/fd"))
 
 
-def run_with_kills(tool, chance, longest):
+def run_with_kills(tool, chance, longest, on_start):
     """Returns the job's totals, and how often it was killed."""
     for name in ("saved", "order", "log"):
         Path(name).unlink(missing_ok=True)
     for kills in range(1_000_000):
+        on_start()
         flags = "-o order --log log --checkpoint saved"
         flags += f" --checkpoint-every {chance.randint(5, 200)}"
         flags += f" --replicas {chance.choice([1, 2, 3, 8, 30])}"
@@ -81,7 +82,12 @@ def soak(tool, minutes):
     ) as long_run:
         try:
             while jobs == 0 or time.monotonic() - start < 60 * minutes:
-                seen, more_kills = run_with_kills(tool, chance, unbroken_seconds)
+                seen, more_kills = run_with_kills(
+                    tool,
+                    chance,
+                    unbroken_seconds,
+                    lambda: samples.append(usage(long_run)),
+                )
                 assert seen == expected, f"{seen} is not {expected}"
                 assert (
                     totals(subprocess.check_output([tool, "replay", "order", "--json"]))
@@ -91,11 +97,10 @@ def soak(tool, minutes):
                     [tool, "verify", "spec", "log", "--order-only"], text=True
                 )
                 jobs, kills = jobs + 1, kills + more_kills
-                samples.append(usage(long_run))
         finally:
             long_run.kill()
 
-    memory, descriptors = zip(*samples[len(samples) // 10 :], strict=True)
+    memory, descriptors = zip(*samples[1 + len(samples) // 10 :], strict=True)
     print(f"{jobs} jobs and {kills} kills ended on {expected[2]}")
     print(f"the long run held {min(memory)} to {max(memory)} kB")
     print(f"and {min(descriptors)} to {max(descriptors)} descriptors")

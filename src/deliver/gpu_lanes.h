@@ -1,5 +1,5 @@
-#ifndef ISOFEED_SRC_GPU_LANES_H_
-#define ISOFEED_SRC_GPU_LANES_H_
+#ifndef ISOFEED_SRC_DELIVER_GPU_LANES_H_
+#define ISOFEED_SRC_DELIVER_GPU_LANES_H_
 
 #include <memory>
 #include <vector>
@@ -19,4 +19,4 @@ absl::StatusOr<std::vector<std::unique_ptr<Lane>>> MakeGpuLanes(
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_SRC_GPU_LANES_H_
+#endif  // ISOFEED_SRC_DELIVER_GPU_LANES_H_

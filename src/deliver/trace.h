@@ -1,5 +1,5 @@
-#ifndef ISOFEED_SRC_GPU_TRACE_H_
-#define ISOFEED_SRC_GPU_TRACE_H_
+#ifndef ISOFEED_SRC_DELIVER_TRACE_H_
+#define ISOFEED_SRC_DELIVER_TRACE_H_
 
 namespace isofeed::internal {
 
@@ -14,4 +14,4 @@ class TraceRange {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_SRC_GPU_TRACE_H_
+#endif  // ISOFEED_SRC_DELIVER_TRACE_H_
