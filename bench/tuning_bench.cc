@@ -60,17 +60,28 @@ void Sweep(const std::string& name, const Dataset& dataset) {
 void CostOfProof(const Dataset& dataset) {
   const std::string path = std::filesystem::temp_directory_path() /
                            ("isofeed-bench-" + std::to_string(getpid()));
-  const std::vector<double> rates =
-      RaceOptions(dataset,
-                  {{.checksums = Checksums::kNone},
-                   {.record_to = path},
-                   {.checksums = Checksums::kOrderAndContent}},
-                  21, kSeconds);
+  // Short turns on iterators that stay open, as the difference is far smaller
+  // than the machine's drift.
+  std::vector<Iterator> iterators;
+  iterators.push_back(OrDie(dataset.Iterate({.checksums = Checksums::kNone})));
+  iterators.push_back(OrDie(dataset.Iterate({.record_to = path})));
+  iterators.push_back(
+      OrDie(dataset.Iterate({.checksums = Checksums::kOrderAndContent})));
+  std::vector<double> recorded, hashed;
+  for (int round = 0; round < 101; ++round) {
+    std::vector<double> rates;
+    for (Iterator& iterator : iterators) {
+      Rate(iterator, 0.005);
+      rates.push_back(Rate(iterator, 0.02));
+    }
+    recorded.push_back(rates[1] / rates[0]);
+    hashed.push_back(rates[2] / rates[0]);
+  }
   std::filesystem::remove(path);
   absl::PrintF(
       "W2: the order checksum and recording cost %.1f%%, and both checksums "
       "%.0f%%\n",
-      100 * (1 - rates[1] / rates[0]), 100 * (1 - rates[2] / rates[0]));
+      100 * (1 - Median(recorded)), 100 * (1 - Median(hashed)));
 }
 
 }  // namespace

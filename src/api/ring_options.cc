@@ -16,10 +16,12 @@ namespace {
 // are still in the cache when they are read.
 size_t HostDepth(size_t threads, size_t slot_bytes) {
   constexpr size_t kCachedBytesPerThread = size_t{512} << 10;
+  constexpr size_t kMostCachedSlots = 100;
   constexpr size_t kMostBytes = size_t{64} << 20;
   const size_t cached =
       kCachedBytesPerThread * std::max<size_t>(threads, 2) / slot_bytes;
-  return std::min(std::max(cached, 2 * threads), kMostBytes / slot_bytes);
+  return std::min(std::max(std::min(cached, kMostCachedSlots), 4 * threads),
+                  kMostBytes / slot_bytes);
 }
 
 // A slot spends most of its round on the way to the GPU and back.
