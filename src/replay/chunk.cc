@@ -6,6 +6,7 @@
 #include <cstring>
 #include <functional>
 #include <string>
+#include <utility>
 
 #include "src/base/status.h"
 #include "src/compile/limits.h"
@@ -27,15 +28,10 @@ void PackColumn(const Values& values, Get get, uint64_t varying,
                 proto::Column& column) {
   column.Clear();
   if (values.empty()) return;
-  uint64_t low = get(values[0]);
-  uint64_t high = low;
-  if (varying != 0) {
-    for (const auto& value : values) {
-      low = std::min<uint64_t>(low, get(value));
-      high = std::max<uint64_t>(high, get(value));
-    }
-  }
-  const auto needed = static_cast<uint32_t>(std::bit_width(high - low));
+  // All the values share the bits above the highest that varies.
+  const auto needed = static_cast<uint32_t>(std::bit_width(varying));
+  const uint64_t low =
+      needed == 64 ? 0 : uint64_t{get(values[0])} >> needed << needed;
   const uint32_t width = needed > kWidestPacked ? 64 : needed;
   column.set_count(values.size());
   column.set_base(low);
@@ -60,7 +56,9 @@ void PackColumn(const Values& values, Get get, uint64_t varying,
 
 template <typename Number>
 void PackNumbers(std::vector<Number>& values, proto::Column& column) {
-  PackColumn(values, std::identity(), 1, column);
+  uint64_t varying = 0;
+  for (const Number value : values) varying |= value ^ values[0];
+  PackColumn(values, std::identity(), varying, column);
   values.clear();
 }
 
@@ -126,6 +124,18 @@ void ChunkBuilder::Add(const StepPlan& plan) {
   rows_ += plan.rows.size();
   pieces_.insert(pieces_.end(), plan.rows.pieces().begin(),
                  plan.rows.pieces().end());
+
+  // Now, while the pieces are in the cache, and a whole word at a time.
+  using Words = std::array<uint64_t, sizeof(Piece) / 8>;
+  auto differing = std::bit_cast<Words>(varying_);
+  const Words first =
+      pieces_.empty() ? Words{} : std::bit_cast<Words>(pieces_[0]);
+  for (const Piece& piece : plan.rows.pieces()) {
+    const auto words = std::bit_cast<Words>(piece);
+    for (size_t i = 0; i < words.size(); ++i)
+      differing[i] |= words[i] ^ first[i];
+  }
+  varying_ = std::bit_cast<Piece>(differing);
 }
 
 void ChunkBuilder::Finish(std::string& out) {
@@ -141,17 +151,7 @@ void ChunkBuilder::Finish(std::string& out) {
     chunk_.mutable_pieces()->set_base(1);
   }
 
-  // Most fields are constant, and one pass over whole words tells which.
-  using Words = std::array<uint64_t, sizeof(Piece) / 8>;
-  Words differing = {};
-  const Words first =
-      pieces_.empty() ? Words{} : std::bit_cast<Words>(pieces_[0]);
-  for (const Piece& piece : pieces_) {
-    const auto words = std::bit_cast<Words>(piece);
-    for (size_t i = 0; i < words.size(); ++i)
-      differing[i] |= words[i] ^ first[i];
-  }
-  const auto varying = std::bit_cast<Piece>(differing);
+  const Piece varying = std::exchange(varying_, {});
   const auto pack = [&](auto get, proto::Column* column) {
     PackColumn(pieces_, get, get(varying), *column);
   };

@@ -28,6 +28,8 @@ class ChunkBuilder {
   std::vector<uint32_t> piece_counts_;
   size_t rows_ = 0;
   std::vector<Piece> pieces_;
+  // The bits in which two of the pieces differ.
+  Piece varying_ = {};
   proto::Chunk chunk_;
 };
 
