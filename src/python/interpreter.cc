@@ -7,6 +7,7 @@
 #include <chrono>
 #include <exception>
 #include <future>
+#include <mutex>
 #include <string>
 #include <thread>
 
@@ -41,8 +42,44 @@ class Visit {
   bool allowed_;
 };
 
+// Making or deleting a thread's state takes a lock of Python's without the GIL.
+// A child that is forked at that moment hangs, so a fork waits for this one.
+std::mutex thread_states;
+
 [[maybe_unused]] const int fork_handler =
-    pthread_atfork(nullptr, nullptr, [] { visitors = visit_depth; });
+    pthread_atfork([] { thread_states.lock(); }, [] { thread_states.unlock(); },
+                   [] {
+                     thread_states.unlock();
+                     visitors = visit_depth;
+                   });
+
+// The module is loaded with the GIL held.
+PyInterpreterState* const interpreter = PyInterpreterState_Get();
+
+// Holds the GIL, on a thread that Python need not know.
+class Gil {
+ public:
+  Gil() {
+    if (PyGILState_GetThisThreadState() == nullptr) {
+      const std::lock_guard lock(thread_states);
+      own_state_ = PyThreadState_New(interpreter);
+    }
+    before_ = PyGILState_Ensure();
+  }
+  Gil(const Gil&) = delete;
+  Gil& operator=(const Gil&) = delete;
+  ~Gil() {
+    if (own_state_ != nullptr) PyThreadState_Clear(own_state_);
+    PyGILState_Release(before_);
+    if (own_state_ == nullptr) return;
+    const std::lock_guard lock(thread_states);
+    PyThreadState_Delete(own_state_);
+  }
+
+ private:
+  PyThreadState* own_state_ = nullptr;
+  PyGILState_STATE before_;
+};
 
 nb::object ErrorsModule() { return nb::module_::import_("isofeed._errors"); }
 
@@ -99,7 +136,7 @@ absl::Status CallPython(absl::FunctionRef<void()> work) {
   const Visit visit;
   if (!visit.allowed() || !Py_IsInitialized())
     return absl::CancelledError("Python is exiting");
-  const nb::gil_scoped_acquire gil;
+  const Gil gil;
   try {
     work();
     return absl::OkStatus();
