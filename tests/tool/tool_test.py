@@ -151,7 +151,7 @@ class Commands(ToolCase):
     def test_bad_usage_exits_2_and_says_why(self):
         (self.folder / "bad").write_text("stages { rnage {} }")
         for line, part in {
-            "": "Usage",
+            "": "--version",
             "frobnicate": "frobnicate",
             "run": "SPEC",
             "run absent": "absent",
