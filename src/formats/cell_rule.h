@@ -1,5 +1,5 @@
-#ifndef ISOFEED_FORMATS_CELL_RULE_H_
-#define ISOFEED_FORMATS_CELL_RULE_H_
+#ifndef ISOFEED_SRC_FORMATS_CELL_RULE_H_
+#define ISOFEED_SRC_FORMATS_CELL_RULE_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -73,4 +73,4 @@ class CellRule {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_FORMATS_CELL_RULE_H_
+#endif  // ISOFEED_SRC_FORMATS_CELL_RULE_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_FORMATS_CHECK_OPTIONS_H_
-#define ISOFEED_FORMATS_CHECK_OPTIONS_H_
+#ifndef ISOFEED_SRC_FORMATS_CHECK_OPTIONS_H_
+#define ISOFEED_SRC_FORMATS_CHECK_OPTIONS_H_
 
 #include "absl/status/status.h"
 #include "isofeed/pipeline/files.h"
@@ -14,4 +14,4 @@ absl::Status CheckOptionsApply(const FilesOptions& options, FileFormat format);
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_FORMATS_CHECK_OPTIONS_H_
+#endif  // ISOFEED_SRC_FORMATS_CHECK_OPTIONS_H_

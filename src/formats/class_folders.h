@@ -1,5 +1,5 @@
-#ifndef ISOFEED_FORMATS_CLASS_FOLDERS_H_
-#define ISOFEED_FORMATS_CLASS_FOLDERS_H_
+#ifndef ISOFEED_SRC_FORMATS_CLASS_FOLDERS_H_
+#define ISOFEED_SRC_FORMATS_CLASS_FOLDERS_H_
 
 #include "src/formats/io/paths.h"
 #include "src/formats/shard.h"
@@ -14,4 +14,4 @@ absl::StatusOr<Shards> OpenClassFolders(FoundPaths found, OpenContext& context);
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_FORMATS_CLASS_FOLDERS_H_
+#endif  // ISOFEED_SRC_FORMATS_CLASS_FOLDERS_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_FORMATS_EXAMPLE_PARSER_H_
-#define ISOFEED_FORMATS_EXAMPLE_PARSER_H_
+#ifndef ISOFEED_SRC_FORMATS_EXAMPLE_PARSER_H_
+#define ISOFEED_SRC_FORMATS_EXAMPLE_PARSER_H_
 
 #include <string_view>
 #include <vector>
@@ -27,4 +27,4 @@ class ExampleParser {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_FORMATS_EXAMPLE_PARSER_H_
+#endif  // ISOFEED_SRC_FORMATS_EXAMPLE_PARSER_H_

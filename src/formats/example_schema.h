@@ -1,5 +1,5 @@
-#ifndef ISOFEED_FORMATS_EXAMPLE_SCHEMA_H_
-#define ISOFEED_FORMATS_EXAMPLE_SCHEMA_H_
+#ifndef ISOFEED_SRC_FORMATS_EXAMPLE_SCHEMA_H_
+#define ISOFEED_SRC_FORMATS_EXAMPLE_SCHEMA_H_
 
 #include <array>
 #include <map>
@@ -77,4 +77,4 @@ FileFeature Describe(const ExampleColumn& column);
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_FORMATS_EXAMPLE_SCHEMA_H_
+#endif  // ISOFEED_SRC_FORMATS_EXAMPLE_SCHEMA_H_

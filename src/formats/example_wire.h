@@ -1,5 +1,5 @@
-#ifndef ISOFEED_FORMATS_EXAMPLE_WIRE_H_
-#define ISOFEED_FORMATS_EXAMPLE_WIRE_H_
+#ifndef ISOFEED_SRC_FORMATS_EXAMPLE_WIRE_H_
+#define ISOFEED_SRC_FORMATS_EXAMPLE_WIRE_H_
 
 // Walks the wire format of tf.train.Example and SequenceExample in place. The
 // Protocol Buffers library would allocate for every feature of every record.
@@ -257,4 +257,4 @@ bool ForEachStep(Section section, std::string_view value, const Visit& visit) {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_FORMATS_EXAMPLE_WIRE_H_
+#endif  // ISOFEED_SRC_FORMATS_EXAMPLE_WIRE_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_FORMATS_FIXED_LENGTH_H_
-#define ISOFEED_FORMATS_FIXED_LENGTH_H_
+#ifndef ISOFEED_SRC_FORMATS_FIXED_LENGTH_H_
+#define ISOFEED_SRC_FORMATS_FIXED_LENGTH_H_
 
 #include "src/formats/shard.h"
 
@@ -11,4 +11,4 @@ absl::StatusOr<ShardPtr> OpenFixedLength(const FilePtr& file,
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_FORMATS_FIXED_LENGTH_H_
+#endif  // ISOFEED_SRC_FORMATS_FIXED_LENGTH_H_

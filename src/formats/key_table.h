@@ -1,5 +1,5 @@
-#ifndef ISOFEED_FORMATS_KEY_TABLE_H_
-#define ISOFEED_FORMATS_KEY_TABLE_H_
+#ifndef ISOFEED_SRC_FORMATS_KEY_TABLE_H_
+#define ISOFEED_SRC_FORMATS_KEY_TABLE_H_
 
 #include <cstdint>
 #include <string>
@@ -88,4 +88,4 @@ class KeyTable {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_FORMATS_KEY_TABLE_H_
+#endif  // ISOFEED_SRC_FORMATS_KEY_TABLE_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_FORMATS_LINES_H_
-#define ISOFEED_FORMATS_LINES_H_
+#ifndef ISOFEED_SRC_FORMATS_LINES_H_
+#define ISOFEED_SRC_FORMATS_LINES_H_
 
 #include "src/formats/shard.h"
 
@@ -14,4 +14,4 @@ absl::StatusOr<ShardPtr> OpenLines(const FilePtr& file, BlankLines blank_lines,
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_FORMATS_LINES_H_
+#endif  // ISOFEED_SRC_FORMATS_LINES_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_FORMATS_NPZ_H_
-#define ISOFEED_FORMATS_NPZ_H_
+#ifndef ISOFEED_SRC_FORMATS_NPZ_H_
+#define ISOFEED_SRC_FORMATS_NPZ_H_
 
 #include "src/formats/shard.h"
 
@@ -15,4 +15,4 @@ absl::StatusOr<std::vector<FileFeature>> ChooseNpzArrays(const FilePtr& file,
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_FORMATS_NPZ_H_
+#endif  // ISOFEED_SRC_FORMATS_NPZ_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_FORMATS_TAR_H_
-#define ISOFEED_FORMATS_TAR_H_
+#ifndef ISOFEED_SRC_FORMATS_TAR_H_
+#define ISOFEED_SRC_FORMATS_TAR_H_
 
 #include <cstdint>
 #include <optional>
@@ -52,4 +52,4 @@ class TarReader {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_FORMATS_TAR_H_
+#endif  // ISOFEED_SRC_FORMATS_TAR_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_FORMATS_TFRECORD_H_
-#define ISOFEED_FORMATS_TFRECORD_H_
+#ifndef ISOFEED_SRC_FORMATS_TFRECORD_H_
+#define ISOFEED_SRC_FORMATS_TFRECORD_H_
 
 #include <vector>
 
@@ -13,4 +13,4 @@ absl::StatusOr<Shards> OpenTfRecords(const std::vector<FilePtr>& files,
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_FORMATS_TFRECORD_H_
+#endif  // ISOFEED_SRC_FORMATS_TFRECORD_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_FORMATS_TFRECORD_INDEX_H_
-#define ISOFEED_FORMATS_TFRECORD_INDEX_H_
+#ifndef ISOFEED_SRC_FORMATS_TFRECORD_INDEX_H_
+#define ISOFEED_SRC_FORMATS_TFRECORD_INDEX_H_
 
 #include <cstdint>
 #include <string_view>
@@ -26,4 +26,4 @@ absl::StatusOr<IndexWords> IndexTfRecord(const File& file, Progress& progress);
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_FORMATS_TFRECORD_INDEX_H_
+#endif  // ISOFEED_SRC_FORMATS_TFRECORD_INDEX_H_

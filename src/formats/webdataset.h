@@ -1,5 +1,5 @@
-#ifndef ISOFEED_FORMATS_WEBDATASET_H_
-#define ISOFEED_FORMATS_WEBDATASET_H_
+#ifndef ISOFEED_SRC_FORMATS_WEBDATASET_H_
+#define ISOFEED_SRC_FORMATS_WEBDATASET_H_
 
 #include <vector>
 
@@ -14,4 +14,4 @@ absl::StatusOr<Shards> OpenWebDataset(const std::vector<FilePtr>& files,
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_FORMATS_WEBDATASET_H_
+#endif  // ISOFEED_SRC_FORMATS_WEBDATASET_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_FORMATS_WEBDATASET_INDEX_H_
-#define ISOFEED_FORMATS_WEBDATASET_INDEX_H_
+#ifndef ISOFEED_SRC_FORMATS_WEBDATASET_INDEX_H_
+#define ISOFEED_SRC_FORMATS_WEBDATASET_INDEX_H_
 
 #include <cstdint>
 #include <optional>
@@ -71,4 +71,4 @@ class SampleIndex {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_FORMATS_WEBDATASET_INDEX_H_
+#endif  // ISOFEED_SRC_FORMATS_WEBDATASET_INDEX_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_FORMATS_ZIP_H_
-#define ISOFEED_FORMATS_ZIP_H_
+#ifndef ISOFEED_SRC_FORMATS_ZIP_H_
+#define ISOFEED_SRC_FORMATS_ZIP_H_
 
 #include <cstdint>
 #include <string>
@@ -29,4 +29,4 @@ absl::StatusOr<uint64_t> ZipDataOffset(const File& zip,
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_FORMATS_ZIP_H_
+#endif  // ISOFEED_SRC_FORMATS_ZIP_H_

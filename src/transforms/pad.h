@@ -1,5 +1,5 @@
-#ifndef ISOFEED_TRANSFORMS_PAD_H_
-#define ISOFEED_TRANSFORMS_PAD_H_
+#ifndef ISOFEED_SRC_TRANSFORMS_PAD_H_
+#define ISOFEED_SRC_TRANSFORMS_PAD_H_
 
 #include <string>
 #include <vector>
@@ -20,4 +20,4 @@ absl::StatusOr<LoaderPtr> MakePadLoader(LoaderPtr input,
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_TRANSFORMS_PAD_H_
+#endif  // ISOFEED_SRC_TRANSFORMS_PAD_H_

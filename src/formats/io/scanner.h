@@ -1,5 +1,5 @@
-#ifndef ISOFEED_FORMATS_IO_SCANNER_H_
-#define ISOFEED_FORMATS_IO_SCANNER_H_
+#ifndef ISOFEED_SRC_FORMATS_IO_SCANNER_H_
+#define ISOFEED_SRC_FORMATS_IO_SCANNER_H_
 
 #include <cstdint>
 #include <string>
@@ -55,4 +55,4 @@ class Scanner {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_FORMATS_IO_SCANNER_H_
+#endif  // ISOFEED_SRC_FORMATS_IO_SCANNER_H_
