@@ -48,7 +48,7 @@ class ClassShard final : public FileShard {
   }
 
   absl::Status Read(uint64_t record, size_t row, RowSink& sink) const override {
-    const UniqueFd fd = Open(record);
+    const OwnedDescriptor fd = Open(record);
     if (fd.get() < 0) return Unreadable(record);
     const size_t size = sizes_[record];
     // Asking for one byte more shows growth without another system call.
@@ -71,7 +71,7 @@ class ClassShard final : public FileShard {
   }
 
   void Hint(uint64_t record, ReadHints& /*hints*/) const override {
-    const UniqueFd fd = Open(record);
+    const OwnedDescriptor fd = Open(record);
     if (fd.get() >= 0)
       posix_fadvise(fd.get(), 0, sizes_[record], POSIX_FADV_WILLNEED);
   }
@@ -98,12 +98,12 @@ class ClassShard final : public FileShard {
                          name_starts_[record + 1] - name_starts_[record]);
   }
 
-  UniqueFd Open(uint64_t record) const {
-    return OpenUniqueFd(root_ + NameOf(record), O_RDONLY | O_NONBLOCK);
+  OwnedDescriptor Open(uint64_t record) const {
+    return OpenMakingRoom(root_ + NameOf(record), O_RDONLY | O_NONBLOCK);
   }
 
   absl::Status Unreadable(uint64_t record) const {
-    if (errno != ENOENT) return ErrnoError(NameOf(record), "read");
+    if (errno != ENOENT) return FileError(NameOf(record), "read it");
     return Refused(NameOf(record),
                    ": vanished while in use; restore it and resume");
   }
@@ -158,7 +158,7 @@ absl::StatusOr<std::vector<uint32_t>> SizesOfFiles(
              i < std::min(files.size(), (task + 1) * kFilesInTask); ++i) {
           struct stat info = {};
           if (stat(files[i].path.c_str(), &info) != 0)
-            return ErrnoError(files[i].name, "open");
+            return FileError(files[i].name, "open it");
           if (!S_ISREG(info.st_mode))
             return Invalid(files[i].name,
                            ": is not a regular file; move it elsewhere");

@@ -72,9 +72,14 @@ absl::StatusOr<std::string> ChooseCacheFolder(std::string chosen) {
       "one");
 }
 
-absl::Status CacheWriteError(const std::string& path) {
-  return Refused(ErrnoError(path, "write").message(),
+absl::Status WithCacheAdvice(const absl::Status& status) {
+  if (status.ok()) return status;
+  return Refused(status.message(),
                  "; set ISOFEED_CACHE_DIR to a writable folder with room");
+}
+
+absl::Status CacheWriteError(const std::string& path) {
+  return WithCacheAdvice(FileError(path, "write it"));
 }
 
 // Null unless the entry is whole and was made from the source as it is now.
@@ -93,17 +98,13 @@ FilePtr OpenEntry(const std::string& path, const File& source,
 absl::Status WriteEntry(const std::string& path, EntryTrailer trailer,
                         bool sync, const EntryBuilder& build) {
   unlink(path.c_str());
-  const UniqueFd fd = OpenUniqueFd(path, O_WRONLY | O_CREAT | O_EXCL);
+  const OwnedDescriptor fd = OpenMakingRoom(path, O_WRONLY | O_CREAT | O_EXCL);
   if (fd.get() < 0) return CacheWriteError(path);
   uint64_t written = 0;
   const ByteSink append = [&](std::string_view bytes) {
     written += bytes.size();
-    while (!bytes.empty()) {
-      const ssize_t count = write(fd.get(), bytes.data(), bytes.size());
-      if (count < 0 && errno != EINTR) return CacheWriteError(path);
-      if (count > 0) bytes.remove_prefix(count);
-    }
-    return absl::OkStatus();
+    return WithCacheAdvice(
+        WriteAll(fd.get(), {bytes.data(), bytes.size()}, path));
   };
   ISOFEED_RETURN_IF_ERROR(build(append));
   trailer.payload_bytes = written;
@@ -128,7 +129,7 @@ absl::StatusOr<FilePtr> FindOrBuildEntry(const std::string& path,
 
   // The lock only saves work: the rename is what keeps entries whole.
   const std::string lock_path = path + ".lock";
-  const UniqueFd lock = OpenUniqueFd(lock_path, O_RDWR | O_CREAT);
+  const OwnedDescriptor lock = OpenMakingRoom(lock_path, O_RDWR | O_CREAT);
   bool locked = false;
   do {
     locked = flock(lock.get(), LOCK_EX) == 0;

@@ -27,10 +27,10 @@ int64_t NanosecondsOf(const timespec& time) {
 }  // namespace
 
 absl::StatusOr<FilePtr> File::Open(std::string path, std::string name) {
-  UniqueFd fd = OpenUniqueFd(path, kFileOpenFlags);
+  OwnedDescriptor fd = OpenMakingRoom(path, kFileOpenFlags);
   struct stat info = {};
   if (fd.get() < 0 || fstat(fd.get(), &info) != 0)
-    return ErrnoError(name, "open");
+    return FileError(name, "open it");
   if (!S_ISREG(info.st_mode)) {
     return Invalid(name,
                    ": is not a regular file, so it has no random access; "
@@ -56,10 +56,10 @@ FilePtr File::FromBytes(std::string name, std::string_view bytes) {
 
 absl::StatusOr<int> File::Pin() const {
   if (const int fd = fd_.Pin(); fd >= 0) return fd;
-  UniqueFd fd = OpenUniqueFd(path_, kFileOpenFlags);
+  OwnedDescriptor fd = OpenMakingRoom(path_, kFileOpenFlags);
   struct stat info = {};
   if (fd.get() < 0 || fstat(fd.get(), &info) != 0) {
-    return errno == ENOENT ? Lost() : ErrnoError(name_, "open");
+    return errno == ENOENT ? Lost() : FileError(name_, "open it");
   }
   if (static_cast<uint64_t>(info.st_size) != size_on_disk_ ||
       NanosecondsOf(info.st_mtim) != modified_ns_) {
@@ -126,7 +126,7 @@ absl::Status File::ReadAt(uint64_t offset, size_t size, void* out) const {
     } else if (count == 0) {
       status = Lost();
     } else if (errno != EINTR) {
-      status = ErrnoError(name_, "read");
+      status = FileError(name_, "read it");
     }
   }
   fd_.Unpin();

@@ -11,7 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "src/base/arena.h"
-#include "src/formats/io/descriptor.h"
+#include "src/formats/io/descriptor_pool.h"
 #include "src/formats/io/mapping.h"
 
 namespace isofeed::internal {

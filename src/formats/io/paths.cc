@@ -16,7 +16,7 @@
 #include "absl/strings/str_split.h"
 #include "src/base/status.h"
 #include "src/formats/io/bytes.h"
-#include "src/formats/io/descriptor.h"
+#include "src/formats/io/descriptor_pool.h"
 
 namespace isofeed::internal {
 
@@ -96,12 +96,12 @@ class PathFinder {
   absl::StatusOr<std::vector<FolderEntry>> List(
       const std::string& folder) const {
     const std::string path = JoinPath(root_, folder);
-    UniqueFd fd = OpenUniqueFd(path, O_RDONLY | O_DIRECTORY);
-    if (fd.get() < 0) return ErrnoError(path, "list");
+    OwnedDescriptor fd = OpenMakingRoom(path, O_RDONLY | O_DIRECTORY);
+    if (fd.get() < 0) return FileError(path, "list it");
     const auto close = [](DIR* open) { closedir(open); };
     const std::unique_ptr<DIR, decltype(close)> stream(fdopendir(fd.get()),
                                                        close);
-    if (stream == nullptr) return ErrnoError(path, "list");
+    if (stream == nullptr) return FileError(path, "list it");
     fd.Release();
     std::vector<FolderEntry> entries;
     while (true) {
@@ -115,7 +115,7 @@ class PathFinder {
       entries.push_back({name, unsure ? IsFolder(JoinPath(folder, name))
                                       : entry->d_type == DT_DIR});
     }
-    if (errno != 0) return ErrnoError(path, "list");
+    if (errno != 0) return FileError(path, "list it");
     return entries;
   }
 
@@ -124,7 +124,7 @@ class PathFinder {
   absl::Status Descend(const std::string& folder, const Visit& visit) {
     struct stat info = {};
     if (stat(JoinPath(root_, folder).c_str(), &info) != 0)
-      return ErrnoError(folder, "list");
+      return FileError(folder, "list it");
     const std::pair identity(info.st_dev, info.st_ino);
     if (std::count(ancestors_.begin(), ancestors_.end(), identity) > 0)
       return absl::OkStatus();

@@ -1,38 +1,19 @@
-#ifndef ISOFEED_SRC_FORMATS_IO_DESCRIPTOR_H_
-#define ISOFEED_SRC_FORMATS_IO_DESCRIPTOR_H_
+#ifndef ISOFEED_SRC_FORMATS_IO_DESCRIPTOR_POOL_H_
+#define ISOFEED_SRC_FORMATS_IO_DESCRIPTOR_POOL_H_
 
 #include <atomic>
 #include <cstdint>
 #include <list>
 #include <optional>
 #include <string>
-#include <utility>
 
-#include "absl/status/statusor.h"
+#include "src/base/descriptor.h"
 
 namespace isofeed::internal {
 
-// Closes a file descriptor at the end of its scope.
-class UniqueFd {
- public:
-  explicit UniqueFd(int fd) : fd_(fd) {}
-  UniqueFd(UniqueFd&& other) noexcept : fd_(other.Release()) {}
-  UniqueFd& operator=(UniqueFd&&) = delete;
-  ~UniqueFd();
-
-  int get() const { return fd_; }
-  int Release() { return std::exchange(fd_, -1); }
-
- private:
-  int fd_;
-};
-
-// The present errno as an error about `name`. It is never a maskable one.
-absl::Status ErrnoError(const std::string& name, const char* action);
-
 // open(2) with O_CLOEXEC. If the process is out of descriptors, it closes the
 // idle pooled ones and tries again. Holds -1 on failure, with errno set.
-UniqueFd OpenUniqueFd(const std::string& path, int flags);
+OwnedDescriptor OpenMakingRoom(const std::string& path, int flags);
 
 // A descriptor that may be closed whenever it is idle, so that all datasets
 // together hold at most a quarter of the process's limit. Thread-safe, and
@@ -47,7 +28,7 @@ class PooledFd {
   // The descriptor, or -1 if it is closed. On success, call Unpin when done.
   int Pin();
   // Takes a newly opened descriptor, and returns a pinned one.
-  int AdoptAndPin(UniqueFd fd);
+  int AdoptAndPin(OwnedDescriptor fd);
   void Unpin() { state_.fetch_sub(kOnePin, std::memory_order_release); }
 
   // Does nothing while it is pinned.
@@ -64,4 +45,4 @@ class PooledFd {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_SRC_FORMATS_IO_DESCRIPTOR_H_
+#endif  // ISOFEED_SRC_FORMATS_IO_DESCRIPTOR_POOL_H_

@@ -1,4 +1,4 @@
-#include "src/formats/io/descriptor.h"
+#include "src/formats/io/descriptor_pool.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -8,9 +8,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <mutex>
-#include <system_error>
-
-#include "absl/strings/str_cat.h"
 
 namespace isofeed::internal {
 
@@ -58,19 +55,7 @@ class DescriptorPool {
   std::list<PooledFd*> open_;
 };
 
-UniqueFd::~UniqueFd() {
-  if (fd_ >= 0) close(fd_);
-}
-
-absl::Status ErrnoError(const std::string& name, const char* action) {
-  const int error = errno;
-  return {error == ENOENT ? absl::StatusCode::kNotFound
-                          : absl::StatusCode::kFailedPrecondition,
-          absl::StrCat(name, ": cannot ", action, ": ",
-                       std::generic_category().message(error))};
-}
-
-UniqueFd OpenUniqueFd(const std::string& path, int flags) {
+OwnedDescriptor OpenMakingRoom(const std::string& path, int flags) {
   const auto attempt = [&] {
     int fd = -1;
     do {
@@ -79,11 +64,12 @@ UniqueFd OpenUniqueFd(const std::string& path, int flags) {
     return fd;
   };
   const int fd = attempt();
-  if (fd >= 0 || (errno != EMFILE && errno != ENFILE)) return UniqueFd(fd);
+  if (fd >= 0 || (errno != EMFILE && errno != ENFILE))
+    return OwnedDescriptor(fd);
   DescriptorPool& pool = DescriptorPool::Get();
   const std::lock_guard lock(pool.mutex);
   pool.ShrinkTo(0);
-  return UniqueFd(attempt());
+  return OwnedDescriptor(attempt());
 }
 
 int PooledFd::Pin() {
@@ -97,7 +83,7 @@ int PooledFd::Pin() {
   return -1;
 }
 
-int PooledFd::AdoptAndPin(UniqueFd fd) {
+int PooledFd::AdoptAndPin(OwnedDescriptor fd) {
   const size_t capacity = DescriptorPool::Capacity();
   DescriptorPool& pool = DescriptorPool::Get();
   const std::lock_guard lock(pool.mutex);
