@@ -42,10 +42,6 @@ absl::StatusOr<std::vector<ArrayColumn>> SelectColumns(
 // Saturates, so it is safe for a shape that has not been validated.
 uint64_t CellBytesOf(const Feature& feature);
 
-inline const std::string& KeyOf(const FileFeature& feature) {
-  return feature.key.empty() ? feature.name : feature.key;
-}
-
 }  // namespace isofeed::internal
 
 #endif  // ISOFEED_SRC_FORMATS_ARRAY_SHARD_H_

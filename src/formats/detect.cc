@@ -8,11 +8,11 @@
 #include "src/formats/idx.h"
 #include "src/formats/io/bytes.h"
 #include "src/formats/io/inflate.h"
+#include "src/formats/llmc.h"
 #include "src/formats/megatron.h"
 #include "src/formats/npy.h"
 #include "src/formats/tar.h"
 #include "src/formats/tfrecord_index.h"
-#include "src/formats/tokens.h"
 
 namespace isofeed {
 

@@ -5,7 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "src/base/features.h"
 #include "src/base/log.h"
-#include "src/formats/array_shard.h"
+#include "src/formats/shard.h"
 
 namespace isofeed::internal {
 

@@ -10,8 +10,8 @@
 #include "src/formats/detect.h"
 #include "src/formats/io/bytes.h"
 #include "src/formats/io/inflate.h"
+#include "src/formats/llmc.h"
 #include "src/formats/megatron.h"
-#include "src/formats/tokens.h"
 
 namespace isofeed::internal {
 

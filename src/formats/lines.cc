@@ -10,6 +10,8 @@ namespace isofeed::internal {
 
 namespace {
 
+constexpr std::string_view kUtf8Bom = "\xEF\xBB\xBF";
+
 // A word of the index is a line's offset, and above that the bytes between the
 // previous line's end and that offset. A last word stands for the file's end.
 constexpr int kLineOffsetBits = 44;

@@ -5,8 +5,6 @@
 
 namespace isofeed::internal {
 
-inline constexpr std::string_view kUtf8Bom = "\xEF\xBB\xBF";
-
 // Each line is a record, without its LF or CRLF.
 enum class BlankLines { kKeep, kSkip };
 absl::StatusOr<ShardPtr> OpenLines(const FilePtr& file, BlankLines blank_lines,

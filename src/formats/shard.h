@@ -65,7 +65,7 @@ class FileShard {
 
   virtual absl::StatusOr<uint64_t> Fingerprint() const;
 
-  // For messages. It is how AtRecord's begin.
+  // For messages. Those of AtRecord start in the same way.
   virtual std::string Locate(uint64_t record) const;
 
   // These add this shard's share of RecordSource's answer, or return false.
@@ -114,6 +114,11 @@ struct OpenContext {
   // What Inspect reports. Only the thread that opens the source may write it.
   FileInfo found;
 };
+
+// The feature's name in the file.
+inline const std::string& KeyOf(const FileFeature& feature) {
+  return feature.key.empty() ? feature.name : feature.key;
+}
 
 // Opens a shard for each file, in parallel.
 absl::StatusOr<Shards> OpenEach(

@@ -40,7 +40,6 @@ class TfRecordRepair {
     const auto length_crc = LoadLittle<uint32_t>(header.data(), 8);
     ISOFEED_ASSIGN_OR_RETURN(const bool length_is_right,
                              PayloadIsWhole(offset, length));
-
     if (length_is_right) return offset + kTfRecordFrameBytes + length;
 
     ISOFEED_ASSIGN_OR_RETURN(const uint64_t end,

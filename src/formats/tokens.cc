@@ -8,16 +8,13 @@
 #include "src/formats/array_shard.h"
 #include "src/formats/detect.h"
 #include "src/formats/io/bytes.h"
+#include "src/formats/llmc.h"
 #include "src/formats/megatron.h"
 #include "src/formats/npy.h"
 
 namespace isofeed::internal {
 
 namespace {
-
-constexpr uint32_t kLlmcGpt2Magic = 20240520;
-constexpr uint32_t kLlmcLlama3Magic = 20240801;
-constexpr uint32_t kLlmcEvalMagic = 20240522;
 
 // Tokens that fill a file from `offset` to its end.
 struct TokenRun {
@@ -26,33 +23,6 @@ struct TokenRun {
   uint64_t offset = 0;
   bool big_endian = false;
 };
-
-absl::StatusOr<TokenRun> LlmcTokens(const FilePtr& file) {
-  constexpr uint64_t kHeaderBytes = 1024;
-  ISOFEED_ASSIGN_OR_RETURN(const std::string header,
-                           file->Read(0, kHeaderBytes, "the llm.c header"));
-  const auto magic = LoadLittle<uint32_t>(header.data());
-  const auto version = LoadLittle<uint32_t>(header.data(), 4);
-  const auto count = LoadLittle<uint32_t>(header.data(), 8);
-  if (magic == kLlmcEvalMagic) {
-    return Invalid(file->name(),
-                   ": is an llm.c evaluation file, not a stream of tokens; "
-                   "leave it out of `paths`");
-  }
-  const uint32_t known = magic == kLlmcGpt2Magic ? 1 : 7;
-  if (version != known) {
-    return Invalid(file->name(), ": has llm.c version ", version,
-                   "; write it as version ", known);
-  }
-  const DType dtype = magic == kLlmcGpt2Magic ? DType::kUint16 : DType::kUint32;
-  if (file->size() != kHeaderBytes + count * SizeOf(dtype)) {
-    return Damaged(
-        file->name(), ": is truncated or damaged: its header claims ", count,
-        " ", ToString(dtype), " tokens, but ", file->size() - kHeaderBytes,
-        " bytes follow; copy or write it again");
-  }
-  return TokenRun{file, dtype, kHeaderBytes};
-}
 
 absl::StatusOr<TokenRun> NpyTokens(const FilePtr& file) {
   ISOFEED_ASSIGN_OR_RETURN(const NpyArray array,
@@ -70,7 +40,10 @@ absl::StatusOr<TokenRun> NpyTokens(const FilePtr& file) {
 absl::StatusOr<TokenRun> FindTokens(const FilePtr& file,
                                     std::optional<DType> dtype) {
   ISOFEED_ASSIGN_OR_RETURN(const std::string head, file->Head());
-  if (LooksLikeLlmc(head)) return LlmcTokens(file);
+  if (LooksLikeLlmc(head)) {
+    ISOFEED_ASSIGN_OR_RETURN(const DType stored, LlmcTokenType(*file));
+    return TokenRun{file, stored, kLlmcHeaderBytes};
+  }
   const FileFormat format = FormatOfContent(head, file->name());
   if (format == FileFormat::kNpy) return NpyTokens(file);
   if (format == FileFormat::kMegatron) {
@@ -99,13 +72,6 @@ absl::StatusOr<TokenRun> FindTokens(const FilePtr& file,
 }
 
 }  // namespace
-
-bool LooksLikeLlmc(std::string_view head) {
-  if (head.size() < 4) return false;
-  const auto magic = LoadLittle<uint32_t>(head.data());
-  return magic == kLlmcGpt2Magic || magic == kLlmcLlama3Magic ||
-         magic == kLlmcEvalMagic;
-}
 
 absl::StatusOr<ShardPtr> OpenTokenWindows(const FilePtr& file,
                                           const TokensOptions& options) {

@@ -1,15 +1,11 @@
 #ifndef ISOFEED_SRC_FORMATS_TOKENS_H_
 #define ISOFEED_SRC_FORMATS_TOKENS_H_
 
-#include <string_view>
-
 #include "absl/status/statusor.h"
 #include "isofeed/pipeline/files.h"
 #include "src/formats/shard.h"
 
 namespace isofeed::internal {
-
-bool LooksLikeLlmc(std::string_view head);
 
 // Windows over a raw, llm.c or .npy file, or over the .bin of a Megatron .idx.
 // Requires a length and a stride above 0.

@@ -8,7 +8,6 @@
 #include "absl/strings/str_join.h"
 #include "src/base/features.h"
 #include "src/base/threads.h"
-#include "src/formats/array_shard.h"
 #include "src/formats/cell_rule.h"
 #include "src/formats/io/bytes.h"
 #include "src/formats/io/inflate.h"

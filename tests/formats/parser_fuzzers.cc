@@ -8,6 +8,7 @@
 #include "src/base/features.h"
 #include "src/formats/file_source.h"
 #include "src/formats/inputs.h"
+#include "src/formats/io/braces.h"
 #include "src/formats/io/paths.h"
 #include "src/formats/megatron.h"
 #include "src/formats/source.h"

@@ -1,3 +1,5 @@
+#include "src/formats/io/braces.h"
+
 #include <algorithm>
 #include <cstdint>
 #include <string>
@@ -9,7 +11,6 @@
 #include "absl/strings/str_split.h"
 #include "src/base/status.h"
 #include "src/formats/io/bytes.h"
-#include "src/formats/io/paths.h"
 
 namespace isofeed::internal {
 

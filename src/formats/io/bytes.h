@@ -5,13 +5,19 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <string>
 #include <string_view>
+
+#include "absl/status/status.h"
 
 namespace isofeed::internal {
 
 static_assert(std::endian::native == std::endian::little,
               "the file formats are read as a little-endian machine sees them");
+
+// Takes the next bytes of a stream.
+using ByteSink = std::function<absl::Status(std::string_view)>;
 
 // A little-endian value at any alignment.
 template <typename T>

@@ -5,17 +5,14 @@
 #include <functional>
 #include <mutex>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "src/formats/io/bytes.h"
 #include "src/formats/io/file.h"
 
 namespace isofeed::internal {
-
-// Takes the next bytes of a stream.
-using ByteSink = std::function<absl::Status(std::string_view)>;
 
 // The words of an index. Each format says what they mean.
 using IndexWords = std::vector<uint64_t>;

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "src/formats/io/cache.h"
+#include "src/formats/io/bytes.h"
 #include "src/formats/io/file.h"
 #include "src/formats/io/progress.h"
 

@@ -15,6 +15,7 @@
 
 #include "absl/strings/str_split.h"
 #include "src/base/status.h"
+#include "src/formats/io/braces.h"
 #include "src/formats/io/bytes.h"
 #include "src/formats/io/descriptor_pool.h"
 

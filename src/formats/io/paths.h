@@ -35,10 +35,6 @@ absl::StatusOr<FoundPaths> FindPaths(const std::vector<std::string>& patterns,
 // What file managers and archivers leave beside data.
 bool IsDesktopLitter(std::string_view name);
 
-// "a{08..10}" gives a08, a09 and a10, and "{x,y}" gives x and y.
-absl::StatusOr<std::vector<std::string>> ExpandBraces(
-    const std::string& pattern);
-
 }  // namespace isofeed::internal
 
 #endif  // ISOFEED_SRC_FORMATS_IO_PATHS_H_
