@@ -1,6 +1,7 @@
 #include "src/formats/detect.h"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 
 #include "absl/strings/match.h"
@@ -52,32 +53,43 @@ FileFormat FormatOfName(std::string_view name) {
 struct ForeignFormat {
   std::string_view magic;
   const char* advice;
+  // The ends of names that confirm the magic. An empty one fits every name.
+  std::array<const char*, 2> suffixes = {};
 };
 
 const ForeignFormat* FindForeignFormat(std::string_view head) {
+  constexpr const char* kImage =
+      "is an image; give the folder that has a subfolder for each class, set "
+      "`format: CLASS_FOLDERS`, or leave it out of `paths`";
+  constexpr const char* kUtf16 = "looks like UTF-16 text; convert it to UTF-8";
   static constexpr ForeignFormat kFormats[] = {
-      {"\x28\xB5\x2F\xFD", "is compressed with zstd; decompress it first"},
-      {"\xFD\x37zXZ", "is compressed with xz; decompress it first"},
-      {"BZh91AY", "is compressed with bzip2; decompress it first"},
-      {"\x04\x22\x4D\x18", "is compressed with LZ4; decompress it first"},
+      {"\x28\xB5\x2F\xFD",
+       "is compressed with zstd; decompress it first",
+       {".zst", ".zstd"}},
+      {"\xFD\x37zXZ", "is compressed with xz; decompress it first", {".xz"}},
+      {"BZh91AY", "is compressed with bzip2; decompress it first", {".bz2"}},
+      {"\x04\x22\x4D\x18",
+       "is compressed with LZ4; decompress it first",
+       {".lz4"}},
       {"PAR1\x15",
-       "is Parquet, which isofeed does not read; export it, or write a Source"},
+       "is Parquet, which isofeed does not read; export it, or write a Source",
+       {".parquet"}},
       {"ARROW1",
-       "is Arrow, which isofeed does not read; export it, or write a Source"},
+       "is Arrow, which isofeed does not read; export it, or write a Source",
+       {".arrow", ".feather"}},
       {"\x89HDF\r",
-       "is HDF5, which isofeed does not read; export it, or write a Source"},
+       "is HDF5, which isofeed does not read; export it, or write a Source",
+       {".h5", ".hdf5"}},
       {"TNTIDX",
-       "is a legacy Megatron index; write it again with --dataset-impl mmap"},
+       "is a legacy Megatron index; write it again with --dataset-impl mmap",
+       {".idx"}},
       {"version https://git-lfs.",
-       "is a Git LFS pointer, not the data; run `git lfs pull`"},
-      {"\xFF\xD8\xFF",
-       "is an image; give the folder that has a subfolder for each class, or "
-       "set `format: CLASS_FOLDERS`"},
-      {"\x89PNG",
-       "is an image; give the folder that has a subfolder for each class, or "
-       "set `format: CLASS_FOLDERS`"},
-      {"\xFF\xFE", "looks like UTF-16 text; convert it to UTF-8"},
-      {"\xFE\xFF", "looks like UTF-16 text; convert it to UTF-8"}};
+       "is a Git LFS pointer, not the data; run `git lfs pull`",
+       {""}},
+      {"\xFF\xD8\xFF", kImage},
+      {"\x89PNG", kImage},
+      {"\xFF\xFE", kUtf16},
+      {"\xFE\xFF", kUtf16}};
   for (const ForeignFormat& format : kFormats) {
     if (head.starts_with(format.magic)) return &format;
   }
@@ -105,6 +117,20 @@ FileFormat FormatOfContent(std::string_view head, std::string_view name) {
                  absl::EndsWithIgnoreCase(plain, ".ndjson")
              ? FileFormat::kJsonl
              : FileFormat::kLines;
+}
+
+absl::Status CheckNotForeign(std::string_view head, const std::string& name) {
+  if (head.starts_with("PK\3\4") &&
+      (name.ends_with(".pt") || name.ends_with(".pth")))
+    return Invalid(name,
+                   ": is a PyTorch file; save its tensors with numpy.save");
+  const ForeignFormat* foreign = FindForeignFormat(head);
+  if (foreign == nullptr) return absl::OkStatus();
+  for (const char* suffix : foreign->suffixes) {
+    if (suffix != nullptr && name.ends_with(suffix))
+      return Invalid(name, ": ", foreign->advice);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status UnknownFormatError(std::string_view head,

@@ -13,6 +13,10 @@ namespace isofeed::internal {
 // The name only tells JSONL from other text, and helps with a damaged start.
 FileFormat FormatOfContent(std::string_view head, std::string_view name);
 
+// Refuses a file whose start and name both show a format that is not read. As
+// bare tokens, records or lines, it would pass for data.
+absl::Status CheckNotForeign(std::string_view head, const std::string& name);
+
 // Says what a file of no known format is, if it can, and what to do.
 absl::Status UnknownFormatError(std::string_view head, const std::string& name);
 

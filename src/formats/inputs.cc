@@ -49,9 +49,10 @@ uint64_t TotalFileBytes(const std::vector<FilePtr>& files) {
 
 absl::StatusOr<FilePtr> Decompressed(const FilePtr& file, Header header,
                                      OpenContext& context) {
+  ISOFEED_ASSIGN_OR_RETURN(const std::string head, file->Head());
+  ISOFEED_RETURN_IF_ERROR(CheckNotForeign(head, file->name()));
   if (header == Header::kMayBeAbsent && !NamedAsCompressed(file->name()))
     return file;
-  ISOFEED_ASSIGN_OR_RETURN(const std::string head, file->Head());
   const std::optional<Wrapper> wrapper = GuessWrapper(head);
   if (!wrapper.has_value()) return file;
   const std::optional<std::string> inner = InflateHead(head, *wrapper);

@@ -19,7 +19,7 @@ absl::StatusOr<std::vector<FilePtr>> OpenInputs(std::vector<FoundPath> paths,
                                                 Header header,
                                                 OpenContext& context);
 
-// The file itself, or a decompressed copy.
+// The file itself, or a decompressed copy. Fails as CheckNotForeign does.
 absl::StatusOr<FilePtr> Decompressed(const FilePtr& file, Header header,
                                      OpenContext& context);
 

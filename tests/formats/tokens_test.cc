@@ -1,3 +1,5 @@
+#include <tuple>
+
 #include "tests/formats/reading.h"
 #include "tests/formats/writers.h"
 
@@ -46,6 +48,32 @@ TEST_F(TokensTest, BareTokensThatBeginLikeGzipAreTokens) {
   dir_.Write("a.bin", U16({35615, 8, 0, 0}));
   EXPECT_EQ(Column(OpenTokens("a.bin", {.length = 4, .dtype = DType::kUint16})),
             Strings{U16({35615, 8, 0, 0})});
+}
+
+TEST_F(TokensTest, FilesOfOtherFormatsAreNotBareData) {
+  const std::string zstd = "\x28\xB5\x2F\xFD";
+  for (const auto& [name, bytes, advice] :
+       std::vector<std::tuple<std::string, std::string, std::string>>{
+           {"a.bin.zst", zstd, "zstd"},
+           {"a.parquet", "PAR1\x15\4", "Parquet"},
+           {"a.pt", "PK\3\4", "PyTorch"},
+           {"a.bin", "version https://git-lfs.github.com/spec/v1",
+            "git lfs"}}) {
+    const auto named = Mentions(name + ": ", advice);
+    EXPECT_THAT(Refusal(name, bytes, {.format = FileFormat::kLines}), named);
+    EXPECT_THAT(Refusal(name, bytes,
+                        {.format = FileFormat::kFixedLength,
+                         .features = {{"x", DType::kUint8}}}),
+                named);
+    EXPECT_THAT(ErrorOf(TryTokens(name, {.length = 1})), named);
+    EXPECT_THAT(
+        ErrorOf(TryTokens(name, {.length = 1, .dtype = DType::kUint16})),
+        named);
+  }
+  // A short mark alone may be chance.
+  dir_.Write("a.bin", zstd);
+  EXPECT_EQ(Column(OpenTokens("a.bin", {.length = 2, .dtype = DType::kUint16})),
+            Strings{zstd});
 }
 
 TEST_F(TokensTest, RefusesWhatItWouldMisread) {
