@@ -139,10 +139,11 @@ std::vector<std::string> AssignClasses(FoundPaths& found) {
               std::count_if(files.begin(), files.end(), IsNamedAsImage)) >
       files.size())
     std::erase_if(files, std::not_fn(IsNamedAsImage));
-  if (files.size() < count)
-    LogInfo(
-        absl::StrCat("left out ", count - files.size(),
-                     " files that are in no class folder or are not images"));
+  if (files.size() < count && !files.empty()) {
+    const auto log = 2 * files.size() < count ? LogWarning : LogInfo;
+    log(absl::StrCat("left out ", count - files.size(), " of ", count,
+                     " files, which are in no class folder or are not images"));
+  }
   std::sort(classes.begin(), classes.end());
   classes.erase(std::unique(classes.begin(), classes.end()), classes.end());
   return classes;
@@ -181,7 +182,8 @@ bool LooksLikeClassFolders(const FoundPaths& found) {
     ++inside;
     images += IsNamedAsImage(file) ? 1 : 0;
   }
-  return 2 * images > inside;
+  // A folder of other data may have a subfolder with a few pictures.
+  return 2 * images > inside && images >= found.files.size() - inside;
 }
 
 absl::StatusOr<Shards> OpenClassFolders(FoundPaths found,

@@ -6,7 +6,8 @@
 
 namespace isofeed::internal {
 
-// Whether the paths named a folder whose subfolders mostly hold images.
+// Whether the paths named a folder whose subfolders mostly hold images, and no
+// fewer of them than there are files beside the subfolders.
 bool LooksLikeClassFolders(const FoundPaths& found);
 
 // Each file is a record, with its folder's rank as the label.

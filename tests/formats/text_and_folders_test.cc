@@ -79,6 +79,17 @@ TEST_F(ClassFoldersTest, AnyFilesWhenAsked) {
   EXPECT_EQ(Open("d")->size(), 3);
 }
 
+TEST_F(ClassFoldersTest, AFewPicturesDoNotHideOtherData) {
+  dir_.Write("d/0.tfrecord", TfRecords({"a"}));
+  dir_.Write("d/1.tfrecord", TfRecords({"b"}));
+  dir_.Write("d/assets/logo.png", "\x89PNG");
+  EXPECT_THAT(ErrorOf(TryOpen("d")), Mentions("d/assets/logo.png", "`paths`"));
+  testing::internal::CaptureStderr();
+  EXPECT_EQ(Open("d", {.format = FileFormat::kClassFolders})->size(), 1);
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              Mentions("left out 2 of 3 files"));
+}
+
 TEST_F(ClassFoldersTest, AChangedFileIsNamedAndNotMasked) {
   for (const char* name : {"d/a/1.jpg", "d/a/2.jpg", "d/a/3.jpg"})
     dir_.Write(name, "abc");
