@@ -97,7 +97,13 @@ absl::StatusOr<ShardPtr> OpenNpy(const FilePtr& file, OpenContext& context) {
   ISOFEED_ASSIGN_OR_RETURN(NpyArray array,
                            ReadNpyArray(file, 0, file->size(), file->name()));
   std::string& first_name = array.columns[0].feature.name;
-  if (first_name.empty()) first_name = context.feature_name();
+  if (first_name.empty()) {
+    first_name = context.feature_name();
+  } else if (!context.options.feature.empty()) {
+    return Invalid(file->name(),
+                   ": holds a structured array, so `feature` does not apply; "
+                   "choose and name its fields in `features`");
+  }
   auto columns =
       SelectColumns(std::move(array.columns), context.options.features);
   if (!columns.ok()) return At(columns.status(), file->name());

@@ -67,6 +67,8 @@ TEST_F(ArraysTest, StructuredFieldsAreFeatures) {
               Mentions("\"y\"", "p.x"));
   EXPECT_THAT(ErrorOf(TryOpen("a", {.features = {{"id", DType::kInt64}}})),
               Mentions("uint8", "int64", "cast"));
+  EXPECT_THAT(ErrorOf(TryOpen("a", {.feature = "id"})),
+              Mentions("a: ", "`feature`", "`features`"));
 }
 
 TEST_F(ArraysTest, OtherNumPyKindsKeepTheirBits) {
