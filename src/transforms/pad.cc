@@ -1,6 +1,7 @@
 #include "src/transforms/pad.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <memory>
 #include <utility>
@@ -62,7 +63,9 @@ absl::StatusOr<std::string> PaddingBytes(const Feature& feature, double value) {
                          reinterpret_cast<std::byte*>(&bits), 1);
   ScalarConverter(back)(back, reinterpret_cast<const std::byte*>(&bits),
                         reinterpret_cast<std::byte*>(&again), 1);
-  if (!IsFloat(feature.dtype) && again != value)
+  // A float may round, but not overflow.
+  if (IsFloat(feature.dtype) ? std::isinf(again) && !std::isinf(value)
+                             : again != value)
     return Invalid("the padding value ", value, " does not fit \"",
                    ToString({feature}), "\"; use another, or cast first");
   return std::string(reinterpret_cast<const char*>(&bits),

@@ -9,7 +9,8 @@
 
 namespace isofeed::internal {
 
-// The bytes of one value of the feature's dtype. Fails if it has no such value.
+// The bytes of one value of the feature's dtype. Fails if it is out of range,
+// or a fraction for an integer.
 absl::StatusOr<std::string> PaddingBytes(const Feature& feature, double value);
 
 // Pads features[i] to the step's padded length i with values[i], and adds its
