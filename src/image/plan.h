@@ -46,8 +46,8 @@ inline ImageSize UprightSize(ImageSize stored, int orientation) {
   return orientation >= 5 ? ImageSize{stored.width, stored.height} : stored;
 }
 
-// Overwrites `plan`, reusing its memory. Requires valid options. The draws are
-// a permanent format, which docs/images.md defines.
+// Overwrites `plan`, reusing its memory. Requires valid options. Recordings
+// depend on the draws and on their order, so neither may change.
 absl::Status MakePlan(ImageSize stored, int orientation,
                       const ImageOptions& options, Rng& rng, Plan& plan);
 
