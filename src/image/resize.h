@@ -12,8 +12,8 @@ namespace isofeed::internal::image {
 // The input pixels that `part` of a resized image depends on.
 Box ResizeFootprint(ImageSize from, ImageSize to, const Box& part);
 
-// Antialiased bilinear resizing in integers. Checksums depend on its
-// rounding, so that must never change. Not thread-safe.
+// Antialiased bilinear resizing in integers. The arithmetic is a permanent
+// format, which docs/images.md defines. Not thread-safe.
 class Resizer {
  public:
   // Writes `part` of the resized image, packed. `in` is its footprint.
