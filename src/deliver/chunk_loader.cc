@@ -18,6 +18,23 @@ size_t PlanIndex(const Shard& shard, size_t row) {
   return shard.first_row - shard.slot->plan.first_row + row;
 }
 
+// Where a fixed or padded feature of a shard's row belongs.
+std::byte* PlaceOf(const Shard& shard, size_t feature, size_t row) {
+  const Shard::Place& place = shard.places[feature];
+  return shard.host + place.offset + row * place.row_bytes;
+}
+
+// A GPU hashes its own batches.
+bool HashesOnHost(const Shard& shard) {
+  return shard.slot->format->content_checksum && !shard.device.is_cuda();
+}
+
+Checksum ContentOf(const Shard& shard, size_t feature, size_t row, Cell cell) {
+  const StepPlan& plan = shard.slot->plan;
+  return ContentTerm(plan.epoch, plan.position + shard.first_row + row, feature,
+                     cell.size, SumWordsOnHost(cell.data, cell.size));
+}
+
 // Copies the cells that were borrowed, and so are not in place yet. Labels and
 // other scalars are worth a copy of constant size.
 template <size_t kKnownBytes>
@@ -56,6 +73,34 @@ bool ChunkLoader::IsMasked(absl::Span<const Piece> pieces) const {
   });
 }
 
+bool ChunkLoader::LoadDense(Shard& shard, size_t begin, size_t end,
+                            Arena& arena) const {
+  Slot& slot = *shard.slot;
+  if (!slot.plan.rows.one_piece_each() || !masked_.empty()) return false;
+  const auto columns = arena.Array<std::byte*>(shard.places.size());
+  for (size_t feature = 0; feature < columns.size(); ++feature) {
+    const ColumnFormat& column = slot.format->columns[feature];
+    if (column.kind != ColumnFormat::Kind::kFixed || column.resident)
+      return false;
+    columns[feature] = PlaceOf(shard, feature, begin);
+  }
+  if (!loader_->LoadDense(
+          slot.plan.rows.pieces().subspan(PlanIndex(shard, begin), end - begin),
+          columns))
+    return false;
+  if (!HashesOnHost(shard)) return true;
+  Checksum content;
+  for (size_t feature = 0; feature < columns.size(); ++feature) {
+    for (size_t row = begin; row < end; ++row)
+      content += ContentOf(
+          shard, feature, row,
+          {PlaceOf(shard, feature, row), shard.places[feature].row_bytes});
+  }
+  const std::lock_guard lock(slot.mutex);
+  shard.tally.content += content;
+  return true;
+}
+
 absl::Span<RowRef> ChunkLoader::RowsToLoad(Shard& shard, size_t begin,
                                            size_t end,
                                            LoadContext& context) const {
@@ -85,8 +130,7 @@ void ChunkLoader::PlaceColumn(Shard& shard, size_t feature, size_t begin,
                               const LoadContext& context) const {
   const ColumnFormat& column = shard.slot->format->columns[feature];
   const size_t row_bytes = shard.places[feature].row_bytes;
-  std::byte* base =
-      shard.host + shard.places[feature].offset + begin * row_bytes;
+  std::byte* base = PlaceOf(shard, feature, begin);
   for (size_t i = 0; context.any_failed() && i < rows.size(); ++i) {
     if (context.failed(rows[i].id)) cells[i] = {nullptr, 0};
   }
@@ -120,6 +164,7 @@ void ChunkLoader::Load(Shard& shard, size_t begin, size_t end,
   std::memset(shard.host + begin, 1, end - begin);
   if (loader_ == nullptr && masked_.empty()) return;
   context.Start(seed_, slot.plan.epoch, pipeline_.leaf_ids, end - begin);
+  if (LoadDense(shard, begin, end, context.arena())) return;
   context.set_padded_lengths(slot.plan.padded_lengths);
   const absl::Span<const RowRef> rows = RowsToLoad(shard, begin, end, context);
 
@@ -131,8 +176,7 @@ void ChunkLoader::Load(Shard& shard, size_t begin, size_t end,
       continue;
     }
     const size_t row_bytes = shard.places[feature].row_bytes;
-    std::byte* base =
-        shard.host + shard.places[feature].offset + begin * row_bytes;
+    std::byte* base = PlaceOf(shard, feature, begin);
     Cell* cells = columns[feature] =
         context.arena().Array<Cell>(rows.size()).data();
     for (size_t i = 0; i < rows.size(); ++i)
@@ -144,14 +188,11 @@ void ChunkLoader::Load(Shard& shard, size_t begin, size_t end,
   Tally tally = {.masked = end - begin - rows.size() + context.errors().size()};
   for (size_t feature = 0; feature < columns.size(); ++feature) {
     PlaceColumn(shard, feature, begin, rows, columns[feature], context);
-    if (!format.content_checksum || shard.device.is_cuda()) continue;
+    if (!HashesOnHost(shard)) continue;
     for (size_t i = 0; i < rows.size(); ++i) {
       if (context.failed(rows[i].id)) continue;
-      const Cell& cell = columns[feature][i];
       tally.content +=
-          ContentTerm(slot.plan.epoch,
-                      slot.plan.position + shard.first_row + begin + rows[i].id,
-                      feature, cell.size, SumWords(cell.data, cell.size));
+          ContentOf(shard, feature, begin + rows[i].id, columns[feature][i]);
     }
   }
   if (tally == Tally{}) return;

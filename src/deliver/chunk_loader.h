@@ -37,6 +37,7 @@ class ChunkLoader {
 
  private:
   bool IsMasked(absl::Span<const Piece> pieces) const;
+  bool LoadDense(Shard& shard, size_t begin, size_t end, Arena& arena) const;
   absl::Span<RowRef> RowsToLoad(Shard& shard, size_t begin, size_t end,
                                 LoadContext& context) const;
   void PlaceColumn(Shard& shard, size_t feature, size_t begin,

@@ -41,6 +41,21 @@ BatchFormat FormatOf(const CompiledPipeline& pipeline,
   return format;
 }
 
+// Asks the step's sources until one passes. It asks all the pipeline's instead
+// where those are fewer than the step's pieces.
+template <typename Test>
+bool AnySource(const CompiledPipeline& pipeline, const StepPlan& plan,
+               const Test& test) {
+  const auto& sources = pipeline.sources;
+  const auto pieces = plan.rows.pieces();
+  const bool all = sources.size() <= pieces.size();
+  for (size_t i = 0; i < std::min(sources.size(), pieces.size()); ++i) {
+    if (test(*sources[all ? i : pipeline.leaf_sources[pieces[i].leaf]].records))
+      return true;
+  }
+  return false;
+}
+
 // Runs one phase of a slot that has not ended or failed.
 template <typename Phase>
 void Attempt(Slot& slot, const Phase& phase) {
@@ -180,12 +195,10 @@ absl::Status Filler::OpenShard(Shard& shard) const {
 void Filler::ReadAhead(const StepPlan& plan, Arena& arena) const {
   const auto& sources = pipeline_->sources;
   const auto pieces = plan.rows.pieces();
-  const auto wants = [](const CompiledPipeline::NamedSource& source) {
-    return source.records->wants_read_ahead();
+  const auto wants = [](const RecordSource& source) {
+    return source.wants_read_ahead();
   };
-  if (sources.size() <= pieces.size() &&
-      std::none_of(sources.begin(), sources.end(), wants))
-    return;
+  if (!AnySource(*pipeline_, plan, wants)) return;
   arena.Reset();
   const auto keys = arena.Array<uint32_t>(pieces.size());
   const auto records = arena.Array<uint64_t>(pieces.size());
@@ -193,7 +206,7 @@ void Filler::ReadAhead(const StepPlan& plan, Arena& arena) const {
     keys[i] = pipeline_->leaf_sources[pieces[i].leaf];
   for (const auto& [source, members] :
        GroupByKey(keys, sources.size(), arena)) {
-    if (!wants(sources[source])) continue;
+    if (!wants(*sources[source].records)) continue;
     for (size_t i = 0; i < members.size(); ++i)
       records[i] = pieces[members[i]].record;
     sources[source].records->ReadAhead(records.first(members.size()));
@@ -289,19 +302,13 @@ absl::Status Filler::FirstFatalError(Slot& slot) const {
   return absl::OkStatus();
 }
 
-// With thousands of sources, only the step's own are worth asking.
 absl::Status Filler::CheckBorrowed(const StepPlan& plan) const {
-  const auto& sources = pipeline_->sources;
-  const auto pieces = plan.rows.pieces();
-  for (size_t i = 0;
-       options_.load_payloads && i < std::min(sources.size(), pieces.size());
-       ++i) {
-    const size_t source = sources.size() <= pieces.size()
-                              ? i
-                              : pipeline_->leaf_sources[pieces[i].leaf];
-    ISOFEED_RETURN_IF_ERROR(sources[source].records->CheckBorrowed());
-  }
-  return absl::OkStatus();
+  absl::Status status;
+  if (options_.load_payloads)
+    AnySource(*pipeline_, plan, [&](const RecordSource& source) {
+      return !(status = source.CheckBorrowed()).ok();
+    });
+  return status;
 }
 
 void Filler::Finish(Slot& slot) const {

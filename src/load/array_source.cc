@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 #include <string_view>
 #include <utility>
 
@@ -10,6 +11,18 @@
 namespace isofeed::internal {
 
 namespace {
+
+constexpr size_t kMostDenseBytes = 64;
+
+// Scalars are worth a copy of constant size.
+template <size_t kKnownBytes>
+void GatherRows(const std::byte* data, size_t row_bytes,
+                absl::Span<const Piece> rows, std::byte* out) {
+  if (kKnownBytes != 0) row_bytes = kKnownBytes;
+  for (size_t i = 0; i < rows.size(); ++i)
+    std::memcpy(out + i * row_bytes, data + rows[i].record * row_bytes,
+                row_bytes);
+}
 
 class ArraySource final : public RecordSource {
  public:
@@ -26,6 +39,22 @@ class ArraySource final : public RecordSource {
       for (size_t row = 0; row < records.size(); ++row)
         sink.Borrow(row, feature, data + records[row] * row_bytes, row_bytes);
     }
+  }
+
+  bool ReadDense(absl::Span<const Piece> rows,
+                 absl::Span<std::byte* const> columns) const override {
+    for (const Feature& feature : schema_) {
+      if (UnitBytes(feature) > kMostDenseBytes) return false;
+    }
+    for (size_t feature = 0; feature < arrays_.size(); ++feature) {
+      const size_t row_bytes = UnitBytes(schema_[feature]);
+      const auto gather = row_bytes == 8   ? GatherRows<8>
+                          : row_bytes == 4 ? GatherRows<4>
+                                           : GatherRows<0>;
+      gather(static_cast<const std::byte*>(arrays_[feature].data), row_bytes,
+             rows, columns[feature]);
+    }
+    return true;
   }
 
   absl::StatusOr<std::vector<SourcePart>> Parts() const override {

@@ -31,6 +31,13 @@ ISOFEED_HOST_DEVICE inline uint64_t SumWords(const std::byte* bytes,
   return sum;
 }
 
+// SumWords, with the CPU's widest vectors.
+uint64_t SumWordsInVectors(const std::byte* bytes, size_t size);
+
+inline uint64_t SumWordsOnHost(const std::byte* bytes, size_t size) {
+  return size < 128 ? SumWords(bytes, size) : SumWordsInVectors(bytes, size);
+}
+
 ISOFEED_HOST_DEVICE inline uint64_t ContentValue(size_t feature, size_t size,
                                                  uint64_t word_sum) {
   return Mix64(Mix64(Mix64(kGoldenGamma + feature) + size) + word_sum);

@@ -26,6 +26,14 @@ class Loader {
   virtual void Load(LoadContext& context, absl::Span<const RowRef> rows,
                     Columns columns) const = 0;
 
+  // A shortcut for rows so small that their cells would cost more than their
+  // values. It writes each feature's values, row after row, to its column, and
+  // no row can fail. Returns false, and does nothing, if there is no shortcut.
+  virtual bool LoadDense(absl::Span<const Piece> /*rows*/,
+                         absl::Span<std::byte* const> /*columns*/) const {
+    return false;
+  }
+
   // A feature of a source whose lengths `feature` keeps.
   struct Origin {
     const RecordSource* source;

@@ -197,7 +197,7 @@ absl::StatusOr<LoaderPtr> MakePackLoader(LoaderPtr input, PartsRule rule,
   for (Feature& feature : schema) feature.shape[0] = length;
   schema.push_back({"segment_ids", DType::kInt32, {length}});
   schema.push_back({"positions", DType::kInt32, {length}});
-  schema.push_back({"mask", DType::kBool, {length}});
+  schema.push_back({"token_mask", DType::kBool, {length}});
   ISOFEED_RETURN_IF_ERROR(ValidateSchema(schema));
   return std::make_shared<PackLoader>(std::move(schema), std::move(input),
                                       std::move(rule), length,

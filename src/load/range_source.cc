@@ -21,6 +21,14 @@ class RangeSource final : public RecordSource {
     }
   }
 
+  bool ReadDense(absl::Span<const Piece> rows,
+                 absl::Span<std::byte* const> columns) const override {
+    auto* values = reinterpret_cast<uint64_t*>(columns[0]);
+    const uint64_t start = start_;
+    for (const Piece& row : rows) *values++ = start + row.record;
+    return true;
+  }
+
   absl::StatusOr<std::vector<SourcePart>> Parts() const override {
     return std::vector<SourcePart>{{.name = "", .records = count_}};
   }

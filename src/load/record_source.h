@@ -37,6 +37,12 @@ class RecordSource {
   virtual void Read(absl::Span<const uint64_t> records,
                     RowSink& sink) const = 0;
 
+  // As Loader::LoadDense.
+  virtual bool ReadDense(absl::Span<const Piece> /*rows*/,
+                         absl::Span<std::byte* const> /*columns*/) const {
+    return false;
+  }
+
   // May read samples of the data, so it is called only when needed.
   virtual absl::StatusOr<std::vector<SourcePart>> Parts() const = 0;
 

@@ -20,6 +20,11 @@ class SourceLoader final : public Loader {
     source_->Read(records, sink);
   }
 
+  bool LoadDense(absl::Span<const Piece> rows,
+                 absl::Span<std::byte* const> columns) const override {
+    return source_->ReadDense(rows, columns);
+  }
+
   std::optional<Origin> OriginOf(size_t feature, uint32_t leaf) const override {
     if (leaf != leaf_) return std::nullopt;
     return Origin{source_.get(), feature};

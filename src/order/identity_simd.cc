@@ -12,44 +12,60 @@
 HWY_BEFORE_NAMESPACE();
 namespace isofeed::internal::HWY_NAMESPACE {
 
-// Plain loops, which the compiler vectorises where that pays.
+// These are plain loops, which the compiler vectorises where that pays. Each is
+// kept short, so that the multiplies of neighbouring rows overlap.
+
+constexpr size_t kBlock = 128;
+
+void Identify(const Rows& rows, size_t begin, size_t count,
+              absl::Span<const uint64_t> leaf_ids,
+              uint64_t* HWY_RESTRICT identities) {
+  if (rows.one_piece_each()) {
+    const Piece* pieces = &rows.pieces()[begin];
+    const Piece first = pieces[0];
+    uint64_t passes = 0;
+    uint32_t leaves = 0;
+    uint32_t lengths = 0;
+
+    for (size_t i = 0; i < count; ++i) {
+      identities[i] = pieces[i].record;
+      passes |= pieces[i].pass ^ first.pass;
+      leaves |= pieces[i].leaf ^ first.leaf;
+      lengths |= pieces[i].length;
+    }
+    if (lengths == 0 && passes == 0 && leaves == 0) {
+      const uint64_t origin = Mix64(leaf_ids[first.leaf] + first.pass);
+      for (size_t i = 0; i < count; ++i)
+        identities[i] = Mix64(origin + identities[i]);
+      return;
+    }
+    if (lengths == 0) {
+      uint64_t origins[kBlock];
+      for (size_t i = 0; i < count; ++i)
+        origins[i] = leaf_ids[pieces[i].leaf] + pieces[i].pass;
+      for (size_t i = 0; i < count; ++i)
+        identities[i] = Mix64(Mix64(origins[i]) + identities[i]);
+      return;
+    }
+  }
+  for (size_t i = 0; i < count; ++i)
+    identities[i] = RowIdentity(rows[begin + i], leaf_ids);
+}
+
 void SumOrder(const Rows& rows, size_t begin, size_t end, uint64_t epoch,
               uint64_t position, absl::Span<const uint64_t> leaf_ids,
               Checksum& sum) {
-  constexpr size_t kBlock = 256;
-  uint64_t identities[kBlock];
-  uint64_t records[kBlock];
+  HWY_ALIGN uint64_t identities[kBlock];
+  HWY_ALIGN uint64_t places[kBlock];
   uint64_t high = 0;
   uint64_t low = 0;
   for (; begin < end; begin += kBlock, position += kBlock) {
     const size_t count = std::min(kBlock, end - begin);
-    bool whole_records = rows.one_piece_each();
-    uint64_t differing = 0;
-    if (whole_records) {
-      const Piece* pieces = &rows.pieces()[begin];
-      uint32_t lengths = 0;
-      for (size_t i = 0; i < count; ++i) {
-        identities[i] = leaf_ids[pieces[i].leaf] + pieces[i].pass;
-        differing |= identities[i] ^ identities[0];
-        records[i] = pieces[i].record;
-        lengths |= pieces[i].length;
-      }
-      whole_records = lengths == 0;
-    }
-    if (whole_records && differing == 0) {
-      const uint64_t source_and_pass = Mix64(identities[0]);
-      for (size_t i = 0; i < count; ++i)
-        identities[i] = Mix64(source_and_pass + records[i]);
-    } else if (whole_records) {
-      for (size_t i = 0; i < count; ++i)
-        identities[i] = Mix64(Mix64(identities[i]) + records[i]);
-    } else {
-      for (size_t i = 0; i < count; ++i)
-        identities[i] = RowIdentity(rows[begin + i], leaf_ids);
-    }
+    Identify(rows, begin, count, leaf_ids, identities);
+    for (size_t i = 0; i < count; ++i)
+      places[i] = PlaceHash(epoch, position + i);
     for (size_t i = 0; i < count; ++i) {
-      const Checksum term =
-          ChecksumTerm(PlaceHash(epoch, position + i), identities[i]);
+      const Checksum term = ChecksumTerm(places[i], identities[i]);
       high += term.high;
       low += term.low;
     }
