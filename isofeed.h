@@ -1,7 +1,7 @@
 #ifndef ISOFEED_ISOFEED_H_
 #define ISOFEED_ISOFEED_H_
 
-// The whole public API.
+// The whole public API, but for isofeed/pipeline/mpi.h, which needs MPI.
 
 #include "isofeed/pipeline/batch.h"
 #include "isofeed/pipeline/checkpoint.h"

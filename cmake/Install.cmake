@@ -28,7 +28,6 @@ if(ISOFEED_TOOL)
 endif()
 
 configure_file(cmake/isofeedConfig.cmake.in isofeedConfig.cmake @ONLY)
-# Before 1.0, a minor version may change the API.
 write_basic_package_version_file(isofeedConfigVersion.cmake
                                  COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/isofeedConfig.cmake

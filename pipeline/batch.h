@@ -103,11 +103,17 @@ class Batch {
 
   const Schema& schema() const;
   // These throw std::out_of_range if there is no such feature.
-  const Tensor& operator[](size_t feature) const;
-  const Tensor& operator[](const std::string& name) const;
+  const Tensor& operator[](size_t feature) const&;
+  const Tensor& operator[](const std::string& name) const&;
 
   // bool[rows]: false for padding and masked rows, whose values are all zero.
-  const Tensor& mask() const;
+  const Tensor& mask() const&;
+
+  // A temporary's buffers are refilled at once, so keep the Batch in a
+  // variable.
+  const Tensor& operator[](size_t feature) const&& = delete;
+  const Tensor& operator[](const std::string& name) const&& = delete;
+  const Tensor& mask() const&& = delete;
 
   // This batch's counts and checksums.
   const Tally& tally() const;

@@ -34,7 +34,7 @@ struct Tally {
   uint64_t elements = 0;
   // Elements that were masked. They count in `order` but not in `content`.
   uint64_t masked = 0;
-  // Which records came at which positions.
+  // Which records came at which positions. Zero with Checksums::kNone.
   Checksum order = {};
   // Which bytes came at which positions. Zero unless asked for.
   Checksum content = {};
@@ -50,10 +50,12 @@ struct Tally {
   bool operator==(const Tally&) const = default;
 
   // As plain integers, for an all-reduce (a wrapping sum) on any transport.
-  std::array<uint64_t, 6> ToWords() const {
+  // A later release may add words, so take their count from size().
+  using Words = std::array<uint64_t, 6>;
+  Words ToWords() const {
     return {elements, masked, order.high, order.low, content.high, content.low};
   }
-  static Tally FromWords(const std::array<uint64_t, 6>& words) {
+  static Tally FromWords(const Words& words) {
     return {words[0], words[1], {words[2], words[3]}, {words[4], words[5]}};
   }
 };

@@ -31,7 +31,7 @@ Dataset Interleave(const std::vector<Dataset>& inputs,
 
 struct ChooseOptions {
   // How many times to go through the choices. May be kEndless.
-  uint64_t rounds = 1;
+  uint64_t repeat = 1;
   // Ends at the first choice of an input that has run out. Otherwise, such
   // choices are passed over.
   bool stop_on_empty_dataset = true;

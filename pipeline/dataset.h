@@ -58,7 +58,7 @@ class Dataset {
                         const ValueTest& test) const;
 
   // Joins documents into rows of `length`. It adds "segment_ids" (from 1, and 0
-  // in padding), "positions" (from 0 in each segment) and "mask".
+  // in padding), "positions" (from 0 in each segment) and "token_mask".
   Dataset Pack(uint64_t length, const PackOptions& options = {}) const;
   // Makes a row of each element along the first extent of `features`, and
   // repeats the other features. Empty means all.
@@ -105,6 +105,8 @@ class Dataset {
   // Masks up to `limit` damaged rows in each iterator, and fails at the next.
   Dataset MaskBadRecords(uint64_t limit) const;
 
+  // A pipeline has one seed, which is 0 unless it is given. Inputs of differing
+  // seeds cannot be combined.
   Dataset WithSeed(uint64_t seed) const;
 
   absl::StatusOr<Iterator> Iterate(const IterateOptions& options = {}) const;

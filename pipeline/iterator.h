@@ -38,8 +38,7 @@ struct IterateOptions {
   std::optional<uint64_t> seed = {};
   Replica replica = {};
   Device device = {};
-  // With kAllReplicas, replica r gets devices[r % devices.size()] in place of
-  // `device`.
+  // In place of `device`: replica r gets devices[r % devices.size()].
   std::vector<Device> devices = {};
 
   // The most threads that load at once, the caller of Next among them. 0 means
@@ -61,7 +60,7 @@ struct IterateOptions {
   std::optional<uint64_t> epochs = {};
   // Steps to pass over, counted from the start of first_epoch. None is loaded.
   uint64_t start_step = 0;
-  // The most steps to deliver.
+  // The most steps to deliver. It adds no epochs.
   uint64_t steps = kEndless;
 
   Checksums checksums = Checksums::kOrder;
@@ -89,7 +88,7 @@ struct Fingerprint {
   // Of each file's size and a sample of its bytes.
   uint64_t data = 0;
   // Of the steps to deliver, and of the masked records.
-  uint64_t steps = 0;
+  uint64_t schedule = 0;
 
   bool operator==(const Fingerprint&) const = default;
 };
@@ -129,11 +128,13 @@ class Iterator {
   // A checkpoint of the steps delivered so far. It also writes the recording
   // to the disk, so every replica that records should call it. `combined` is
   // the sum of every replica's JobTally, for the checkpoint to carry; an
-  // iterator that feeds them all knows it already.
+  // iterator that feeds them all knows it already. A sum that lacks elements
+  // is refused.
   absl::StatusOr<Checkpoint> Save(std::optional<Tally> combined = {});
 
-  // Ends the run early, and completes its recording. The end of the data and
-  // the destructor do so too, but the destructor can only log an error.
+  // Ends the run early, stops its threads and completes its recording. Batches,
+  // tallies and Save still work. The end of the data and the destructor
+  // complete the recording too, but the destructor can only log an error.
   absl::Status Close();
 
   const Schema& schema() const;
@@ -150,7 +151,8 @@ class Iterator {
   const std::vector<Tally>& replica_tallies() const;
   // This process's share of the whole job's tally: tally(), plus, if it feeds
   // replica 0, all the steps before the checkpoint. If the checkpoint carries
-  // no tally, their order is planned again, and the content checksum is zero.
+  // no tally, their order is planned again, `masked` leaves them out, and the
+  // content checksum is zero.
   absl::StatusOr<Tally> JobTally();
 
   WaitTimes wait_times() const;

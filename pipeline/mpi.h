@@ -37,7 +37,7 @@ inline absl::Status CheckRanksAgree(Iterator& iterator,
   const bool placed = iterator.replica().index == rank.index &&
                       iterator.replica().count == rank.count;
   const std::array<uint64_t, 6> words = {
-      own.ok(), placed, print.seed, print.pipeline, print.data, print.steps};
+      own.ok(), placed, print.seed, print.pipeline, print.data, print.schedule};
   const std::array<const char*, 6> faults = {
       "cannot read its data; see that rank's error",
       "does not feed the replica of its number; set IterateOptions::replica to "
@@ -66,9 +66,9 @@ inline absl::Status CheckRanksAgree(Iterator& iterator,
 // The sum of every rank's tally, by one all-reduce.
 inline absl::StatusOr<Tally> Combine(const Tally& tally,
                                      MPI_Comm ranks = MPI_COMM_WORLD) {
-  std::array<uint64_t, 6> words = tally.ToWords();
-  if (MPI_Allreduce(MPI_IN_PLACE, words.data(), 6, MPI_UINT64_T, MPI_SUM,
-                    ranks) != MPI_SUCCESS)
+  Tally::Words words = tally.ToWords();
+  if (MPI_Allreduce(MPI_IN_PLACE, words.data(), static_cast<int>(words.size()),
+                    MPI_UINT64_T, MPI_SUM, ranks) != MPI_SUCCESS)
     return absl::UnavailableError("MPI_Allreduce failed");
   return Tally::FromWords(words);
 }

@@ -54,12 +54,13 @@ struct FilterOptions {
   // Keeps the verdicts here, and reuses them while the stages so far, the data
   // and `version` are the same.
   std::string cache_file = {};
-  // Change it whenever the predicate's code, or that of a map before it, does.
+  // A cache needs one. Change it whenever the predicate's code, or that of a
+  // map before it, does.
   std::string version = {};
 };
 
-// A row passes if its value meets all that is given. Values are compared as
-// doubles.
+// A row passes if its value meets all that is given. For a float feature, the
+// numbers are first rounded to its type.
 struct ValueTest {
   std::optional<double> min = {};
   std::optional<double> max = {};

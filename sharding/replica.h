@@ -16,7 +16,7 @@ struct Replica {
   int count = 1;
 };
 
-// The rows [begin, end) of a global batch.
+// The rows [begin, end) of a batch.
 struct RowRange {
   uint64_t begin = 0;
   uint64_t end = 0;

@@ -13,11 +13,13 @@ file(GLOB protos CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/*.proto)
 set(proto_sources)
 foreach(proto ${protos})
   get_filename_component(name ${proto} NAME_WE)
-  set(stem ${generated_dir}/proto/${name}.pb)
+  # Protocol Buffers knows a file by its name throughout the process, so the
+  # prefix keeps these apart from a trainer's own.
+  set(stem ${generated_dir}/isofeed/proto/${name}.pb)
   add_custom_command(
     OUTPUT ${stem}.cc ${stem}.h
     COMMAND protobuf::protoc --experimental_allow_proto3_optional
-            -I${PROJECT_SOURCE_DIR} --cpp_out=${generated_dir} ${proto}
+            -Iisofeed=${PROJECT_SOURCE_DIR} --cpp_out=${generated_dir} ${proto}
     DEPENDS ${protos})
   list(APPEND proto_sources ${stem}.cc)
 endforeach()

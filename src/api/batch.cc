@@ -49,14 +49,14 @@ size_t Batch::rows() const { return shard_->rows; }
 uint64_t Batch::first_row() const { return shard_->first_row; }
 uint64_t Batch::global_rows() const { return shard_->slot->plan.valid_rows; }
 const Schema& Batch::schema() const { return shard_->slot->format->schema; }
-const Tensor& Batch::mask() const { return shard_->mask; }
+const Tensor& Batch::mask() const& { return shard_->mask; }
 const Tally& Batch::tally() const { return shard_->tally; }
 
-const Tensor& Batch::operator[](size_t feature) const {
+const Tensor& Batch::operator[](size_t feature) const& {
   return shard_->tensors.at(feature);
 }
 
-const Tensor& Batch::operator[](const std::string& name) const {
+const Tensor& Batch::operator[](const std::string& name) const& {
   const absl::StatusOr<size_t> feature = internal::FindFeature(schema(), name);
   if (!feature.ok())
     throw std::out_of_range(

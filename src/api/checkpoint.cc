@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "proto/checkpoint.pb.h"
+#include "isofeed/proto/checkpoint.pb.h"
 #include "src/base/status.h"
 #include "src/base/whole_file.h"
 #include "src/compile/limits.h"

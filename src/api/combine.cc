@@ -48,9 +48,9 @@ Dataset ChooseFromDatasets(const std::vector<Dataset>& inputs,
   proto::ChooseFromDatasets& spec =
       AddInputs(inputs, stage.mutable_choose_from_datasets());
   spec.mutable_choices()->Assign(choices.begin(), choices.end());
-  if (options.rounds != 1) spec.mutable_repeat();
-  if (options.rounds != 1 && options.rounds != kEndless)
-    spec.mutable_repeat()->set_count(options.rounds);
+  if (options.repeat != 1) spec.mutable_repeat();
+  if (options.repeat != 1 && options.repeat != kEndless)
+    spec.mutable_repeat()->set_count(options.repeat);
   if (!options.stop_on_empty_dataset) spec.set_stop_on_empty_dataset(false);
   return DatasetAccess::Start(std::move(stage), inputs);
 }

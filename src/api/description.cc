@@ -1,5 +1,6 @@
 #include "src/api/description.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "src/base/status.h"
@@ -31,6 +32,17 @@ void Absorb(const BoundCode& code, const absl::Status& status,
       MergeCode("predicates", code.predicates, description.code.predicates));
 }
 
+absl::Status CheckSameSettings(const proto::Pipeline& a,
+                               const proto::Pipeline& b) {
+  if (a.seed() != b.seed())
+    return Invalid("the inputs have the seeds ", a.seed(), " and ", b.seed(),
+                   "; a pipeline has one, so set it on the whole");
+  if (std::max(a.order_version(), 1U) != std::max(b.order_version(), 1U))
+    return Invalid("the inputs have the order versions ", a.order_version(),
+                   " and ", b.order_version(), "; give all the same");
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 Dataset DatasetAccess::FromSpec(proto::Pipeline spec, BoundCode code,
@@ -53,13 +65,10 @@ Dataset DatasetAccess::Start(proto::Stage stage,
   for (const Dataset& input : inputs) {
     const Description& other = Of(input);
     Absorb(other.code, other.status, *description);
-    const uint64_t seed = description->spec.seed();
-    if (seed == 0) description->spec.set_seed(other.spec.seed());
-    if (seed != 0 && other.spec.seed() != 0 && other.spec.seed() != seed) {
-      description->status.Update(Invalid(
-          "the inputs have the seeds ", seed, " and ", other.spec.seed(),
-          "; a pipeline has one, so set it on the whole"));
-    }
+    description->status.Update(
+        CheckSameSettings(Of(inputs[0]).spec, other.spec));
+    description->spec.set_seed(other.spec.seed());
+    description->spec.set_order_version(other.spec.order_version());
   }
   Absorb(code, status, *description);
   return Dataset(std::move(description));

@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "isofeed/pipeline/dataset.h"
 #include "isofeed/pipeline/spec.h"
-#include "proto/pipeline.pb.h"
+#include "isofeed/proto/pipeline.pb.h"
 #include "src/compile/bindings.h"
 
 namespace isofeed::internal {

@@ -25,8 +25,7 @@ std::optional<std::vector<Position>> InvertOrder(const Job& job,
       !bounds.skipped.empty())
     return std::nullopt;
   // Inverting goes through every pass from the epoch's start, however late
-  // these
-  // few steps lie.
+  // these few steps lie.
   if (bounds.start.step / 64 > bounds.max_steps) return std::nullopt;
   const uint64_t steps = *planner->steps_per_epoch();
 

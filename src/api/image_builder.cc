@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "isofeed/pipeline/dataset.h"
-#include "proto/pipeline.pb.h"
+#include "isofeed/proto/pipeline.pb.h"
 #include "src/api/description.h"
 #include "src/image/options.h"
 

@@ -33,8 +33,6 @@ absl::StatusOr<Job> Job::Create(const Dataset& dataset,
     return Invalid("first_epoch is ", kEndless, "; use a smaller number");
   job.start_.next = job.origin_;
 
-  job.earlier_.set_has_order(true);
-  job.earlier_.set_has_content(true);
   if (options.resume) ISOFEED_RETURN_IF_ERROR(job.AdoptCheckpoint(options));
   job.bounds_.end_epoch =
       SaturatingAdd(job.origin_.epoch,
@@ -58,6 +56,8 @@ absl::StatusOr<Job> Job::CreateFinite(const Dataset& dataset,
 
 absl::Status Job::AddSkipsAndMasks(const IterateOptions& options) {
   const auto saved = bounds_.skipped;
+  const std::optional<uint64_t> steps =
+      MakeBatchPlanner(pipeline_->order, seed_)->steps_per_epoch();
   for (StepRange range : options.skipped_steps) {
     if (range.end < range.begin)
       return Invalid("cannot skip steps [", range.begin, ", ", range.end,
@@ -66,8 +66,6 @@ absl::Status Job::AddSkipsAndMasks(const IterateOptions& options) {
         replay_ == nullptr)
       return Invalid("cannot skip all the steps from ", range.begin,
                      " of an endless epoch; give the range an end");
-    const std::optional<uint64_t> steps =
-        MakeBatchPlanner(pipeline_->order, seed_)->steps_per_epoch();
     if (replay_ == nullptr && range.begin >= steps.value_or(kEndless))
       return Invalid("cannot skip from step ", range.begin,
                      ", as an epoch has ", steps.value_or(kEndless),
@@ -128,7 +126,7 @@ std::unique_ptr<Steps> Job::MakeSteps(const RunBounds& bounds,
 }
 
 absl::StatusOr<Tally> Job::EarlierTally() {
-  if (!earlier_.has_order()) {
+  if (!earlier_.has_order) {
     Tally tally;
     ISOFEED_RETURN_IF_ERROR(
         MakeSteps({origin_, kEndless, start_.steps, bounds_.skipped}, {})
@@ -136,15 +134,11 @@ absl::StatusOr<Tally> Job::EarlierTally() {
               tally += OrderTally(plan, *pipeline_);
               return absl::OkStatus();
             }));
-    earlier_.set_elements(tally.elements);
-    earlier_.set_order_high(tally.order.high);
-    earlier_.set_order_low(tally.order.low);
-    earlier_.set_has_order(true);
+    earlier_.tally.elements = tally.elements;
+    earlier_.tally.order = tally.order;
+    earlier_.has_order = true;
   }
-  return Tally{earlier_.elements(),
-               earlier_.masked(),
-               {earlier_.order_high(), earlier_.order_low()},
-               {earlier_.content_high(), earlier_.content_low()}};
+  return earlier_.tally;
 }
 
 absl::StatusOr<const proto::Identity*> Job::Identity() {
@@ -166,7 +160,7 @@ absl::StatusOr<Fingerprint> Job::ComputeFingerprint() {
     print.data = Mix64(print.data + source.hash());
   const auto add = [&](std::initializer_list<uint64_t> words) {
     for (const uint64_t word : words)
-      print.steps = Mix64(print.steps + kGoldenGamma + word);
+      print.schedule = Mix64(print.schedule + kGoldenGamma + word);
   };
   add({bounds_.start.epoch, bounds_.start.step, bounds_.end_epoch,
        bounds_.max_steps, start_.steps,

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "isofeed/pipeline/dataset.h"
-#include "proto/recording.pb.h"
+#include "isofeed/proto/recording.pb.h"
 #include "src/compile/compiled_pipeline.h"
 #include "src/deliver/chunk_loader.h"
 #include "src/order/steps.h"
@@ -22,7 +22,16 @@ class RecordingFile;
 struct JobProgress {
   Position next;
   uint64_t steps = 0;
+  // Over all replicas.
+  uint64_t elements = 0;
   Cursors cursors;
+};
+
+// A job's tally, and whether each of its checksums covers every step.
+struct KnownTally {
+  Tally tally = {};
+  bool has_order = true;
+  bool has_content = true;
 };
 
 // Which steps an iterator's options ask for, with its checkpoint and recording
@@ -56,15 +65,15 @@ class Job {
   // Of the steps before this run, over all replicas. It covers the order, which
   // is planned again if the checkpoint lacks it.
   absl::StatusOr<Tally> EarlierTally();
-  bool knows_earlier_order() const { return earlier_.has_order(); }
-  bool knows_earlier_content() const { return earlier_.has_content(); }
+  bool knows_earlier_order() const { return earlier_.has_order; }
+  bool knows_earlier_content() const { return earlier_.has_content; }
 
   // These read samples of the data, on the first call.
   absl::StatusOr<const proto::Identity*> Identity();
   absl::StatusOr<Fingerprint> ComputeFingerprint();
   absl::StatusOr<proto::RecordingHeader> RecordingHeader();
-  // Without a tally.
-  absl::StatusOr<proto::Checkpoint> CheckpointAt(const JobProgress& progress);
+  absl::StatusOr<proto::Checkpoint> CheckpointAt(
+      const JobProgress& progress, const std::optional<KnownTally>& known);
 
   absl::StatusOr<uint32_t> FindSource(const RecordId& record) const;
 
@@ -86,7 +95,7 @@ class Job {
   JobProgress start_;
   RunBounds bounds_;
   MaskedRecords masked_;
-  proto::Tally earlier_;
+  KnownTally earlier_;
   std::optional<proto::Identity> identity_;
 };
 

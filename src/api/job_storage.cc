@@ -34,6 +34,26 @@ void Store(Position position, proto::Position* stored) {
   stored->set_step(position.step);
 }
 
+void Store(const KnownTally& known, proto::Tally* stored) {
+  stored->set_elements(known.tally.elements);
+  stored->set_masked(known.tally.masked);
+  stored->set_order_high(known.tally.order.high);
+  stored->set_order_low(known.tally.order.low);
+  stored->set_content_high(known.tally.content.high);
+  stored->set_content_low(known.tally.content.low);
+  stored->set_has_order(known.has_order);
+  stored->set_has_content(known.has_content);
+}
+
+KnownTally Restore(const proto::Tally& stored) {
+  return {{stored.elements(),
+           stored.masked(),
+           {stored.order_high(), stored.order_low()},
+           {stored.content_high(), stored.content_low()}},
+          stored.has_order(),
+          stored.has_content()};
+}
+
 }  // namespace
 
 absl::Status Job::AdoptRecording(const IterateOptions& options) {
@@ -93,13 +113,18 @@ absl::Status Job::AdoptCheckpoint(const IterateOptions& options) {
                    "; give that first epoch and start step, or neither");
   start_ = {{saved.next().epoch(), saved.next().step()},
             saved.steps(),
+            saved.elements(),
             CursorsFor(saved, *pipeline_)};
+  if (!options.epochs && !options.replay && start_.next.epoch > origin_.epoch)
+    return Refused(kWhat, ": it was saved in epoch ", start_.next.epoch,
+                   ", but this run ends with epoch ", origin_.epoch,
+                   "; give the whole job's number of epochs again");
   if (saved.has_replayed() &&
       (replay_ == nullptr ||
        replay_->HashBefore(start_.next) != saved.replayed()))
     return Refused(kWhat,
                    ": it was saved in a replay; replay the same recording");
-  if (saved.steps() > 0) earlier_ = saved.tally();
+  if (saved.steps() > 0) earlier_ = Restore(saved.tally());
   for (const proto::StepRange& range : saved.skipped())
     bounds_.skipped.push_back({range.epoch(), range.begin(), range.end()});
   return AddMasks(saved.masked());
@@ -149,7 +174,7 @@ absl::StatusOr<proto::RecordingHeader> Job::RecordingHeader() {
 }
 
 absl::StatusOr<proto::Checkpoint> Job::CheckpointAt(
-    const JobProgress& progress) {
+    const JobProgress& progress, const std::optional<KnownTally>& known) {
   proto::Checkpoint saved;
   ISOFEED_ASSIGN_OR_RETURN(const proto::Identity* identity, Identity());
   *saved.mutable_identity() = *identity;
@@ -166,6 +191,8 @@ absl::StatusOr<proto::Checkpoint> Job::CheckpointAt(
   Store(origin_, saved.mutable_origin());
   Store(progress.next, saved.mutable_next());
   saved.set_steps(progress.steps);
+  saved.set_elements(progress.elements);
+  if (known) Store(*known, saved.mutable_tally());
   for (const StepRange& range : bounds_.skipped) {
     proto::StepRange& stored = *saved.add_skipped();
     stored.set_epoch(range.epoch);

@@ -18,6 +18,7 @@ Run::Run(Job job, const IterateOptions& options)
       replica_(options.replica),
       checksums_(options.checksums),
       resumed_(options.resume.has_value()),
+      epochs_chosen_(options.epochs || options.replay),
       fork_generation_(ForkGeneration()),
       progress_(job_.start()) {
   for (const auto& source : job_.pipeline()->sources)
@@ -82,6 +83,17 @@ absl::Status Run::EndRecording() {
 
 absl::Status Run::Close() {
   ended_ = true;
+  ring_->Stop();
+  return EndRecording();
+}
+
+absl::Status Run::ReachEnd() {
+  ended_ = true;
+  const uint64_t wanted = job_.bounds().max_steps;
+  if (!epochs_chosen_ && wanted != kEndless && steps() < wanted)
+    LogWarning(absl::StrCat("the epoch ended ", wanted - steps(),
+                            " short of the steps that were asked for; give "
+                            "more epochs to go on"));
   return EndRecording();
 }
 
@@ -90,7 +102,7 @@ absl::Status Run::Next(absl::Span<Batch> batches) {
   ISOFEED_ASSIGN_OR_RETURN(Slot* const slot, ring_->Take());
   for (size_t i = 0; i < batches.size(); ++i)
     batches[i] = Batch(&slot->shards[i]);
-  error_ = slot->past_end ? Close() : Deliver(*slot);
+  error_ = slot->past_end ? ReachEnd() : Deliver(*slot);
   if (error_.ok() && !ended_) return error_;
   for (Batch& batch : batches) batch = {};
   // The error that stopped the run is the one to report.
@@ -109,6 +121,7 @@ absl::Status Run::Deliver(Slot& slot) {
     tallies_[i] += slot.shards[i].tally;
   progress_.next = {slot.plan.epoch, slot.plan.step + 1};
   ++progress_.steps;
+  progress_.elements += slot.plan.valid_rows;
   progress_.cursors.swap(slot.plan.cursors);
   return absl::OkStatus();
 }
@@ -158,23 +171,19 @@ absl::StatusOr<Tally> Run::JobTally() {
 absl::StatusOr<Checkpoint> Run::Save(std::optional<Tally> combined) {
   if (recorder_ != nullptr && ForkGeneration() == fork_generation_)
     ISOFEED_RETURN_IF_ERROR(recorder_->Sync());
-  ISOFEED_ASSIGN_OR_RETURN(proto::Checkpoint saved,
-                           job_.CheckpointAt(progress_));
+  if (combined && combined->elements != progress_.elements)
+    return Invalid("the combined tally has ", combined->elements,
+                   " elements, but the job has delivered ", progress_.elements,
+                   "; give the sum of every replica's job tally at this step");
   if (!combined && tallies_.size() == static_cast<size_t>(replica_.count) &&
       job_.knows_earlier_order()) {
     ISOFEED_ASSIGN_OR_RETURN(combined, JobTally());
   }
-  if (combined) {
-    proto::Tally& tally = *saved.mutable_tally();
-    tally.set_elements(combined->elements);
-    tally.set_masked(combined->masked);
-    tally.set_order_high(combined->order.high);
-    tally.set_order_low(combined->order.low);
-    tally.set_content_high(combined->content.high);
-    tally.set_content_low(combined->content.low);
-    tally.set_has_order(checksums_ != Checksums::kNone);
-    tally.set_has_content(knows_content());
-  }
+  std::optional<KnownTally> known;
+  if (combined)
+    known = {*combined, checksums_ != Checksums::kNone, knows_content()};
+  ISOFEED_ASSIGN_OR_RETURN(proto::Checkpoint saved,
+                           job_.CheckpointAt(progress_, known));
   return Access::Wrap(
       std::make_shared<const proto::Checkpoint>(std::move(saved)));
 }

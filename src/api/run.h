@@ -48,6 +48,7 @@ class Run {
   absl::Status StartRecording(const std::string& path);
   absl::Status Deliver(Slot& slot);
   absl::Status CountBadRows(const Slot& slot);
+  absl::Status ReachEnd();
   absl::Status EndRecording();
   bool knows_content() const {
     return checksums_ == Checksums::kOrderAndContent &&
@@ -58,6 +59,8 @@ class Run {
   Replica replica_;
   Checksums checksums_;
   bool resumed_;
+  // False if the run has one epoch only because that is the default.
+  bool epochs_chosen_;
   int fork_generation_;
   Schema schema_;
   std::vector<std::string> source_names_;

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "proto/pipeline.pb.h"
+#include "isofeed/proto/pipeline.pb.h"
 #include "src/compile/bindings.h"
 #include "src/compile/compiled_pipeline.h"
 #include "src/compile/walk_spec.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/pipeline.pb.h"
+#include "isofeed/proto/pipeline.pb.h"
 
 namespace isofeed::internal {
 

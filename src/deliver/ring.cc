@@ -37,7 +37,7 @@ void Ring::Stop() {
     return abandoned->push_back(shared_from_this());
   }
   Lock lock(mutex_);
-  stopped_ = true;
+  if (std::exchange(stopped_, true)) return;
   changed_.wait(lock, [&] { return busy_ == 0; });
   loading_.clear();
   // Freed here, and not by whichever late pool turn lets go of the ring last.

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "proto/files.pb.h"
+#include "isofeed/proto/files.pb.h"
 #include "src/load/record_source.h"
 
 namespace isofeed::internal {

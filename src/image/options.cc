@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "proto/image.pb.h"
+#include "isofeed/proto/image.pb.h"
 #include "src/base/features.h"
 #include "src/base/status.h"
 #include "src/image/pixels.h"

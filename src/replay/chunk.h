@@ -6,7 +6,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "proto/recording.pb.h"
+#include "isofeed/proto/recording.pb.h"
 #include "src/order/planner.h"
 
 namespace isofeed::internal {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "proto/checkpoint.pb.h"
+#include "isofeed/proto/checkpoint.pb.h"
 #include "src/compile/compiled_pipeline.h"
 
 namespace isofeed::internal {

@@ -6,7 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "proto/checkpoint.pb.h"
+#include "isofeed/proto/checkpoint.pb.h"
 #include "src/compile/compiled_pipeline.h"
 #include "src/order/batching.h"
 #include "src/order/node.h"

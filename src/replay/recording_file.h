@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "proto/recording.pb.h"
+#include "isofeed/proto/recording.pb.h"
 #include "src/base/whole_file.h"
 #include "src/replay/chunk.h"
 #include "src/replay/frame.h"

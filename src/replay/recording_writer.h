@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "proto/recording.pb.h"
+#include "isofeed/proto/recording.pb.h"
 #include "src/base/whole_file.h"
 #include "src/replay/chunk.h"
 #include "src/replay/frame.h"

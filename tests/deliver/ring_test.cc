@@ -88,7 +88,8 @@ TEST(Ring, HoldingEverySlotIsAnErrorThatPasses) {
   for (Batch& batch : held) batch = iterator.Next().value();
   EXPECT_THAT(ErrorOf(iterator.Next()), Mentions("all 3 slots", "release one"));
   held.pop_back();
-  EXPECT_EQ(iterator.Next().value()[0].values<int64_t>()[0], 3);
+  const Batch next = iterator.Next().value();
+  EXPECT_EQ(next[0].values<int64_t>()[0], 3);
   EXPECT_EQ(held[0][0].values<int64_t>()[0], 0);
 }
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "google/protobuf/text_format.h"
-#include "proto/image.pb.h"
+#include "isofeed/proto/image.pb.h"
 #include "src/base/status.h"
 #include "src/image/image_stage.h"
 

@@ -60,7 +60,7 @@ def _join(parts, length, names, fillers):
     places = [(s + 1, i) for s, (_, _, n) in enumerate(parts) for i in range(n)]
     features["segment_ids"] = pad(Value("INT32", [s for s, _ in places]), length, 0)
     features["positions"] = pad(Value("INT32", [i for _, i in places]), length, 0)
-    features["mask"] = pad(Value("BOOL", [1] * len(places)), length, 0)
+    features["token_mask"] = pad(Value("BOOL", [1] * len(places)), length, 0)
     return Row([piece for d, at, n in parts for piece in d.part(at, n)], features)
 
 

@@ -247,5 +247,41 @@ TEST(Replicas, MicroBatchesLeaveTheBatchAsItIs) {
   EXPECT_EQ(parts[1].mask.shape[0], 2);
 }
 
+// Small rows go straight from their source to the batch, but not through a
+// later stage.
+TEST(Sources, SmallRowsAreTheSameWithAndWithoutTheirShortcut) {
+  std::vector<int64_t> ids(999);
+  std::iota(ids.begin(), ids.end(), -5);
+  const Dataset arrays = FromArrays(
+      "a", {MakeArray("id", ids),
+            MakeArray("weight", std::vector<float>(ids.begin(), ids.end())),
+            MakeArray("code", std::vector<int16_t>(ids.begin(), ids.end()))});
+  for (const Dataset& source : {arrays, Range(999, {.start = -5})}) {
+    const Dataset data = source.Shuffle().Batch(100, Remainder::kPad);
+    const IterateOptions options = {.replica = AllOf(3),
+                                    .threads = 2,
+                                    .checksums = Checksums::kOrderAndContent};
+    const Feature first = data.schema().value()[0];
+    Iterator dense = data.Iterate(options).value();
+    Iterator mapped = data.Map("same", {{first.name}, {first}},
+                               [](const Row& in, RowWriter& out, Rng& /*rng*/) {
+                                 out.Write<int64_t>(0)[0] =
+                                     in.Read<int64_t>(0)[0];
+                                 return absl::OkStatus();
+                               })
+                          .Iterate(options)
+                          .value();
+    EXPECT_EQ(Drain(dense), Drain(mapped));
+    EXPECT_EQ(dense.tally(), mapped.tally());
+  }
+}
+
+TEST(Seeds, AnInputsOwnDoesNotSpreadToTheOthers) {
+  const Dataset a = Range(3, {"a"}).WithSeed(1);
+  const Dataset b = Range(3, {"b"});
+  EXPECT_THAT(ErrorOf(Zip({a, b}).schema()), Mentions("seeds 1 and 0"));
+  EXPECT_THAT(Zip({a, b.WithSeed(1)}).ToSpec(), Mentions("seed: 1"));
+}
+
 }  // namespace
 }  // namespace isofeed

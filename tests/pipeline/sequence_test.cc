@@ -31,7 +31,7 @@ std::multiset<int32_t> PackedTokens(const Dataset& packed) {
   while (const Batch batch = iterator.Next().value()) {
     const auto values = batch["tokens"].values<int32_t>();
     for (size_t i = 0; i < values.size(); ++i) {
-      if (batch["mask"].values<bool>()[i]) tokens.insert(values[i]);
+      if (batch["token_mask"].values<bool>()[i]) tokens.insert(values[i]);
     }
   }
   return tokens;
@@ -50,7 +50,7 @@ TEST(Pack, GivesSegmentsPositionsAndAMask) {
               testing::ElementsAre(1, 1, 1, 2, 1, 2, 0, 0));
   EXPECT_THAT(batch["positions"].values<int32_t>(),
               testing::ElementsAre(0, 1, 2, 0, 0, 0, 0, 0));
-  EXPECT_THAT(batch["mask"].values<bool>(),
+  EXPECT_THAT(batch["token_mask"].values<bool>(),
               testing::ElementsAre(1, 1, 1, 1, 1, 1, 0, 0));
 }
 

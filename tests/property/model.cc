@@ -394,14 +394,14 @@ Model Choose(std::vector<Model> inputs, const std::vector<uint32_t>& choices,
     const auto has_rows = [&](uint32_t i) { return readers.Left(i) > 0; };
     const auto endless = [&](uint32_t i) { return readers.lists[i].endless; };
     for (uint64_t i = 0;
-         i / choices.size() < options.rounds && !readers.stopped() &&
+         i / choices.size() < options.repeat && !readers.stopped() &&
          std::ranges::any_of(choices, has_rows);
          ++i) {
       const uint32_t choice = choices[i % choices.size()];
       if (!has_rows(choice) && options.stop_on_empty_dataset) break;
       if (has_rows(choice)) readers.Give(choice);
     }
-    return readers.Finish(options.rounds == kEndless &&
+    return readers.Finish(options.repeat == kEndless &&
                           (options.stop_on_empty_dataset
                                ? std::ranges::all_of(choices, endless)
                                : std::ranges::any_of(choices, endless)));

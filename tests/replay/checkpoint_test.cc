@@ -60,6 +60,28 @@ TEST(Checkpoint, OneReplicasRestoresAnyCountWithTheSameChecksum) {
   }
 }
 
+TEST(Checkpoint, ATallyThatLacksAReplicaOrAnEarlierRunIsRefused) {
+  const Dataset data = NoisyMixture();
+  Iterator half = data.Iterate({.replica = {0, 2}}).value();
+  Drain(half, 3);
+  EXPECT_THAT(ErrorOf(half.Save(half.JobTally().value())),
+              Mentions("18 elements, but the job has delivered 36"));
+
+  Iterator resumed = data.Iterate({.resume = half.Save().value()}).value();
+  Drain(resumed, 1);
+  ASSERT_TRUE(resumed.Close().ok());
+  EXPECT_THAT(ErrorOf(resumed.Save(resumed.tally())), Mentions("delivered 48"));
+  EXPECT_EQ(resumed.Save(resumed.JobTally().value()).value().steps(), 4);
+}
+
+TEST(Checkpoint, OneOfALaterEpochNeedsTheEpochsAgain) {
+  const Dataset data = Range(4);
+  const Checkpoint saved = SaveAfter(data, 5, {.epochs = 3});
+  EXPECT_THAT(ErrorOf(data.Iterate({.resume = saved})),
+              Mentions("number of epochs"));
+  EXPECT_EQ(Drain(data, {.epochs = 3, .resume = saved}).size(), 7);
+}
+
 TEST(Checkpoint, StepsBoundTheWholeJob) {
   const Dataset data = Endless("a", 0).Batch(4);
   EXPECT_EQ(Drain(data, {.steps = 10, .resume = SaveAfter(data, 7)}),
