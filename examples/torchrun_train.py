@@ -20,7 +20,7 @@ def make_dataset() -> isofeed.Dataset:
     labels = rng.integers(0, 10, 5000)
     points = rng.normal(size=(10, 32))[labels] + rng.normal(size=(5000, 32))
     data = isofeed.Dataset.from_tensor_slices({"x": points, "y": labels}, "points")
-    return data.shuffle().cast("float32", "x").batch(125)
+    return data.shuffle().cast("float32", feature="x").batch(125)
 
 
 def main() -> None:
@@ -44,7 +44,7 @@ def main() -> None:
         replica=launch.replica,
         replicas=launch.replicas,
         device=device,
-        checksums="content",
+        checksums="order_and_content",
     )
     for batch in batches:
         tensors = batch.torch()

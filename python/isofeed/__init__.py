@@ -7,7 +7,7 @@
 The batches are those that the C++ library and the isofeed tool deliver.
 """
 
-from ._batch import Batch, Ragged, Record, Tally, Tensor
+from ._batch import Batch, Ragged, RecordRef, Tally, Tensor
 from ._core import Rng, cuda_device_count
 from ._core import version as _version
 from ._dataset import Dataset
@@ -28,7 +28,7 @@ from ._image import (
 )
 from ._iterator import ChecksumLog, Iterator
 from ._options import Launch, discover_launch
-from ._recording import Recording
+from ._recording import Difference, Recording
 from ._schema import Feature, FileFeature
 
 __version__ = _version()
@@ -39,6 +39,7 @@ __all__ = [
     "ChecksumLog",
     "DataLossError",
     "Dataset",
+    "Difference",
     "Error",
     "FailedPreconditionError",
     "Feature",
@@ -51,7 +52,7 @@ __all__ = [
     "RandomCrop",
     "RandomFlip",
     "RandomResizedCrop",
-    "Record",
+    "RecordRef",
     "Recording",
     "Resize",
     "ResizeShorterSide",

@@ -3,7 +3,7 @@
 import importlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import astuple, dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from . import _core
 from ._schema import Feature
@@ -30,16 +30,17 @@ class Tally:
         return Tally(*total.fields())
 
 
-class Record(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class RecordRef:
     """A record, or part of one, in a row of the global batch.
 
-    `visit` tells apart its uses in one epoch. A `length` of 0 means all of it.
+    `pass_` tells apart its uses in one epoch. A `length` of 0 means all of it.
     """
 
     row: int
     source: str
     record: int
-    visit: int
+    pass_: int
     offset: int
     length: int
 
@@ -54,9 +55,14 @@ class Ragged:
     def __len__(self) -> int:
         return int(self.offsets.shape[0]) - 1
 
-    def __getitem__(self, row: int) -> Any:
-        row = range(len(self))[row]
-        return self.values[self.offsets[row] : self.offsets[row + 1]]
+    def __getitem__(self, rows: int | slice) -> Any:
+        """A row's values. Consecutive rows give a Ragged of the same `values`."""
+        chosen = range(len(self))[rows]
+        if isinstance(chosen, int):
+            return self.values[self.offsets[chosen] : self.offsets[chosen + 1]]
+        if chosen.step != 1:
+            raise IndexError(f"the slice has the step {chosen.step}; use 1")
+        return Ragged(self.values, self.offsets[chosen.start :][: len(chosen) + 1])
 
 
 class Tensor:
@@ -101,6 +107,11 @@ class Layout:
         self.features = features
         self.sources = sources
         self.numbers = {name: number for number, name in enumerate(features)}
+        self.fixed = {
+            name: number
+            for name, number in self.numbers.items()
+            if None not in features[name].shape
+        }
 
 
 class Batch(Mapping[str, Any]):
@@ -117,7 +128,10 @@ class Batch(Mapping[str, Any]):
         self._layout = layout
 
     def __getitem__(self, name: str) -> Any:
-        return self._value(name, self._view)
+        # Most values are plain arrays, and a loop asks for them at every step.
+        feature = self._layout.fixed.get(name)
+        array = None if feature is None else self._core.numpy(feature, False)
+        return self._value(name, self._view) if array is None else array
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._layout.features)
@@ -178,10 +192,10 @@ class Batch(Mapping[str, Any]):
         """This batch's counts and checksums."""
         return Tally(*self._core.tally().fields())
 
-    def records(self) -> list[Record]:
+    def records(self) -> list[RecordRef]:
         """The records behind the rows, in order."""
         names = self._layout.sources
-        return [Record(at[0], names[at[1]], *at[2:]) for at in self._core.records()]
+        return [RecordRef(at[0], names[at[1]], *at[2:]) for at in self._core.records()]
 
     def split(self, count: int) -> list[slice]:
         """The rows of `count` nearly equal parts, for gradient accumulation."""

@@ -13,8 +13,26 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
+if TYPE_CHECKING:
+    _class_only = classmethod
+else:
+
+    class _class_only(classmethod):  # noqa: N801
+        """a.zip(b) would leave out a."""
+
+        def __get__(self, instance: object, owner: type | None = None) -> object:
+            if instance is None:
+                return super().__get__(instance, owner)
+
+            def refuse(*_: object, **__: object) -> None:
+                name = self.__func__.__name__
+                raise TypeError(f"call Dataset.{name}, and give it all the datasets")
+
+            return refuse
+
+
 class CombiningStages(Pipeline):
-    @classmethod
+    @_class_only
     def sample_from_datasets(
         cls,
         datasets: Iterable[Pipeline],
@@ -52,7 +70,7 @@ class CombiningStages(Pipeline):
             name=name,
         )
 
-    @classmethod
+    @_class_only
     def zip(cls, *datasets: Pipeline) -> Self:
         """Joins the features of each dataset's row i, until the shortest ends."""
         inputs = _inputs(datasets)
@@ -63,7 +81,7 @@ class CombiningStages(Pipeline):
         inputs = _inputs((self, *datasets))
         return self._combine("concatenate", inputs, inputs=list(map(_input, inputs)))
 
-    @classmethod
+    @_class_only
     def interleave(
         cls, datasets: Iterable[Pipeline], cycle_length: int = 0, block_length: int = 1
     ) -> Self:
@@ -79,23 +97,24 @@ class CombiningStages(Pipeline):
             block_length=None if block_length == 1 else block_length,
         )
 
-    @classmethod
+    @_class_only
     def choose_from_datasets(
         cls,
         datasets: Iterable[Pipeline],
         choices: Sequence[int],
         stop_on_empty_dataset: bool = True,
         *,
-        rounds: int | None = 1,
+        repeat: int = 1,
     ) -> Self:
-        """Row i is the next of datasets[choices[i]]. `rounds=None` never ends."""
+        """Row i is the next of datasets[choices[i]]. `repeat=-1` never ends."""
+        count = None if repeat == -1 else repeat
         inputs = _inputs(datasets)
         return cls._combine(
             "choose_from_datasets",
             inputs,
             inputs=list(map(_input, inputs)),
             choices=choices,
-            repeat=None if rounds == 1 else {"count": rounds},
+            repeat=None if count == 1 else {"count": count},
             stop_on_empty_dataset=None if stop_on_empty_dataset else False,
         )
 
@@ -103,12 +122,13 @@ class CombiningStages(Pipeline):
     def _combine(
         cls, kind: str, datasets: Sequence[Pipeline], /, **fields: object
     ) -> Self:
-        settings: dict[str, int] = {}
+        settings = datasets[0]._settings if datasets else {}
         for dataset in datasets:
-            for name, value in dataset._settings.items():
-                if value != 0 and settings.setdefault(name, value) != value:
+            for name, default in ("seed", 0), ("order_version", 1):
+                first = settings.get(name) or default
+                if (own := dataset._settings.get(name) or default) != first:
                     raise InvalidArgumentError(
-                        f"the inputs have the {name}s {settings[name]} and {value}; "
+                        f"the inputs have the {name}s {first} and {own}; "
                         "a pipeline has one, so set it on the whole"
                     )
         code = _code.merge(*(dataset._code for dataset in datasets))

@@ -108,7 +108,9 @@ class Recording:
     def steps(self) -> int: ...
     def complete(self) -> bool: ...
     def load_dataset(self, bindings: Bindings, data_root: bytes, /) -> Dataset: ...
-    def first_difference(self, other: Recording, /) -> str | None: ...
+    def first_difference(
+        self, other: Recording, /
+    ) -> tuple[int, int, int | None, str] | None: ...
 
 class ChecksumLog:
     def add(self, batch: Batch, /) -> None: ...
@@ -116,7 +118,7 @@ class ChecksumLog:
 class Checksums(Enum):
     NONE = 0
     ORDER = 1
-    CONTENT = 2
+    ORDER_AND_CONTENT = 2
 
 class IterateOptions:
     seed: int | None

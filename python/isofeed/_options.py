@@ -1,10 +1,10 @@
 """How to run a dataset."""
 
 import operator
-import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypedDict
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
 
 from . import _core
 from ._errors import InvalidArgumentError
@@ -20,7 +20,8 @@ _LIMITS = {
 }
 
 
-class Launch(NamedTuple):
+@dataclass(frozen=True)
+class Launch:
     """This process's place in a job. `local_rank` usually picks the GPU."""
 
     replica: int
@@ -48,7 +49,7 @@ class Options(TypedDict, total=False):
     epochs: int | None
     start_step: int
     steps: int | None
-    checksums: Literal["none", "order", "content"]
+    checksums: Literal["none", "order", "order_and_content"]
     resume: Mapping[str, Any] | Path | None
     replay: Recording | Path | None
     record_to: Path | None
@@ -105,7 +106,6 @@ def _set_history(core: _core.IterateOptions, options: Options) -> None:
     if (replay := options.get("replay")) is not None:
         recording = replay if isinstance(replay, Recording) else Recording(replay)
         core.replay = recording._core
-    core.set_record_to(os.fsencode(options.get("record_to") or ""))
     for steps in options.get("skipped_steps", ()):
         core.skip_steps(*(count("a skipped step", number) for number in steps))
     for source, record in options.get("masked_records", ()):
@@ -121,16 +121,15 @@ def to_core(options: Options) -> _core.IterateOptions:
     _set_place(core, options)
 
     for name, value in options.items():
-        if name in ("epochs", "steps") and value is None:
+        if name in ("epochs", "steps") and value == -1:
             value = _core.ENDLESS
         if value is not None and name in _LIMITS:
             setattr(core, name, count(name, value, _LIMITS[name]))
     _set_history(core, options)
 
     checksums = options.get("checksums", "order")
-    if checksums not in ("none", "order", "content"):
-        raise InvalidArgumentError(
-            f'checksums is {checksums!r}; use "none", "order" or "content"'
-        )
+    choices = [name.lower() for name in _core.Checksums.__members__]
+    if checksums not in choices:
+        raise InvalidArgumentError(f"checksums is {checksums!r}; use one of {choices}")
     core.checksums = _core.Checksums[checksums.upper()]
     return core

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from . import _code, _spec
 from ._code import Predicate
+from ._errors import InvalidArgumentError
 from ._pipeline import Pipeline
 from ._recording import Path
 
@@ -30,6 +31,11 @@ class OrderStages(Pipeline):
         For storage that is slow to seek, `block` shuffles runs of that many rows,
         and then the rows inside each `window`.
         """
+        if buffer_size == 1:
+            raise InvalidArgumentError(
+                "buffer_size is 1, but a shuffle is always whole; to keep the order, "
+                "leave the stage out"
+            )
         fixed = not reshuffle_each_iteration
         return self._then("shuffle", fixed=fixed, block=block, window=window, name=name)
 
@@ -56,7 +62,7 @@ class OrderStages(Pipeline):
             for part in range(len(weights))
         ]
 
-    def enumerate(self, start: int = 0, feature: str = "index") -> Self:
+    def enumerate(self, start: int = 0, *, feature: str = "index") -> Self:
         """Adds each row's position, from `start`, as an int64 feature."""
         named = None if feature == "index" else feature
         return self._then("enumerate", feature=named, start=start)
@@ -73,7 +79,7 @@ class OrderStages(Pipeline):
         """Keeps the rows for which predicate(row) is true. It sees each record once.
 
         `cache_file` keeps the verdicts while the stages so far, the data and
-        `version` are the same. Change `version` whenever the code does.
+        `version` are the same. Give a `version`, and change it with the code.
         """
         code = _code.Filter(predicate)
         name = name or _code.default_name("predicate", code, self._code)
@@ -117,7 +123,7 @@ class OrderStages(Pipeline):
         window: int | None = None,
         pad_values: float | Sequence[float] = (),
     ) -> Self:
-        """Joins documents into rows, and adds "segment_ids", "positions" and "mask".
+        """Joins documents into rows, with "segment_ids", "positions" and "token_mask".
 
         "best_fit" keeps each whole, sorts a `window` of them at once, and treats
         one that is longer than a row as `long_documents` says.

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import functools
 import os
+import re
+import threading
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from collections.abc import Iterator as Generator
 from dataclasses import dataclass, field, replace
@@ -20,6 +23,10 @@ if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
 _T = TypeVar("_T")
+_FIELDS = ("_stages", "_code", "_settings")
+_RESHUFFLES = re.compile(
+    r"\{ *(shuffle \{(?! *fixed: [Tt]rue)|sample_from_datasets \{)"
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,7 +42,7 @@ class Pipeline:
         return _core.parse_spec(text, _code.bind(self._code))
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_built"}
+        return {name: value for name, value in vars(self).items() if name in _FIELDS}
 
     def __repr__(self) -> str:
         return f"<isofeed.Dataset {' > '.join(self._kinds())}>"
@@ -79,15 +86,15 @@ class Pipeline:
             resident_bytes: GPU memory that may hold copies of whole sources.
             first_epoch: The epoch to start in.
             epochs: How many to deliver, each in a new order: 1 by default, and
-                without end for None.
+                without end for -1.
             start_step: Steps to pass over without loading them.
-            steps: The most to deliver.
-            checksums: "none", "order" (the default), or "content" for both.
+            steps: The most to deliver. It adds no epochs.
+            checksums: "none", "order" (the default), or "order_and_content".
             resume: A state dict, or a checkpoint's path. The four bounds above are
                 those of the whole job, so give the same values again.
             replay: Takes the order and the seed from a Recording, or its path.
             record_to: Records the rows of this process's replicas in this file.
-            skipped_steps: (epoch, begin, end) of steps to leave out.
+            skipped_steps: (epoch, begin, end) of steps to leave out; `end` stays.
             masked_records: (source, record) of records to mask without reading.
         """
         return self._start(options, order_only=False)
@@ -98,7 +105,17 @@ class Pipeline:
 
     def __iter__(self) -> Iterator:
         """Epoch 0, every time. For a new order in each epoch, see iterate."""
-        return self.iterate()
+        if self._ended_once.is_set() and _RESHUFFLES.search(" ".join(self._stages)):
+            warnings.warn(
+                "this loop gives epoch 0 again, in the same order; for a new order "
+                "in each epoch, loop once over iterate(epochs=N)",
+                stacklevel=2,
+            )
+        return self._start({}, order_only=False, ended=self._ended_once)
+
+    @functools.cached_property
+    def _ended_once(self) -> threading.Event:
+        return threading.Event()
 
     def as_numpy_iterator(self) -> Generator[dict[str, Any]]:
         """Epoch 0, as plain dicts."""
@@ -125,16 +142,20 @@ class Pipeline:
         stages = (*self._stages, _spec.stage(kind, **fields))
         return type(self)(stages, _code.merge(self._code, code or {}), self._settings)
 
-    def _start(self, options: Options, order_only: bool) -> Iterator:
+    def _start(
+        self, options: Options, order_only: bool, ended: threading.Event | None = None
+    ) -> Iterator:
         core = _options.to_core(options)
+        path = os.fsencode(options.get("record_to") or "")
 
-        def start(checkpoint: _core.Checkpoint | None) -> _core.Iterator:
+        def start(checkpoint: _core.Checkpoint | None, record: bool) -> _core.Iterator:
             if checkpoint is not None:
                 core.resume = checkpoint
+            core.set_record_to(path if record else b"")
             calls_python = _code.calls_python(self._code)
             return _core.iterate(self._built, core, order_only, calls_python)
 
-        return Iterator(start, records=bool(options.get("record_to")))
+        return Iterator(start, records=bool(path), ended=ended)
 
     def _kinds(self) -> list[str]:
         return [stage.split()[1] for stage in self._stages]

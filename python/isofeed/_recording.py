@@ -1,10 +1,21 @@
 """The order of a run, stored row by row."""
 
 import os
+from dataclasses import dataclass
 
 from . import _core
 
 Path = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Where two orders first part. `row` is None if only one has the step."""
+
+    epoch: int
+    step: int
+    row: int | None
+    description: str
 
 
 class Recording:
@@ -25,6 +36,7 @@ class Recording:
         """False if its writer was cut off. A replay then fails in place of ending."""
         return self._core.complete()
 
-    def first_difference(self, other: "Recording") -> str | None:
-        """A line that says where two orders first part, or None if they do not."""
-        return self._core.first_difference(other._core)
+    def first_difference(self, other: "Recording") -> Difference | None:
+        """Where two orders first part, or None if they are the same."""
+        found = self._core.first_difference(other._core)
+        return None if found is None else Difference(*found)

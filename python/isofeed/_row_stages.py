@@ -29,7 +29,8 @@ class RowStages(Pipeline):
         Args:
             map_func: Takes a dict of arrays, and an Rng that is keyed by the
                 element and the epoch. It must depend on nothing else. It returns a
-                dict of features to replace or add; the others pass through.
+                dict of features to replace or add; the others pass through. Unnamed
+                values replace the inputs, one for each.
             name: Keys its draws. The default is the function's own.
             inputs: The features that it reads. The default is all.
             outputs: The features that it returns. Without them, it is tried on
@@ -78,7 +79,7 @@ class RowStages(Pipeline):
         """Keeps loaded rows in memory, by default in up to a quarter of it."""
         return self._then("cache", max_bytes=max_bytes)
 
-    def cast(self, dtype: DType, feature: str = "") -> Self:
+    def cast(self, dtype: DType, *, feature: str = "") -> Self:
         """Converts a feature, which need not be named if it is the only one."""
         return self._then("cast", feature=feature, dtype=_spec.dtype(dtype))
 
@@ -92,7 +93,7 @@ class RowStages(Pipeline):
         dtype: DType = "float32",
         channels_first: bool = False,
     ) -> Self:
-        """(x * scale - mean) / stddev, where the channel is the last extent."""
+        """(x * scale - mean) * (1 / stddev), where the channel is the last extent."""
         dtype = _schema.dtype_name(dtype)
         return self._then(
             "normalize",
@@ -147,4 +148,14 @@ class RowStages(Pipeline):
                 f"{error} (while reading a row to try the map on; with outputs=, "
                 "none is read)"
             ) from None
-        return _schema.infer(_schema.by_name(function(rows[0], _core.Rng(0))))
+        names = list(rows[0])
+        result = function(rows[0], _core.Rng(0))
+        if isinstance(result, Mapping):
+            return _schema.infer(result)
+        count = len(result) if isinstance(result, tuple) else 1
+        if count != len(names):
+            raise InvalidArgumentError(
+                f"the map reads {names}, and returned {count} unnamed; return a dict, "
+                "or one value for each input"
+            )
+        return _schema.infer(_schema.by_name(result, names))

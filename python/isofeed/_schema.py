@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -28,7 +29,8 @@ class Feature(NamedTuple):
     shape: Sequence[int | None] = ()
 
 
-class FileFeature(NamedTuple):
+@dataclass(frozen=True)
+class FileFeature:
     """How to read a feature from files. What is left out is the file's own."""
 
     dtype: DType = None

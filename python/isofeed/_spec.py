@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -41,8 +40,9 @@ def feature(name: str, value: _schema.Feature) -> dict[str, object]:
     return {"name": name, "dtype": dtype(kind), "shape": _schema.core_shape(shape)}
 
 
-def file_feature(name: str, value: tuple[Any, ...]) -> dict[str, object]:
-    read = _schema.FileFeature(*value)
+def file_feature(name: str, read: _schema.FileFeature) -> dict[str, object]:
+    if not isinstance(read, _schema.FileFeature):
+        raise TypeError(f'feature "{name}" is {read!r}; give a FileFeature')
     return {
         **feature(name, _schema.Feature(read.dtype, read.shape)),
         "key": read.key,

@@ -28,30 +28,48 @@ class PythonIterator {
   ~PythonIterator() { Stop(); }
 
   void Close() {
-    if (shared_ == nullptr) return;
-    const absl::Status status = Call([](Iterator& it) { return it.Close(); });
-    Stop();
-    Check(status);
+    closed_ = true;
+    if (!InsidePythonCall())
+      return Check(Call([](Iterator& it) { return it.Close(); }));
+    // The garbage collector can get here inside one of this iterator's own
+    // maps, which closing would wait for.
+    std::thread([shared = shared_] {
+      const std::lock_guard lock(shared->mutex);
+      shared->iterator.Close().IgnoreError();
+    }).detach();
+  }
+
+  // Calls Next or NextAll, once that would not wait for long.
+  template <typename Result>
+  Result Advance(absl::StatusOr<Result> (Iterator::*next)()) const {
+    for (;; CheckSignals()) {
+      if (closed_)
+        Check(absl::FailedPreconditionError(
+            "the iterator is closed; make a new one"));
+      if (calls_python_ && !WaitElsewhere()) continue;
+      auto result = Call([&](Iterator& it) {
+        return calls_python_ || it.Ready(kPollSeconds)
+                   ? std::optional((it.*next)())
+                   : std::nullopt;
+      });
+      if (result) return Check(*std::move(result));
+    }
   }
 
   void Stop() {
     if (shared_ == nullptr) return;
     std::shared_ptr<Shared> shared = std::move(shared_);
     if (!InsidePythonCall()) return WithoutGil([&] { shared.reset(); });
-    // The garbage collector can get here inside one of this iterator's own
-    // maps, which stopping would wait for.
-    std::thread([shared = std::move(shared)] {}).detach();
+    std::thread([shared = std::move(shared)] {}).detach();  // As in Close.
   }
 
   // Calls a method with the GIL released, one thread at a time.
   template <typename Method>
   std::invoke_result_t<Method, Iterator&> Call(const Method& method) const {
-    std::shared_ptr<Shared> shared = Open();
-    std::optional<decltype(method(shared->iterator))> result;
+    std::optional<std::invoke_result_t<Method, Iterator&>> result;
     WithoutGil([&] {
-      const std::shared_ptr<Shared> held = std::move(shared);
-      const std::lock_guard lock(held->mutex);
-      result = method(held->iterator);
+      const std::lock_guard lock(shared_->mutex);
+      result.emplace(method(shared_->iterator));
     });
     return *std::move(result);
   }
@@ -60,14 +78,10 @@ class PythonIterator {
   // take long.
   template <typename Method>
   auto CallInterruptibly(Method method) const {
-    return Interruptibly([shared = Open(), method = std::move(method)] {
+    return Interruptibly([shared = shared_, method = std::move(method)] {
       const std::lock_guard lock(shared->mutex);
       return method(shared->iterator);
     });
-  }
-
-  void WaitUntilReady() const {
-    while (!WaitBriefly()) CheckSignals();
   }
 
  private:
@@ -76,19 +90,9 @@ class PythonIterator {
     std::mutex mutex = {};
   };
 
-  std::shared_ptr<Shared> Open() const {
-    if (shared_ == nullptr)
-      Check(absl::FailedPreconditionError(
-          "the iterator is closed; make a new one"));
-    return shared_;
-  }
-
-  bool WaitBriefly() const {
-    if (!calls_python_)
-      return Call(
-          [](Iterator& iterator) { return iterator.Ready(kPollSeconds); });
-    // A waiting thread helps to load. Were it the main one, Ctrl-C would be
-    // raised inside a map, and become that row's error.
+  // A waiting thread helps to load. Were it the main one, Ctrl-C would be
+  // raised inside a map, and become that row's error.
+  bool WaitElsewhere() const {
     return CallInterruptibly([](Iterator& iterator) -> absl::StatusOr<bool> {
       return iterator.Ready(kPollSeconds);
     });
@@ -96,13 +100,14 @@ class PythonIterator {
 
   std::shared_ptr<Shared> shared_;
   bool calls_python_;
+  bool closed_ = false;
 };
 
 void DefineOptions(nb::module_& module) {
   nb::enum_<Checksums>(module, "Checksums")
       .value("NONE", Checksums::kNone)
       .value("ORDER", Checksums::kOrder)
-      .value("CONTENT", Checksums::kOrderAndContent);
+      .value("ORDER_AND_CONTENT", Checksums::kOrderAndContent);
   nb::class_<IterateOptions>(module, "IterateOptions")
       .def(nb::init<>())
       .def("set_replica",
@@ -155,16 +160,13 @@ void DefineIterator(nb::module_& module) {
       .def("close", &PythonIterator::Close)
       .def("next",
            [](const PythonIterator& self) -> std::optional<Batch> {
-             self.WaitUntilReady();
-             Batch batch =
-                 Check(self.Call([](Iterator& it) { return it.Next(); }));
+             Batch batch = self.Advance(&Iterator::Next);
              if (!batch) return std::nullopt;
              return batch;
            })
       .def("next_all",
            [](const PythonIterator& self) {
-             self.WaitUntilReady();
-             return Check(self.Call([](Iterator& it) { return it.NextAll(); }));
+             return self.Advance(&Iterator::NextAll);
            })
       .def("schema",
            [](const PythonIterator& self) {
@@ -193,7 +195,7 @@ void DefineIterator(nb::module_& module) {
              const Fingerprint print = self.CallInterruptibly(
                  [](Iterator& it) { return it.ComputeFingerprint(); });
              return nb::make_tuple(print.seed, print.pipeline, print.data,
-                                   print.steps);
+                                   print.schedule);
            })
       .def(
           "save",

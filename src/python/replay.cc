@@ -47,12 +47,13 @@ void DefineRecording(nb::module_& module) {
              });
            })
       .def("first_difference",
-           [](const Recording& a,
-              const Recording& b) -> std::optional<std::string> {
+           [](const Recording& a, const Recording& b) -> nb::object {
              const auto difference =
                  Interruptibly([=] { return FirstDifference(a, b); });
-             if (!difference) return std::nullopt;
-             return difference->description;
+             if (!difference) return nb::none();
+             return nb::make_tuple(difference->position.epoch,
+                                   difference->position.step, difference->row,
+                                   difference->description);
            });
   module.def("open_recording", [](const nb::bytes& path) {
     return Interruptibly([path = Text(path)] { return Recording::Open(path); });

@@ -10,7 +10,7 @@ data = mixed.take(10000).normalize(scale=0.1, mean=3).batch(256)
 total = Tally()
 for replica in range(3):
     for batch in data.iterate(
-        seed=42, replica=replica, replicas=3, checksums="content"
+        seed=42, replica=replica, replicas=3, checksums="order_and_content"
     ):
         total += batch.tally
 print(total.order, total.content)

@@ -42,10 +42,18 @@ def test_a_batch_knows_its_place():
     batch = next(data.iterate(replica=1, replicas=2, first_epoch=3, start_step=1))
     assert (batch.epoch, batch.step, batch.replica) == (3, 1, 1)
     assert (batch.rows, batch.first_row, batch.global_rows) == (2, 3, 5)
-    assert [tuple(at)[:3] for at in batch.records()] == [(3, "ten", 8), (4, "ten", 9)]
+    assert batch.records() == [
+        isofeed.RecordRef(i, "ten", i + 5, 0, 0, 0) for i in (3, 4)
+    ]
     assert [batch["value"][rows].tolist() for rows in batch.split(3)] == [[8], [9], []]
     with pytest.raises(KeyError, match="only.*value"):
         batch["other"]
+
+
+def test_ragged_rows_can_be_split():
+    (batch,) = Dataset.from_source([b"a", b"bb", b"ccc"]).batch(3)
+    parts = [list(map(bytes, batch["value"][rows])) for rows in batch.split(4)]
+    assert parts == [[b"a"], [b"bb"], [b"ccc"], []]
 
 
 def test_a_replica_may_get_no_rows():

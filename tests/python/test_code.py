@@ -60,6 +60,15 @@ def test_lambdas_chain_and_may_keep_their_rows():
     assert {int(row["value"]) for row in kept} == set(range(1, 51))
 
 
+def test_unnamed_results_replace_the_inputs():
+    data = Dataset.from_tensor_slices({"x": [1], "y": [2]})
+    (one,) = data.map(lambda row, _: row["y"] * 5, inputs="y")
+    (both,) = data.map(lambda row, _: (row["y"], row["x"]))
+    assert (dict(one), dict(both)) == ({"x": 1, "y": 10}, {"x": 2, "y": 1})
+    with pytest.raises(ValueError, match="return a dict"):
+        data.map(lambda row, _: row["x"])
+
+
 @pytest.mark.parametrize("threads", [1, 4])
 def test_an_exception_comes_at_its_own_step_with_its_traceback(threads):
     def fragile(row, _):

@@ -91,7 +91,7 @@ def test_checksums_are_those_of_the_host():
     data = data.normalize(scale=1 / 255, mean=0.5, dtype="bfloat16").batch(64)
     tallies = set()
     for options in {}, {"device": "cuda"}, {"device": "cuda", "resident_bytes": 2**20}:
-        batches = data.iterate(checksums="content", **options)
+        batches = data.iterate(checksums="order_and_content", **options)
         assert len(list(batches)) == 16
         tallies.add(batches.tally)
     assert len(tallies) == 1

@@ -29,14 +29,14 @@ def pair(run):
 
 def test_the_builder_the_spec_and_the_tool_agree(tool):
     built = runpy.run_path(str(PACKAGE / "trainer.py"))["total"]
-    assert built == drain(DATA.iterate(replicas=7, checksums="content"))
+    assert built == drain(DATA.iterate(replicas=7, checksums="order_and_content"))
     assert pair(built) == pair(tool("run", SPEC))
     assert drain(DATA.iterate_order()).order == built.order
 
 
 @pytest.mark.parametrize("stop", [0, 7, 40, 80])
 def test_a_state_dict_resumes_on_other_replicas(stop):
-    options = {"epochs": 2, "checksums": "content"}
+    options = {"epochs": 2, "checksums": "order_and_content"}
     first = DATA.iterate(replicas=2, **options)
     for _ in range(stop):
         first.next_all()
@@ -63,40 +63,58 @@ def test_a_wrong_state_is_refused_and_changes_nothing():
 
 
 def test_checkpoints_cross_to_the_tool_and_back(tool, tmp_path):
-    rest = drain(DATA.iterate(start_step=9, checksums="content"))
-    first = DATA.iterate(steps=9, checksums="content")
+    rest = drain(DATA.iterate(start_step=9, checksums="order_and_content"))
+    first = DATA.iterate(steps=9, checksums="order_and_content")
     drain(first)
     first.save(tmp_path / "python")
     resumed = tool("run", SPEC, "--resume", tmp_path / "python")
     assert pair(resumed) == pair(first.tally + rest)
 
     tool("run", SPEC, "--steps", 9, "--checkpoint", tmp_path / "tool")
-    assert drain(DATA.iterate(resume=tmp_path / "tool", checksums="content")) == rest
+    assert (
+        drain(DATA.iterate(resume=tmp_path / "tool", checksums="order_and_content"))
+        == rest
+    )
 
 
 def test_recordings_cross_to_the_tool_and_back(tool, tmp_path):
-    ours = drain(DATA.iterate(seed=5, record_to=tmp_path / "a", checksums="content"))
+    ours = drain(
+        DATA.iterate(seed=5, record_to=tmp_path / "a", checksums="order_and_content")
+    )
     assert pair(tool("replay", tmp_path / "a")) == pair(ours)
 
     theirs = tool("record", SPEC, "-o", tmp_path / "b", "--seed", 6)
     recording = Recording(tmp_path / "b")
     assert (recording.steps, recording.complete) == (40, True)
     replay = Dataset.from_recording(recording).iterate(
-        replay=recording, replicas=3, checksums="content"
+        replay=recording, replicas=3, checksums="order_and_content"
     )
     assert pair(drain(replay)) == pair(theirs)
     assert recording.first_difference(recording) is None
-    assert "step 0" in recording.first_difference(Recording(tmp_path / "a"))
+    difference = recording.first_difference(Recording(tmp_path / "a"))
+    assert (difference.epoch, difference.step) == (0, 0)
+    assert f"row {difference.row}" in difference.description
 
 
-def test_load_state_dict_adds_to_a_recording(tmp_path):
+def test_load_state_dict_adds_to_a_recording_and_a_log(tmp_path):
     with DATA.iterate(record_to=tmp_path / "parts") as first:
-        next(first)
+        log = isofeed.ChecksumLog(tmp_path / "log", first)
+        log.add(next(first))
         state = first.state_dict()
         next(first)
+        with pytest.raises(isofeed.FailedPreconditionError, match="ChecksumLog"):
+            first.load_state_dict(state)
+    del log
+    assert first.steps == 2 and first.state_dict() != state
+
+    # Nothing before load_state_dict may replace either file.
     second = DATA.iterate(record_to=tmp_path / "parts")
+    log = isofeed.ChecksumLog(tmp_path / "log", second)
+    assert (second.steps, second.fingerprint()["seed"]) == (0, 42)
     second.load_state_dict(state)
-    drain(second)
+    for batch in second:
+        log.add(batch)
+    assert (tmp_path / "log").read_text().count("\nstep\t") == 40
     whole = drain(DATA.iterate(record_to=tmp_path / "whole"))
     assert drain(DATA.iterate(replay=tmp_path / "parts")) == whole
 
@@ -131,7 +149,7 @@ def test_steps_can_be_skipped_and_records_masked():
 
 @pytest.mark.parametrize("lost", [None, 3])
 def test_the_tool_verifies_a_log(tool, tmp_path, lost):
-    batches = DATA.iterate(checksums="content")
+    batches = DATA.iterate(checksums="order_and_content")
     log = isofeed.ChecksumLog(tmp_path / "log", batches)
     for batch in batches:
         if batch.step != lost:

@@ -51,6 +51,23 @@ def test_shuffle_is_new_in_each_epoch_unless_fixed():
     assert len({x // 10 for x in blocks[:10]}) == 1
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_second_plain_loop_over_a_shuffle_is_warned_of():
+    for same in Dataset.range(9), ONE.shuffle(reshuffle_each_iteration=False):
+        assert len(list(same)) == len(list(same))
+    data = Dataset.range(9).shuffle()
+    next(iter(data))
+    assert len(list(data)) == 9
+    with pytest.warns(UserWarning, match="iterate\\(epochs"):
+        iter(data)
+    assert len(list(pickle.loads(pickle.dumps(data)))) == 9
+
+
+def test_epochs_of_none_are_one_and_of_minus_one_endless():
+    assert len(values(ONE, epochs=None)) == 1
+    assert len(values(ONE, epochs=-1, steps=5)) == 5
+
+
 def test_remainders_and_lengths():
     data = Dataset.range(10)
     assert [batch.rows for batch in data.batch(4)] == [4, 4, 2]
@@ -92,7 +109,7 @@ def test_arrays_of_every_type_and_order(dtype):
 
 def test_cast_and_normalize():
     pixels = np.arange(12, dtype=np.uint8).reshape(1, 2, 2, 3)
-    data = Dataset.from_tensor_slices((pixels, [7])).cast(np.int16, "1")
+    data = Dataset.from_tensor_slices((pixels, [7])).cast(np.int16, feature="1")
     data = data.normalize("0", scale=2, mean=[0, 1, 2], stddev=4, channels_first=True)
     assert data.element_spec == {
         "0": Feature("float32", (3, 2, 2)),
@@ -165,6 +182,8 @@ ONE = Dataset.range(1)
             lambda: Dataset.zip(*map(Dataset.from_tensor_slices, [[1], [2]])),
             'two different sources are named "arrays"',
         ),
+        (lambda: Dataset.zip(ONE.with_seed(1), ONE), "seeds 1 and 0"),
+        (lambda: ONE.shuffle(1), "buffer_size is 1"),
         (lambda: ONE.iterate(threads=-1), "threads is -1"),
         (lambda: ONE.iterate(device="tpu"), "device is 'tpu'"),
         (lambda: ONE.iterate(checksums=True), "checksums is True"),
@@ -182,6 +201,8 @@ def test_other_kinds_of_error(tmp_path):
         list(Dataset.from_files(tmp_path / "absent.npy"))
     with pytest.raises(TypeError, match="no option epoch"):
         ONE.iterate(epoch=1)
+    with pytest.raises(TypeError, match=r"call Dataset\.zip"):
+        ONE.zip(ONE)
 
 
 def documents(*lengths):
@@ -196,9 +217,9 @@ def test_interleave_and_choose():
     assert values(Dataset.interleave([a, b], block_length=2)) == [0, 1, 10, 11, 2, 12]
     assert values(Dataset.interleave([a, b], cycle_length=1)) == [0, 1, 2, 10, 11, 12]
     assert values(Dataset.choose_from_datasets([a, b], np.array([1, 0]))) == [10, 0]
-    chosen = Dataset.choose_from_datasets([a, b], [0, 0, 1], rounds=None)
+    chosen = Dataset.choose_from_datasets([a, b], [0, 0, 1], repeat=-1)
     assert values(chosen) == [0, 1, 10, 2]
-    chosen = Dataset.choose_from_datasets([a, b], [0, 0, 1], False, rounds=3)
+    chosen = Dataset.choose_from_datasets([a, b], [0, 0, 1], False, repeat=3)
     assert values(chosen) == [0, 1, 10, 2, 11, 12]
 
 
