@@ -116,10 +116,7 @@ absl::Status CompileBuckets(const proto::BucketBySequenceLength& spec,
     return Invalid("\"", ToString({chain.schema()[feature]}),
                    "\" has a fixed shape; name a feature whose length varies");
   ISOFEED_ASSIGN_OR_RETURN(rule.lengths, LengthsOf(compiler, chain, feature));
-  if ((rule.arity = chain.order->traits().arity) == 0)
-    return Invalid(
-        "some rows are zipped from more records than others; zip each input "
-        "alike");
+  ISOFEED_ASSIGN_OR_RETURN(rule.arity, ArityOf(chain));
   if (rule.pad_to_boundary)
     ISOFEED_RETURN_IF_ERROR(CheckNoneLonger(
         compiler, chain, *rule.lengths, rule.boundaries.back() - 1,

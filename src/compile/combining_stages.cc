@@ -92,7 +92,7 @@ absl::Status CompileZip(const proto::Combine& spec, Compiler& compiler,
   for (const Chain& input : inputs) {
     const size_t first = schema.size();
     const std::string& source =
-        pipeline.sources[pipeline.leaf_sources[input.branch.first_leaf]].name;
+        pipeline.SourceOfLeaf(input.branch.first_leaf).name;
     for (Feature feature : input.branch.loader->schema()) {
       if (uses[feature.name] > 1)
         feature.name = absl::StrCat(source, ".", feature.name);

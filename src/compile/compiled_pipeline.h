@@ -21,6 +21,10 @@ struct CompiledPipeline {
     std::shared_ptr<const RecordSource> records;
   };
 
+  const NamedSource& SourceOfLeaf(size_t leaf) const {
+    return sources[leaf_sources[leaf]];
+  }
+
   std::vector<NamedSource> sources;
   // For each leaf: the index of its source, and the hash of that one's name.
   std::vector<uint32_t> leaf_sources;

@@ -39,6 +39,12 @@ struct Chain {
 // Turns a spec into an order tree and a loader tree.
 class Compiler {
  public:
+  struct SourceDefinition {
+    // Into CompiledPipeline::sources.
+    uint32_t index;
+    std::string stage_bytes;
+  };
+
   static absl::StatusOr<std::shared_ptr<const CompiledPipeline>> Compile(
       const proto::Pipeline& spec, const BoundCode& code);
 
@@ -56,11 +62,8 @@ class Compiler {
   // Counts the uses of a key, and returns the number of earlier ones.
   uint64_t NextRank(const std::string& key) { return ranks_[key]++; }
 
-  // The source of each name so far: its index, and its stage as bytes.
-  std::map<std::string, std::pair<uint32_t, std::string>>&
-  source_definitions() {
-    return source_definitions_;
-  }
+  // The source of each name so far.
+  auto& source_definitions() { return source_definitions_; }
 
   // The lengths that a source's index gave for one of its features.
   auto& indexed_lengths() { return indexed_lengths_; }
@@ -77,7 +80,7 @@ class Compiler {
   std::shared_ptr<CompiledPipeline> pipeline_ =
       std::make_shared<CompiledPipeline>();
   std::map<std::string, uint64_t> ranks_;
-  std::map<std::string, std::pair<uint32_t, std::string>> source_definitions_;
+  std::map<std::string, SourceDefinition> source_definitions_;
   std::map<std::pair<const RecordSource*, size_t>,
            std::shared_ptr<const std::vector<uint32_t>>>
       indexed_lengths_;

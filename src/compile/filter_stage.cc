@@ -5,6 +5,7 @@
 #include "src/base/features.h"
 #include "src/base/log.h"
 #include "src/base/status.h"
+#include "src/compile/checks.h"
 #include "src/compile/metadata.h"
 #include "src/compile/verdict_cache.h"
 #include "src/load/row_sink.h"
@@ -86,8 +87,7 @@ absl::StatusOr<Leaves> VerdictsByPredicate(const proto::Filter& spec,
                                            Compiler& compiler, Chain& chain) {
   const auto bound = compiler.code().predicates.find(spec.predicate());
   if (bound == compiler.code().predicates.end() || !*bound->second)
-    return Invalid("no predicate is bound to the name \"", spec.predicate(),
-                   "\"; pass it in the Bindings of a C++ or Python program");
+    return NotBound("predicate", spec.predicate());
   ISOFEED_ASSIGN_OR_RETURN(const std::vector<size_t> features,
                            FindFeatures(chain.schema(), {spec.inputs().begin(),
                                                          spec.inputs().end()}));
@@ -114,7 +114,7 @@ std::optional<uint64_t> VerdictKey(const CompiledPipeline& pipeline,
       Mix64(chain.recipe + std::min<uint64_t>(pipeline.bad_record_limit, 1));
   for (uint32_t leaf = chain.branch.first_leaf; leaf < chain.branch.end_leaf;
        ++leaf) {
-    const auto& [name, records] = pipeline.sources[pipeline.leaf_sources[leaf]];
+    const auto& [name, records] = pipeline.SourceOfLeaf(leaf);
     const std::optional<uint64_t> stamp = records->Stamp();
     if (!stamp) {
       LogWarning(absl::StrCat("filter: not cached, because source \"", name,

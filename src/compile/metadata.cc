@@ -78,11 +78,6 @@ absl::Status ForEachRows(
   return absl::OkStatus();
 }
 
-const CompiledPipeline::NamedSource& SourceOfLeaf(
-    const CompiledPipeline& pipeline, uint32_t leaf) {
-  return pipeline.sources[pipeline.leaf_sources[leaf]];
-}
-
 // Reads `features` straight from the sources, past every stage. Null unless
 // each has an origin in each leaf, with one schema.
 LoaderPtr DirectLoader(const CompiledPipeline& pipeline, const Chain& chain,
@@ -91,7 +86,7 @@ LoaderPtr DirectLoader(const CompiledPipeline& pipeline, const Chain& chain,
   std::vector<LoaderBranch> branches;
   for (uint32_t leaf = chain.branch.first_leaf; leaf < chain.branch.end_leaf;
        ++leaf) {
-    const auto& source = SourceOfLeaf(pipeline, leaf).records;
+    const auto& source = pipeline.SourceOfLeaf(leaf).records;
     std::vector<size_t> origins;
     for (const size_t feature : features) {
       const auto origin = chain.branch.loader->OriginOf(feature, leaf);
@@ -155,7 +150,7 @@ absl::StatusOr<RecordTable::Leaves> MeasureWith(
             value = 1;
           if (!value.ok())
             return At(value.status(), "record ", first.record, " of \"",
-                      SourceOfLeaf(pipeline, first.leaf).name, "\"");
+                      pipeline.SourceOfLeaf(first.leaf).name, "\"");
           (*values[first.leaf - chain.branch.first_leaf])[first.record] =
               *value;
         }
@@ -174,12 +169,20 @@ absl::Status CheckKeyedByRecord(const Chain& chain) {
       "mixture; move it before that stage");
 }
 
+absl::StatusOr<size_t> ArityOf(const Chain& chain) {
+  if (const size_t arity = chain.order->traits().arity; arity != 0)
+    return arity;
+  return Invalid(
+      "some rows are zipped from more records than others; zip each input "
+      "alike");
+}
+
 absl::StatusOr<std::vector<uint64_t>> LeafSizes(Compiler& compiler,
                                                 const Chain& chain) {
   std::vector<uint64_t> sizes;
   for (uint32_t leaf = chain.branch.first_leaf; leaf < chain.branch.end_leaf;
        ++leaf) {
-    const auto& [name, records] = SourceOfLeaf(compiler.pipeline(), leaf);
+    const auto& [name, records] = compiler.pipeline().SourceOfLeaf(leaf);
     // No row starts with the counter that enumerate adds.
     sizes.push_back(compiler.pipeline().counter_leaves.contains(leaf)
                         ? 0
@@ -268,7 +271,7 @@ absl::Status CheckNoneLonger(Compiler& compiler, Chain& chain,
           const Piece& first = row.pieces[0];
           if (lengths[first] > limit)
             return Invalid("record ", first.record, " of \"",
-                           SourceOfLeaf(compiler.pipeline(), first.leaf).name,
+                           compiler.pipeline().SourceOfLeaf(first.leaf).name,
                            "\" has a length of ", lengths[first], ", above ",
                            limit, "; ", fix);
         }

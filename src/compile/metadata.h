@@ -17,6 +17,9 @@ namespace isofeed::internal {
 // Fails, with the fix, unless each of the chain's rows is known by one record.
 absl::Status CheckKeyedByRecord(const Chain& chain);
 
+// The pieces in each of the chain's rows. Fails, with the fix, if that varies.
+absl::StatusOr<size_t> ArityOf(const Chain& chain);
+
 // From one row's cells of the features that were asked for.
 using Measure = std::function<absl::StatusOr<uint32_t>(
     const Schema& schema, Columns cells, size_t row, Arena& arena)>;

@@ -18,8 +18,13 @@ namespace {
 // Rows that one record may turn into, all of which are planned at once.
 constexpr uint64_t kMostPartsOfRecord = uint64_t{1} << 22;
 
-absl::StatusOr<PartsRule> PartsRuleOf(std::vector<size_t> features,
-                                      Compiler& compiler, Chain& chain) {
+template <typename Spec>
+absl::StatusOr<PartsRule> PartsRuleOf(const Spec& spec, Compiler& compiler,
+                                      Chain& chain) {
+  ISOFEED_ASSIGN_OR_RETURN(
+      std::vector<size_t> features,
+      FindFeatures(chain.schema(),
+                   {spec.features().begin(), spec.features().end()}));
   ISOFEED_RETURN_IF_ERROR(chain.Settle());
   const Schema schema = Subschema(chain.schema(), features);
   ISOFEED_RETURN_IF_ERROR(ValidateSchema(schema));
@@ -34,15 +39,11 @@ absl::StatusOr<PartsRule> PartsRuleOf(std::vector<size_t> features,
   }
   ISOFEED_ASSIGN_OR_RETURN(TablePtr lengths,
                            LengthsOf(compiler, chain, features[0]));
-  if (chain.order->traits().arity == 0)
-    return Invalid(
-        "some rows are zipped from more records than others; zip each input "
-        "alike");
+  ISOFEED_ASSIGN_OR_RETURN(const size_t arity, ArityOf(chain));
   if (chain.order->endless() && lengths->Max() == 0)
     return Invalid("every record of this endless dataset is empty; check \"",
                    schema[0].name, "\"");
-  return PartsRule{std::move(features), std::move(lengths),
-                   chain.order->traits().arity};
+  return PartsRule{std::move(features), std::move(lengths), arity};
 }
 
 absl::StatusOr<PackRule> PackRuleOf(const proto::Pack& spec) {
@@ -70,17 +71,30 @@ absl::StatusOr<PackRule> PackRuleOf(const proto::Pack& spec) {
                                                          : Long::kSplit};
 }
 
+// The bytes that pad each of the packed features.
+absl::StatusOr<std::vector<std::string>> PackPadding(const proto::Pack& spec,
+                                                     const Schema& packed) {
+  std::vector<double> values(spec.pad_values().begin(),
+                             spec.pad_values().end());
+  if (values.size() <= 1)
+    values.resize(packed.size(), values.empty() ? 0 : spec.pad_values(0));
+  if (values.size() != packed.size())
+    return Invalid("there are ", values.size(), " pad_values for ",
+                   packed.size(), " features; give one, or one for each");
+  std::vector<std::string> padding;
+  for (size_t i = 0; i < packed.size(); ++i) {
+    ISOFEED_ASSIGN_OR_RETURN(padding.emplace_back(),
+                             PaddingBytes(packed[i], values[i]));
+  }
+  return padding;
+}
+
 }  // namespace
 
 absl::StatusOr<NodePtr> CompilePack(const proto::Pack& spec, Compiler& compiler,
                                     Chain& chain) {
   ISOFEED_ASSIGN_OR_RETURN(PackRule rule, PackRuleOf(spec));
-  ISOFEED_ASSIGN_OR_RETURN(
-      std::vector<size_t> features,
-      FindFeatures(chain.schema(),
-                   {spec.features().begin(), spec.features().end()}));
-  ISOFEED_ASSIGN_OR_RETURN(PartsRule parts,
-                           PartsRuleOf(std::move(features), compiler, chain));
+  ISOFEED_ASSIGN_OR_RETURN(PartsRule parts, PartsRuleOf(spec, compiler, chain));
   rule.lengths = parts.lengths;
   rule.stage_id = compiler.StageId("pack", chain);
   const bool best_fit = spec.method() == proto::Pack::BEST_FIT;
@@ -93,22 +107,9 @@ absl::StatusOr<NodePtr> CompilePack(const proto::Pack& spec, Compiler& compiler,
                                             kMostPartsOfRecord * rule.length,
                                             "read it as token windows"));
 
-  if (spec.pad_values_size() > 1 &&
-      static_cast<size_t>(spec.pad_values_size()) != parts.features.size())
-    return Invalid("there are ", spec.pad_values_size(), " pad_values for ",
-                   parts.features.size(),
-                   " features; give one, or one for each");
-  std::vector<std::string> padding;
-  for (const size_t feature : parts.features) {
-    const double value =
-        spec.pad_values().empty()
-            ? 0
-            : spec.pad_values(spec.pad_values_size() == 1
-                                  ? 0
-                                  : static_cast<int>(padding.size()));
-    ISOFEED_ASSIGN_OR_RETURN(padding.emplace_back(),
-                             PaddingBytes(chain.schema()[feature], value));
-  }
+  ISOFEED_ASSIGN_OR_RETURN(
+      std::vector<std::string> padding,
+      PackPadding(spec, Subschema(chain.schema(), parts.features)));
   ISOFEED_ASSIGN_OR_RETURN(chain.branch.loader,
                            MakePackLoader(chain.branch.loader, std::move(parts),
                                           rule.length, std::move(padding)));
@@ -118,12 +119,7 @@ absl::StatusOr<NodePtr> CompilePack(const proto::Pack& spec, Compiler& compiler,
 
 absl::StatusOr<NodePtr> CompileUnbatch(const proto::Unbatch& spec,
                                        Compiler& compiler, Chain& chain) {
-  ISOFEED_ASSIGN_OR_RETURN(
-      std::vector<size_t> features,
-      FindFeatures(chain.schema(),
-                   {spec.features().begin(), spec.features().end()}));
-  ISOFEED_ASSIGN_OR_RETURN(PartsRule parts,
-                           PartsRuleOf(std::move(features), compiler, chain));
+  ISOFEED_ASSIGN_OR_RETURN(PartsRule parts, PartsRuleOf(spec, compiler, chain));
   ISOFEED_RETURN_IF_ERROR(CheckNoneLonger(compiler, chain, *parts.lengths,
                                           kMostPartsOfRecord,
                                           "store it as several records"));

@@ -3,6 +3,7 @@
 
 #include "src/base/features.h"
 #include "src/base/status.h"
+#include "src/compile/checks.h"
 #include "src/compile/compiler.h"
 #include "src/image/image_stage.h"
 #include "src/transforms/map.h"
@@ -49,13 +50,11 @@ NormalizeOptions NormalizeOptionsOf(const proto::Normalize& spec) {
 
 absl::StatusOr<LoaderPtr> CompileMap(const proto::Map& spec, Compiler& compiler,
                                      const Chain& chain) {
-  const auto bound = compiler.code().maps.find(spec.name());
   if (spec.name().empty())
     return Invalid("it has no name; give one, which keys its random draws");
-  if (bound == compiler.code().maps.end() || !*bound->second) {
-    return Invalid("no function is bound to the name \"", spec.name(),
-                   "\"; pass it in the Bindings of a C++ or Python program");
-  }
+  const auto bound = compiler.code().maps.find(spec.name());
+  if (bound == compiler.code().maps.end() || !*bound->second)
+    return NotBound("function", spec.name());
   MapOptions options = {.inputs = {spec.inputs().begin(), spec.inputs().end()}};
   for (const proto::Feature& output : spec.outputs()) {
     options.outputs.push_back({output.name(),
@@ -68,17 +67,11 @@ absl::StatusOr<LoaderPtr> CompileMap(const proto::Map& spec, Compiler& compiler,
                        DeriveKey(HashName(key), 0, compiler.NextRank(key)));
 }
 
-absl::StatusOr<LoaderPtr> CompileLoader(const proto::Stage& stage,
-                                        Compiler& compiler,
-                                        const Chain& chain) {
-  switch (stage.kind_case()) {
-    case proto::Stage::kMap:
-      return CompileMap(stage.map(), compiler, chain);
-    default:
-      compiler.pipeline().decodes_images = true;
-      return MakeImageLoader(chain.branch.loader, stage.image(),
-                             compiler.StageId("image", chain));
-  }
+absl::StatusOr<LoaderPtr> CompileImage(const proto::Image& spec,
+                                       Compiler& compiler, const Chain& chain) {
+  compiler.pipeline().decodes_images = true;
+  return MakeImageLoader(chain.branch.loader, spec,
+                         compiler.StageId("image", chain));
 }
 
 }  // namespace
@@ -99,7 +92,9 @@ absl::Status CompileRowStage(const proto::Stage& stage, Compiler& compiler,
         chain);
   ISOFEED_RETURN_IF_ERROR(chain.Settle());
   ISOFEED_ASSIGN_OR_RETURN(chain.branch.loader,
-                           CompileLoader(stage, compiler, chain));
+                           stage.has_map()
+                               ? CompileMap(stage.map(), compiler, chain)
+                               : CompileImage(stage.image(), compiler, chain));
   return absl::OkStatus();
 }
 

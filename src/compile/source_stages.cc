@@ -4,6 +4,7 @@
 #include "absl/strings/escaping.h"
 #include "src/base/features.h"
 #include "src/base/status.h"
+#include "src/compile/checks.h"
 #include "src/compile/compiler.h"
 #include "src/formats/open.h"
 #include "src/load/memory_sources.h"
@@ -36,9 +37,7 @@ absl::StatusOr<RecordSourcePtr> OpenSource(const proto::Stage& stage,
   }
   const auto bound = code.sources.find(stage.custom_source().name());
   if (bound == code.sources.end())
-    return Invalid("no source is bound to the name \"",
-                   stage.custom_source().name(),
-                   "\"; pass it in the Bindings of a C++ or Python program");
+    return NotBound("source", stage.custom_source().name());
   return bound->second;
 }
 
@@ -60,17 +59,18 @@ absl::Status CompileSourceStage(const proto::Stage& stage, Compiler& compiler,
   CompiledPipeline& pipeline = compiler.pipeline();
   const std::string definition = stage.SerializeAsString();
   const auto [known, is_new] = compiler.source_definitions().try_emplace(
-      name, pipeline.sources.size(), definition);
+      name, Compiler::SourceDefinition{
+                static_cast<uint32_t>(pipeline.sources.size()), definition});
   if (is_new) {
     ISOFEED_ASSIGN_OR_RETURN(RecordSourcePtr source,
                              OpenSource(stage, compiler.code()));
     ISOFEED_RETURN_IF_ERROR(CheckRowCount(source->size()));
     pipeline.sources.push_back({name, std::move(source)});
-  } else if (known->second.second != definition) {
+  } else if (known->second.stage_bytes != definition) {
     return Invalid("two different sources are named \"", name,
                    "\"; rename one");
   }
-  const uint32_t index = known->second.first;
+  const uint32_t index = known->second.index;
   const auto leaf = static_cast<uint32_t>(pipeline.leaf_sources.size());
   pipeline.leaf_sources.push_back(index);
   pipeline.leaf_ids.push_back(HashName(name));

@@ -48,7 +48,7 @@ proto::Pipeline Canonical(proto::Pipeline spec,
   std::map<std::string, int> map_uses;
   WalkStages(stages, [&](proto::Stage& stage) {
     if (std::string* name = MutableSourceName(stage))
-      *name = pipeline.sources[pipeline.leaf_sources[leaf++]].name;
+      *name = pipeline.SourceOfLeaf(leaf++).name;
     if (stage.has_enumerate()) ++leaf;
     if (stage.has_filter()) {
       stage.mutable_filter()->clear_cache_file();

@@ -83,7 +83,7 @@ Cursors CursorsFor(const proto::Checkpoint& saved,
   std::map<std::string, std::deque<uint32_t>> leaves;
   for (uint32_t leaf = 0;
        !saved.cursors().empty() && leaf < pipeline.leaf_sources.size(); ++leaf)
-    leaves[pipeline.sources[pipeline.leaf_sources[leaf]].name].push_back(leaf);
+    leaves[pipeline.SourceOfLeaf(leaf).name].push_back(leaf);
   std::vector<uint32_t> new_leaves;
   for (const uint32_t source : saved.leaf_sources()) {
     if (source >= static_cast<uint32_t>(saved.identity().sources_size()))
