@@ -71,6 +71,18 @@ absl::StatusOr<PackRule> PackRuleOf(const proto::Pack& spec) {
                                                          : Long::kSplit};
 }
 
+// Whether any record is not empty, and no longer than `length`.
+bool AnyFits(const RecordTable& lengths, uint32_t length) {
+  const auto fits = [=](uint32_t value) {
+    return value > 0 && value <= length;
+  };
+  return std::ranges::any_of(
+      lengths.leaves(), [&](const RecordTable::Leaf& leaf) {
+        return leaf.values == nullptr ? fits(leaf.constant)
+                                      : std::ranges::any_of(*leaf.values, fits);
+      });
+}
+
 // The bytes that pad each of the packed features.
 absl::StatusOr<std::vector<std::string>> PackPadding(const proto::Pack& spec,
                                                      const Schema& packed) {
@@ -106,6 +118,11 @@ absl::StatusOr<NodePtr> CompilePack(const proto::Pack& spec, Compiler& compiler,
     ISOFEED_RETURN_IF_ERROR(CheckNoneLonger(compiler, chain, *rule.lengths,
                                             kMostPartsOfRecord * rule.length,
                                             "read it as token windows"));
+  if (rule.long_documents == PackRule::LongDocuments::kDrop &&
+      chain.order->endless() && !AnyFits(*rule.lengths, rule.length))
+    return Invalid("length is ", rule.length,
+                   ", so DROP leaves no document of this endless dataset; "
+                   "raise it, or set long_documents to SPLIT or TRUNCATE");
 
   ISOFEED_ASSIGN_OR_RETURN(
       std::vector<std::string> padding,

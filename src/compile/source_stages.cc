@@ -85,6 +85,9 @@ absl::Status CompileSourceStage(const proto::Stage& stage, Compiler& compiler,
 // each row's index.
 absl::StatusOr<NodePtr> CompileEnumerate(const proto::Enumerate& spec,
                                          Compiler& compiler, Chain& chain) {
+  constexpr int64_t kHighestStart = INT64_MAX - (kMaxRows - 1);
+  if (spec.start() > kHighestStart)
+    return Invalid("start is ", spec.start(), "; use at most ", kHighestStart);
   proto::Stage range;
   range.mutable_range()->set_name(
       spec.start() == 0 ? "enumerate"

@@ -48,6 +48,8 @@ TEST(Spec, ABadStageIsNamedWithItsValueAndAFix) {
       {"cast { feature: 'x' dtype: INT32 }", {"\"x\"", "value"}},
       {"select { features: ['value', 'value'] }", {"(select)", "value"}},
       {"enumerate { feature: 'value' }", {"(enumerate)", "value"}},
+      {"enumerate { start: 5000000000000000000 }",
+       {"start is 5000000000000000000", "at most 4611686018427387904"}},
       {"bucket_by_sequence_length { boundaries: [4, 4] batch_sizes: [1, 1, 1] "
        "}",
        {"boundary is 4"}},
@@ -92,6 +94,31 @@ TEST(Spec, NestingHasALimit) {
     text += kRange + std::string(3 * depth, '}');
     EXPECT_THAT(SpecError(text), Mentions(depth == 16 ? "OK" : "16"));
   }
+}
+
+TEST(Spec, ItsSizeHasALimit) {
+  std::string text = kRange;
+  text.resize(size_t{64} << 20, ' ');
+  EXPECT_EQ(SpecError(text), "OK");
+  EXPECT_THAT(SpecError(text + " "), Mentions("limit of 64 MiB"));
+  EXPECT_THAT(ErrorOf(LoadSpec("/dev/zero")),
+              Mentions("/dev/zero", "limit of 64 MiB"));
+}
+
+TEST(Spec, AnEndlessPackThatDropsEveryDocumentIsRefusedWhenBuilt) {
+  const auto source =
+      std::make_shared<Documents>(std::vector<uint32_t>{9, 0, 5});
+  const auto build = [&](const char* repeat, int length) {
+    const std::string text = absl::StrCat(
+        "stages { custom_source { name: 'd' } } stages { repeat { ", repeat,
+        " } } stages { pack { features: 'tokens' method: BEST_FIT "
+        "long_documents: DROP length: ",
+        length, " } }");
+    return ErrorOf(ParseSpec(text, {.sources = {{"d", source}}})->schema());
+  };
+  EXPECT_THAT(build("", 4), Mentions("(pack)", "length is 4", "TRUNCATE"));
+  EXPECT_EQ(build("", 5), "OK");
+  EXPECT_EQ(build("count: 2", 4), "OK");
 }
 
 TEST(Spec, BadOptionsAreNamed) {
