@@ -51,8 +51,8 @@ using Result = absl::StatusOr<Outcome>;
 
 // run, record and replay.
 Result RunCommand(const Flags& flags);
-Result OrderCommand(const Flags& flags);
 Result ChecksumCommand(const Flags& flags);
+Result OrderCommand(const Flags& flags);
 Result LocateCommand(const Flags& flags);
 Result ExportCommand(const Flags& flags);
 Result VerifyCommand(const Flags& flags);

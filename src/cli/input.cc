@@ -113,11 +113,14 @@ absl::StatusOr<Input> OpenInput(const Flags& flags) {
   return Input{std::move(dataset), std::move(options)};
 }
 
-absl::Status CheckEnds(const Iterator& iterator) {
-  return iterator.endless() ? Invalid(
-                                  "this pipeline never ends; give --steps, or "
-                                  "add a take stage")
-                            : absl::OkStatus();
+absl::StatusOr<Iterator> StartFinite(const Input& input, Payloads payloads) {
+  absl::StatusOr<Iterator> iterator =
+      payloads == Payloads::kLoad ? input.dataset.Iterate(input.options)
+                                  : input.dataset.IterateOrder(input.options);
+  if (iterator.ok() && iterator->endless())
+    return Invalid(
+        "this pipeline never ends; give --steps, or add a take stage");
+  return iterator;
 }
 
 }  // namespace isofeed::cli

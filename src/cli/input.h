@@ -18,8 +18,10 @@ struct Input {
 // flags.input may be a spec or a recording.
 absl::StatusOr<Input> OpenInput(const Flags& flags);
 
-// Fails for an iterator that never ends.
-absl::Status CheckEnds(const Iterator& iterator);
+enum class Payloads { kLoad, kSkip };
+
+// Fails for a run that never ends.
+absl::StatusOr<Iterator> StartFinite(const Input& input, Payloads payloads);
 
 // Parses SOURCE:RECORD, or RECORD alone.
 absl::StatusOr<RecordId> ParseRecordId(const std::string& text);

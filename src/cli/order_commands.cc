@@ -1,13 +1,12 @@
-// The commands that need the order but no payloads.
+// The commands that list an order, or a part of it.
 
-#include <algorithm>
 #include <string>
+#include <vector>
 
 #include "src/base/status.h"
 #include "src/cli/commands.h"
 #include "src/cli/input.h"
 #include "src/cli/output.h"
-#include "src/cli/progress_bar.h"
 
 namespace isofeed::cli {
 
@@ -15,8 +14,7 @@ Result OrderCommand(const Flags& flags) {
   constexpr size_t kFlushBytes = size_t{1} << 16;
   ISOFEED_ASSIGN_OR_RETURN(const Input input, OpenInput(flags));
   ISOFEED_ASSIGN_OR_RETURN(Iterator iterator,
-                           input.dataset.IterateOrder(input.options));
-  ISOFEED_RETURN_IF_ERROR(CheckEnds(iterator));
+                           StartFinite(input, Payloads::kSkip));
   std::string text = "epoch\tstep\treplica\trow\tsource\trecord\tpass\n";
   while (true) {
     const absl::StatusOr<std::vector<Batch>> batches = iterator.NextAll();
@@ -37,28 +35,6 @@ Result OrderCommand(const Flags& flags) {
     ISOFEED_RETURN_IF_ERROR(Print(text));
     text.clear();
   }
-}
-
-Result ChecksumCommand(const Flags& flags) {
-  ISOFEED_ASSIGN_OR_RETURN(const Input input, OpenInput(flags));
-  ISOFEED_ASSIGN_OR_RETURN(Iterator iterator,
-                           input.dataset.IterateOrder(input.options));
-  ISOFEED_RETURN_IF_ERROR(CheckEnds(iterator));
-  double seconds = 0;
-  for (ProgressBar bar(flags.steps.value_or(0));;) {
-    ISOFEED_ASSIGN_OR_RETURN(const std::vector<Batch> batches,
-                             iterator.NextAll());
-    bar.Update(iterator.steps(), iterator.tally().elements);
-    if (!batches.empty()) continue;
-    seconds = bar.seconds();
-    break;
-  }
-  ISOFEED_RETURN_IF_ERROR(
-      PrintSummary({iterator.steps(), iterator.tally(), /*has_content=*/false,
-                    std::max(iterator.replica().index, 0),
-                    iterator.replica_tallies(), iterator.steps(), seconds},
-                   flags.json));
-  return Outcome::kSuccess;
 }
 
 Result LocateCommand(const Flags& flags) {

@@ -14,12 +14,18 @@ absl::StatusOr<Replica> Ranks::Join() {
             MPI_SUCCESS;
   if (!joined_)
     return absl::UnavailableError("MPI did not start; run under mpirun");
-  return mpi::ReplicaOf();
+  const Replica replica = mpi::ReplicaOf();
+  rank_ = replica.index;
+  return replica;
 }
 
 void Ranks::Leave() {
   if (joined_) MPI_Finalize();
   joined_ = false;
+}
+
+void Ranks::WaitForAll() const {
+  if (joined_) MPI_Barrier(MPI_COMM_WORLD);
 }
 
 absl::Status Ranks::CheckAgree(Iterator& iterator) const {
@@ -39,6 +45,7 @@ absl::StatusOr<Replica> Ranks::Join() {
 }
 
 void Ranks::Leave() {}
+void Ranks::WaitForAll() const {}
 absl::Status Ranks::CheckAgree(Iterator& /*iterator*/) const {
   return absl::OkStatus();
 }

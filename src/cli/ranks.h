@@ -18,11 +18,15 @@ class Ranks {
   void Leave();
 
   bool joined() const { return joined_; }
+  // Whether this process prints the result and writes the checkpoint.
+  bool leads() const { return rank_ == 0; }
+  void WaitForAll() const;
   absl::Status CheckAgree(Iterator& iterator) const;
   absl::StatusOr<Tally> Combine(const Tally& tally) const;
 
  private:
   bool joined_ = false;
+  int rank_ = 0;
 };
 
 }  // namespace isofeed::cli

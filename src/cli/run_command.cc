@@ -1,8 +1,11 @@
-#include <algorithm>
-#include <filesystem>
-#include <optional>
-#include <utility>
+// The commands that take every step, and print the checksums.
 
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "src/base/status.h"
 #include "src/cli/commands.h"
@@ -22,11 +25,21 @@ std::string PathFor(const std::string& pattern, Replica replica) {
         replica.index == kAllReplicas ? "all" : absl::StrCat(replica.index)}});
 }
 
+// Whether StepsInEpoch might have to plan the whole epoch.
+bool MayScan(const Dataset& dataset) {
+  const std::string spec = dataset.ToSpec();
+  const auto kinds = {"filter {", "pack {", "unbatch {",
+                      "bucket_by_sequence_length {"};
+  return std::ranges::any_of(
+      kinds, [&](const char* kind) { return absl::StrContains(spec, kind); });
+}
+
 // For the progress bar. 0 if unknown.
 uint64_t GuessSteps(const Input& input) {
   const IterateOptions& options = input.options;
   if (!ProgressBar::IsShown() || options.resume) return 0;
   if (options.steps != kEndless) return options.steps;
+  if (!options.replay && MayScan(input.dataset)) return 0;
   const uint64_t steps = options.replay
                              ? options.replay->steps()
                              : input.dataset.StepsInEpoch().value_or(0) *
@@ -34,17 +47,29 @@ uint64_t GuessSteps(const Input& input) {
   return steps - std::min(steps, options.start_step);
 }
 
+// Only an iterator can tell that a run is endless, and one that records has by
+// then replaced the older recording.
+absl::Status CheckBeforeRecording(Input input) {
+  if (input.options.record_to.empty() || input.options.steps != kEndless)
+    return absl::OkStatus();
+  input.options.record_to.clear();
+  input.options.prefetch = 0;
+  return StartFinite(input, Payloads::kSkip).status();
+}
+
 absl::Status SaveCheckpoint(Iterator& iterator, const Ranks& ranks,
                             const std::string& path) {
-  // Every rank's recording must reach the disk before the checkpoint does.
-  ISOFEED_ASSIGN_OR_RETURN(Checkpoint checkpoint, iterator.Save());
+  std::optional<Tally> combined;
   if (ranks.joined()) {
     ISOFEED_ASSIGN_OR_RETURN(const Tally own, iterator.JobTally());
-    ISOFEED_ASSIGN_OR_RETURN(const Tally combined, ranks.Combine(own));
-    if (iterator.replica().index != 0) return absl::OkStatus();
-    ISOFEED_ASSIGN_OR_RETURN(checkpoint, iterator.Save(combined));
+    ISOFEED_ASSIGN_OR_RETURN(combined, ranks.Combine(own));
   }
-  return checkpoint.Write(PathFor(path, iterator.replica()));
+  ISOFEED_ASSIGN_OR_RETURN(const Checkpoint checkpoint,
+                           iterator.Save(combined));
+  // Every rank's recording must reach the disk before the checkpoint does.
+  ranks.WaitForAll();
+  return ranks.leads() ? checkpoint.Write(PathFor(path, iterator.replica()))
+                       : absl::OkStatus();
 }
 
 absl::Status Consume(Iterator& iterator, const Flags& flags, const Ranks& ranks,
@@ -93,9 +118,7 @@ absl::StatusOr<Summary> Summarize(Iterator& iterator,
   return summary;
 }
 
-}  // namespace
-
-Result RunCommand(const Flags& flags) {
+Result TakeSteps(const Flags& flags, Payloads payloads) {
   ISOFEED_ASSIGN_OR_RETURN(Input input, OpenInput(flags));
   IterateOptions& options = input.options;
   Ranks ranks;
@@ -103,24 +126,15 @@ Result RunCommand(const Flags& flags) {
     ISOFEED_ASSIGN_OR_RETURN(options.replica, ranks.Join());
   }
   options.checksums = Checksums::kOrderAndContent;
-  if (!flags.output.empty()) {
-    // Checked first, so that a mistake leaves an older recording as it was.
-    IterateOptions probe = options;
-    probe.prefetch = 0;
-    ISOFEED_ASSIGN_OR_RETURN(const Iterator order,
-                             input.dataset.IterateOrder(probe));
-    ISOFEED_RETURN_IF_ERROR(CheckEnds(order));
-    options.record_to = PathFor(flags.output, options.replica);
-  }
-  const uint64_t expected_steps = GuessSteps(input);
-  ISOFEED_ASSIGN_OR_RETURN(Iterator iterator, input.dataset.Iterate(options));
-  ISOFEED_RETURN_IF_ERROR(CheckEnds(iterator));
+  options.record_to = PathFor(flags.output, options.replica);
+  ISOFEED_RETURN_IF_ERROR(CheckBeforeRecording(input));
+  ISOFEED_ASSIGN_OR_RETURN(Iterator iterator, StartFinite(input, payloads));
   ISOFEED_RETURN_IF_ERROR(ranks.CheckAgree(iterator));
 
   absl::Status status;
   double seconds = 0;
   {
-    ProgressBar bar(expected_steps);
+    ProgressBar bar(GuessSteps(input));
     status = Consume(iterator, flags, ranks, bar);
     seconds = bar.seconds();
   }
@@ -130,8 +144,8 @@ Result RunCommand(const Flags& flags) {
   ISOFEED_ASSIGN_OR_RETURN(Summary summary,
                            Summarize(iterator, options, ranks));
   summary.seconds = seconds;
-  if (!flags.mpi || options.replica.index == 0)
-    ISOFEED_RETURN_IF_ERROR(PrintSummary(summary, flags.json));
+  summary.has_content &= payloads == Payloads::kLoad;
+  if (ranks.leads()) ISOFEED_RETURN_IF_ERROR(PrintSummary(summary, flags.json));
   ISOFEED_RETURN_IF_ERROR(status);
   if (cut_off)
     Note(flags.input +
@@ -139,6 +153,16 @@ Result RunCommand(const Flags& flags) {
          "for");
   ranks.Leave();
   return Outcome::kSuccess;
+}
+
+}  // namespace
+
+Result RunCommand(const Flags& flags) {
+  return TakeSteps(flags, Payloads::kLoad);
+}
+
+Result ChecksumCommand(const Flags& flags) {
+  return TakeSteps(flags, Payloads::kSkip);
 }
 
 }  // namespace isofeed::cli

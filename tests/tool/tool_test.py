@@ -5,6 +5,7 @@ import os
 import pty
 import random
 import resource
+import select
 import signal
 import subprocess
 import sys
@@ -59,12 +60,12 @@ class ToolCase(unittest.TestCase):
     def totals(self, line, **options):
         return totals(self.call(line + " --json", **options).stdout)
 
-    def start(self, line, launcher=()):
+    def start(self, line, launcher=(), stderr=subprocess.DEVNULL):
         process = subprocess.Popen(
             [*launcher, TOOL, *line.split()],
             cwd=self.folder,
             stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
+            stderr=stderr,
         )
         self.addCleanup(process.wait)
         self.addCleanup(process.terminate)
@@ -171,15 +172,30 @@ class Commands(ToolCase):
             self.assertIn(part, result.stderr, line)
             self.assertEqual(result.stdout, "")
 
-    def test_a_terminal_gets_a_progress_bar(self):
+    def test_a_refused_run_keeps_the_older_recording(self):
+        whole = self.totals("record mix --steps 3 -o order")
+        self.assertIn("--steps", self.call("record mix -o order", status=2).stderr)
+        self.assertEqual(self.totals("replay order"), whole)
+
+    def first_progress(self, line):
         ours, theirs = pty.openpty()
-        line = [TOOL, "run", "mix", "--steps", "1000000000"]
-        with subprocess.Popen(line, cwd=self.folder, stderr=theirs) as process:
-            os.close(theirs)
-            shown = os.read(ours, 200).decode()
-            process.kill()
-        os.close(ours)
+        self.addCleanup(os.close, ours)
+        self.start(line, stderr=theirs)
+        os.close(theirs)
+        self.assertTrue(select.select([ours], [], [], 60)[0], "nothing was shown")
+        return os.read(ours, 200).decode()
+
+    def test_a_terminal_gets_a_progress_bar(self):
+        shown = self.first_progress("run mix --steps 1000000000")
         self.assertRegex(shown, r"\[ +\] +0% +step \d+")
+
+    def test_a_progress_bar_does_not_wait_for_a_scanned_epoch(self):
+        (self.folder / "long").write_text(
+            "stages { range { count: 1000 } }"
+            "stages { repeat { count: 1000000000000 } }"
+            "stages { filter { min: 5 } }"
+        )
+        self.assertRegex(self.first_progress("run long"), r"^\rstep \d+")
 
 
 class Crashes(ToolCase):
@@ -189,6 +205,8 @@ class Crashes(ToolCase):
         self.assertIn("incomplete", result.stderr)
         seen = totals(result.stdout)
         self.assertEqual(seen, self.totals(f"run mix --steps {seen['steps']}"))
+        planned = self.totals("checksum order", status=2)
+        self.assertEqual(planned, {**seen, "content_checksum": None})
         return seen["steps"]
 
     def test_kill_at_random_moments(self):
