@@ -47,14 +47,6 @@ absl::StatusOr<Device> ParseDevice(const std::string& text, int local_rank) {
   return Invalid("--device is \"", text, "\"; use cpu, cuda or cuda:N");
 }
 
-// Only a regular file is peeked at: a spec may come through a pipe.
-bool IsStoredFile(const std::string& path) {
-  std::string magic(7, '\0');
-  if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored))
-    std::ifstream(path, std::ios::binary).read(magic.data(), 7);
-  return magic == "ISOFEED";
-}
-
 absl::StatusOr<IterateOptions> OptionsOf(const Flags& flags) {
   Launch launch = {.replica = {flags.replica.value_or(kAllReplicas),
                                flags.replicas.value_or(1)}};
@@ -88,6 +80,15 @@ absl::StatusOr<IterateOptions> OptionsOf(const Flags& flags) {
 
 }  // namespace
 
+StoredKind StoredKindOf(const std::string& path) {
+  std::string magic(8, '\0');
+  // Only a regular file is peeked at: a spec may come through a pipe.
+  if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored))
+    std::ifstream(path, std::ios::binary).read(magic.data(), std::ssize(magic));
+  if (magic == "ISOFEEDC") return StoredKind::kCheckpoint;
+  return magic == "ISOFEEDR" ? StoredKind::kRecording : StoredKind::kNone;
+}
+
 absl::StatusOr<RecordId> ParseRecordId(const std::string& text) {
   const auto [source, number] = SplitLast(text, ':');
   RecordId id = {.source = source};
@@ -99,7 +100,7 @@ absl::StatusOr<RecordId> ParseRecordId(const std::string& text) {
 
 absl::StatusOr<Input> OpenInput(const Flags& flags) {
   ISOFEED_ASSIGN_OR_RETURN(IterateOptions options, OptionsOf(flags));
-  if (flags.needs_recording || IsStoredFile(flags.input)) {
+  if (flags.needs_recording || StoredKindOf(flags.input) != StoredKind::kNone) {
     ISOFEED_ASSIGN_OR_RETURN(options.replay, Recording::Open(flags.input));
   } else if (!flags.data.empty() || !flags.spec.empty()) {
     return Invalid(flags.input,

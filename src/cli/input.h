@@ -9,6 +9,10 @@
 
 namespace isofeed::cli {
 
+// Which of isofeed's own files this is, by its first bytes.
+enum class StoredKind { kNone, kCheckpoint, kRecording };
+StoredKind StoredKindOf(const std::string& path);
+
 // A pipeline, and the steps of it that the flags ask for.
 struct Input {
   Dataset dataset;

@@ -1,6 +1,8 @@
 // The command that says what files hold.
 
+#include <algorithm>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -8,52 +10,13 @@
 #include "absl/strings/str_join.h"
 #include "src/base/status.h"
 #include "src/cli/commands.h"
+#include "src/cli/input.h"
+#include "src/cli/json.h"
 #include "src/cli/output.h"
 
 namespace isofeed::cli {
 
 namespace {
-
-// The bytes of the UTF-8 character that starts `text`, or 0 if there is none.
-size_t CharacterBytes(std::string_view text) {
-  const auto byte = [&](size_t i) {
-    return i < text.size() ? static_cast<uint8_t>(text[i]) : 0;
-  };
-  const int lead = byte(0);
-  if (lead < 0x80) return 1;
-  const size_t size = lead < 0xC2 || lead > 0xF4 ? 0
-                      : lead < 0xE0              ? 2
-                      : lead < 0xF0              ? 3
-                                                 : 4;
-  const int lowest = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-  const int highest = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-  if (byte(1) < lowest || byte(1) > highest) return 0;
-  for (size_t i = 2; i < size; ++i) {
-    if ((byte(i) & 0xC0) != 0x80) return 0;
-  }
-  return size;
-}
-
-// Names come from files, so they may hold any bytes.
-std::string JsonString(std::string_view text) {
-  std::string json = "\"";
-  while (!text.empty()) {
-    const auto lead = static_cast<uint8_t>(text[0]);
-    const size_t size = CharacterBytes(text);
-    const bool escape = size == 0 || lead < ' ' || lead == '"' || lead == '\\';
-    json += escape ? absl::StrFormat("\\u%04x", lead)
-                   : std::string(text.substr(0, size));
-    text.remove_prefix(escape ? 1 : size);
-  }
-  return json + '"';
-}
-
-std::string JsonStrings(const std::vector<std::string>& texts) {
-  return absl::StrJoin(texts, ", ",
-                       [](std::string* out, const std::string& text) {
-                         *out += JsonString(text);
-                       });
-}
 
 std::string InfoAsJson(const std::vector<std::string>& paths,
                        const FileInfo& info) {
@@ -113,17 +76,70 @@ absl::StatusOr<FileFormat> FormatNamed(const std::string& name) {
                            absl::StrJoin(names, ", "));
 }
 
+// Each value must be one that JSON takes as it is.
+std::string StoredInfo(
+    const std::string& path, const char* format,
+    const std::vector<std::pair<const char*, std::string>>& facts, bool json) {
+  std::string text = json ? absl::StrFormat(R"({"paths": [%s], "format": "%s")",
+                                            JsonString(path), format)
+                          : absl::StrCat("format: ", format);
+  for (const auto& [name, value] : facts)
+    absl::StrAppend(&text, json ? ", \"" : "\n", name, json ? "\": " : ": ",
+                    value);
+  return text + (json ? "}\n" : "\n");
+}
+
+absl::StatusOr<std::string> DescribeStored(const std::string& path,
+                                           const Flags& flags) {
+  if (flags.starter_spec)
+    return internal::Invalid(
+        path,
+        ": it is a checkpoint or a recording, not data; leave out --spec");
+  if (StoredKindOf(path) == StoredKind::kRecording) {
+    ISOFEED_ASSIGN_OR_RETURN(const Recording recording, Recording::Open(path));
+    return StoredInfo(path, "recording",
+                      {{"steps", absl::StrCat(recording.steps())},
+                       {"complete", recording.complete() ? "true" : "false"}},
+                      flags.json);
+  }
+  ISOFEED_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Read(path));
+  return StoredInfo(path, "checkpoint",
+                    {{"seed", absl::StrCat(checkpoint.seed())},
+                     {"steps", absl::StrCat(checkpoint.steps())},
+                     {"epoch", absl::StrCat(checkpoint.position().epoch)},
+                     {"step", absl::StrCat(checkpoint.position().step)}},
+                    flags.json);
+}
+
+// Takes the paths as one source, unless one of them is isofeed's own.
+absl::StatusOr<std::string> Describe(const std::vector<std::string>& paths,
+                                     const Flags& flags,
+                                     const FilesOptions& options) {
+  const auto stored = std::ranges::find_if(paths, [&](const std::string& path) {
+    return options.format == FileFormat::kAuto &&
+           StoredKindOf(path) != StoredKind::kNone;
+  });
+  if (stored != paths.end()) {
+    if (paths.size() > 1 && !flags.starter_spec)
+      return internal::Invalid(*stored, " is a checkpoint or a recording");
+    return DescribeStored(*stored, flags);
+  }
+  ISOFEED_ASSIGN_OR_RETURN(const FileInfo info, Inspect(paths, options));
+  if (flags.starter_spec) return StarterSpec(paths, info);
+  return flags.json ? InfoAsJson(paths, info) : InfoAsText(info);
+}
+
 // Goes on after a file that cannot be read.
 Result InspectEach(const Flags& flags, const FilesOptions& options) {
   size_t failures = 0;
   for (const std::string& path : flags.files) {
-    const absl::StatusOr<FileInfo> info = Inspect(path, options);
-    if (info.ok()) {
-      ISOFEED_RETURN_IF_ERROR(Print(flags.json ? InfoAsJson({path}, *info)
-                                               : "path: " + path + "\n" +
-                                                     InfoAsText(*info) + "\n"));
+    const absl::StatusOr<std::string> text = Describe({path}, flags, options);
+    if (text.ok()) {
+      ISOFEED_RETURN_IF_ERROR(
+          Print(flags.json ? *text
+                           : absl::StrCat("path: ", path, "\n", *text, "\n")));
     } else {
-      Note(info.status().message());
+      Note(text.status().message());
       ++failures;
     }
   }
@@ -137,18 +153,16 @@ Result InspectEach(const Flags& flags, const FilesOptions& options) {
 Result InspectCommand(const Flags& flags) {
   ISOFEED_ASSIGN_OR_RETURN(const FileFormat format, FormatNamed(flags.format));
   const FilesOptions options = {.format = format, .raw = flags.raw};
-  const absl::StatusOr<FileInfo> info = Inspect(flags.files, options);
-  if (absl::IsInvalidArgument(info.status()) && flags.files.size() > 1 &&
+  const absl::StatusOr<std::string> text =
+      Describe(flags.files, flags, options);
+  if (absl::IsInvalidArgument(text.status()) && flags.files.size() > 1 &&
       !flags.starter_spec) {
     Note(absl::StrCat("showing each path, as they are not one source: ",
-                      info.status().message()));
+                      text.status().message()));
     return InspectEach(flags, options);
   }
-  ISOFEED_RETURN_IF_ERROR(info.status());
-  ISOFEED_RETURN_IF_ERROR(Print(flags.starter_spec
-                                    ? StarterSpec(flags.files, *info)
-                                : flags.json ? InfoAsJson(flags.files, *info)
-                                             : InfoAsText(*info)));
+  ISOFEED_RETURN_IF_ERROR(text.status());
+  ISOFEED_RETURN_IF_ERROR(Print(*text));
   return Outcome::kSuccess;
 }
 

@@ -141,7 +141,9 @@ class CommandLine {
     Command("inspect", "Print the format, record count and features of files",
             InspectCommand);
     command_
-        ->add_option("FILE", flags_.files, "Files, folders, globs or ranges")
+        ->add_option(
+            "FILE", flags_.files,
+            "Files, folders, globs or ranges; or a checkpoint or a recording")
         ->required()
         ->type_name("");
     Text("--format", flags_.format,

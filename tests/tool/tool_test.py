@@ -132,6 +132,24 @@ class Commands(ToolCase):
         self.assertEqual(self.totals("run spec")["elements"], 3)
         self.assertIn("absent", self.call("inspect absent", status=2).stderr)
 
+    def test_inspect_describes_checkpoints_and_recordings(self):
+        self.call("record mix --start-step 2 --steps 3 -o order --checkpoint saved")
+        self.assertEqual(
+            self.call("inspect saved").stdout,
+            "format: checkpoint\nseed: 42\nsteps: 3\nepoch: 0\nstep: 5\n",
+        )
+        self.assertEqual(
+            json.loads(self.call("inspect order --json").stdout),
+            {"paths": ["order"], "format": "recording", "steps": 3, "complete": True},
+        )
+        both = self.call("inspect order saved --json").stdout.splitlines()
+        self.assertEqual(
+            [json.loads(line)["format"] for line in both], ["recording", "checkpoint"]
+        )
+        self.assertIn("not data", self.call("inspect saved --spec", status=2).stderr)
+        os.truncate(self.folder / "saved", 30)
+        self.assertIn("cut short", self.call("inspect saved", status=2).stderr)
+
     def test_verify_exits_by_its_verdict(self):
         self.call("run mix --steps 9 --replicas 2 --log log")
         self.call("verify mix log")
