@@ -1,12 +1,11 @@
 // The commands that compare, join and make recordings.
 
-#include <algorithm>
 #include <fstream>
+#include <iomanip>
 #include <string>
 #include <vector>
 
 #include "absl/strings/escaping.h"
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "src/base/status.h"
@@ -37,20 +36,32 @@ absl::StatusOr<std::vector<uint64_t>> ReadNpyIndices(const std::string& path) {
   }
 }
 
-absl::StatusOr<std::vector<uint64_t>> ReadIndices(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) return Invalid(path, ": cannot open it; check the path");
-  if (file.peek() == 0x93) return ReadNpyIndices(path);
+absl::StatusOr<std::vector<uint64_t>> ReadTextIndices(std::istream& file,
+                                                      const std::string& path) {
+  // Longer than any index. A file that is no list may have no spaces at all.
+  constexpr int kLongWord = 40;
   std::vector<uint64_t> indices;
-  for (std::string word; file >> word;) {
-    if (!absl::SimpleAtoi(
+  for (std::string word; file >> std::setw(kLongWord) >> word;) {
+    if (word.size() == kLongWord ||
+        !absl::SimpleAtoi(
             absl::StripSuffix(absl::StripPrefix(word, "\xEF\xBB\xBF"), ","),
             &indices.emplace_back()))
-      return Invalid(path, ": \"", absl::CEscape(word.substr(0, 40)),
+      return Invalid(path, ": \"", absl::CEscape(word),
                      "\" is not an index; give a .npy file, or whole numbers "
                      "parted by spaces or lines");
   }
-  if (indices.empty())
+  if (file.bad())
+    return Invalid(path, ": cannot read it; give a file of indices");
+  return indices;
+}
+
+absl::StatusOr<std::vector<uint64_t>> ReadIndices(const std::string& path) {
+  constexpr int kFirstByteOfNpy = 0x93;
+  std::ifstream file(path, std::ios::binary);
+  if (!file) return Invalid(path, ": cannot open it; check the path");
+  auto indices = file.peek() == kFirstByteOfNpy ? ReadNpyIndices(path)
+                                                : ReadTextIndices(file, path);
+  if (indices.ok() && indices->empty())
     return Invalid(path, ": it holds no indices; give at least one");
   return indices;
 }

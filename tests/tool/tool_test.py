@@ -123,6 +123,21 @@ class Commands(ToolCase):
             json.loads(self.call("inspect order.npy --json").stdout)["records"], 3
         )
 
+    def test_import_refuses_what_is_no_list_of_indices(self):
+        header = "{'descr': '<i8', 'fortran_order': False, 'shape': (0,)}".ljust(117)
+        (self.folder / "none.npy").write_bytes(
+            b"\x93NUMPY\x01\x00\x76\x00" + header.encode() + b"\n"
+        )
+        (self.folder / "one").write_text("stages { range { count: 9 } }")
+        for path, part in {
+            "none.npy": "no indices",
+            "/dev/zero": "not an index",
+            ".": "cannot read",
+        }.items():
+            result = self.call(f"import one {path} -o listed", status=2)
+            self.assertIn(part, result.stderr)
+        self.assertFalse((self.folder / "listed").exists())
+
     def test_inspect_prints_a_starter_spec_that_runs(self):
         (self.folder / "notes.txt").write_text("one\ntwo\nthree")
         info = json.loads(self.call("inspect notes.txt --json").stdout)
