@@ -15,6 +15,10 @@ constexpr size_t kKeptWalks = 3;
 constexpr uint64_t kKeptRows = uint64_t{1} << 18;
 // After this many rows of an endless input without a result, none is expected.
 constexpr uint64_t kMostBarrenRows = uint64_t{1} << 28;
+// A saved cursor starts with this many words, of which the last is the number
+// of pending pieces.
+constexpr size_t kHeadWords = 7;
+constexpr size_t kPieceWords = 4;
 
 }  // namespace
 
@@ -181,18 +185,21 @@ void ScanNode::SaveCursors(Workspace& workspace, Cursors& out) const {
 void ScanNode::RestoreCursors(Workspace& workspace,
                               absl::Span<const uint64_t> cursors) const {
   auto words = FindCursor(cursors, stage_id_);
-  if (words.size() < 7 || words[6] > (words.size() - 7) / 4) return;
+  if (words.size() < kHeadWords ||
+      words[kHeadWords - 1] > (words.size() - kHeadWords) / kPieceWords)
+    return;
   State& state = workspace.StateOf<State>(*this);
   state.resolved = {words[0], words[1], words[2]};
   Walk& walk = WalkOf(state, state.resolved);
   if (words[3] != 0) walk.size = words[3] - 1;
   walk.blocks.clear();
-  walk.next = {words[4], words[5], false, std::vector<Piece>(words[6]), {}};
-  words.remove_prefix(7);
+  walk.next = {
+      words[4], words[5], false, std::vector<Piece>(words[kHeadWords - 1]), {}};
+  words.remove_prefix(kHeadWords);
   for (Piece& piece : walk.next.pending) {
     piece = {words[0], words[1], words[2], static_cast<uint32_t>(words[3]),
              static_cast<uint32_t>(words[3] >> 32)};
-    words.remove_prefix(4);
+    words.remove_prefix(kPieceWords);
   }
   walk.next.inner.assign(words.begin(), words.end());
 }
@@ -202,11 +209,12 @@ bool RenumberLeaves(absl::Span<uint64_t> cursors,
   while (cursors.size() >= 2 && cursors[1] <= cursors.size() - 2) {
     auto words = cursors.subspan(2, cursors[1]);
     cursors.remove_prefix(2 + words.size());
-    if (words.size() < 7) continue;  // A repeat's, which names no leaf.
-    const uint64_t pending = words[6];
-    words.remove_prefix(7);
-    for (uint64_t i = 0; i < pending && words.size() >= 4;
-         ++i, words.remove_prefix(4)) {
+    // A repeat's is shorter, and names no leaf.
+    if (words.size() < kHeadWords) continue;
+    const uint64_t pending = words[kHeadWords - 1];
+    words.remove_prefix(kHeadWords);
+    for (uint64_t i = 0; i < pending && words.size() >= kPieceWords;
+         ++i, words.remove_prefix(kPieceWords)) {
       const uint64_t leaf = words[3] >> 32;
       if (leaf >= new_leaves.size() || new_leaves[leaf] == UINT32_MAX)
         return false;
