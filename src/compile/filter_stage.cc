@@ -46,6 +46,22 @@ absl::StatusOr<Leaves> VerdictsByLength(const proto::Filter& spec,
   return leaves;
 }
 
+// What to compare the feature's values with, as doubles, so that 0.1 matches a
+// float32's 0.1.
+absl::StatusOr<double> Comparable(const Feature& feature, double number) {
+  if (!std::isfinite(number)) return number;
+  if (IsFloat(feature.dtype)) {
+    const uint64_t bits = FromDouble(feature.dtype, number);
+    const double rounded = ToDouble(feature.dtype, &bits);
+    return std::isinf(rounded) ? number : rounded;
+  }
+  if (SizeOf(feature.dtype) == 8 && std::abs(number) >= 0x1p53)
+    return Invalid(number,
+                   " cannot be told from its neighbours; use numbers "
+                   "below 2^53, or a predicate");
+  return number;
+}
+
 absl::StatusOr<Leaves> VerdictsByValue(const proto::Filter& spec,
                                        Compiler& compiler, Chain& chain) {
   ISOFEED_ASSIGN_OR_RETURN(const size_t feature,
@@ -55,26 +71,26 @@ absl::StatusOr<Leaves> VerdictsByValue(const proto::Filter& spec,
     return Invalid(
         "\"", ToString({tested}),
         "\" is not one number; name a feature that is, or use a predicate");
-  const double low = spec.has_min() ? spec.min() : -HUGE_VAL;
-  const double high = spec.has_max() ? spec.max() : HUGE_VAL;
+  ISOFEED_ASSIGN_OR_RETURN(
+      const double low,
+      Comparable(tested, spec.has_min() ? spec.min() : -HUGE_VAL));
+  ISOFEED_ASSIGN_OR_RETURN(
+      const double high,
+      Comparable(tested, spec.has_max() ? spec.max() : HUGE_VAL));
   if (!(low <= high))
     return Invalid("min is ", low, " and max is ", high,
                    "; use numbers, the lower first");
-  std::vector<double> allowed(spec.one_of().begin(), spec.one_of().end());
-  if (std::any_of(allowed.begin(), allowed.end(),
-                  [](double value) { return std::isnan(value); }))
-    return Invalid("one_of holds nan; use numbers");
+  std::vector<double> allowed;
+  for (const double value : spec.one_of()) {
+    if (std::isnan(value)) return Invalid("one_of holds nan; use numbers");
+    ISOFEED_ASSIGN_OR_RETURN(allowed.emplace_back(), Comparable(tested, value));
+  }
   std::sort(allowed.begin(), allowed.end());
-
-  const ConvertPlan plan = {.from = tested.dtype, .to = DType::kFloat64};
-  const ConvertRow widen = ScalarConverter(plan);
   return MeasureRows(
       compiler, chain, {feature},
       [&](const Schema& /*schema*/, Columns cells, size_t row,
           Arena& /*arena*/) -> uint32_t {
-        double value = 0;
-        widen(plan, cells[0][row].data, reinterpret_cast<std::byte*>(&value),
-              1);
+        const double value = ToDouble(tested.dtype, cells[0][row].data);
         const bool matches =
             value >= low && value <= high &&
             (allowed.empty() ||

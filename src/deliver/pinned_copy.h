@@ -11,10 +11,9 @@
 #endif
 
 #include "src/load/context.h"
+#include "src/load/prefetch.h"
 
 namespace isofeed::internal {
-
-inline constexpr size_t kCacheLine = 64;
 
 // Shorter rows have too few whole cache lines to gain from GatherToPinned.
 inline constexpr size_t kLongRowBytes = 8 * kCacheLine;

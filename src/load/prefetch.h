@@ -9,12 +9,15 @@
 
 namespace isofeed::internal {
 
+inline constexpr size_t kCacheLine = 64;
+// More at once would only wait for each other.
+inline constexpr size_t kMostPrefetchBytes = 16 * kCacheLine;
+
 // Starts loading the lines that hold these bytes.
 inline void PrefetchBytes(const std::byte* data, size_t size) {
-  constexpr uintptr_t kLine = 64;
   const auto begin = reinterpret_cast<uintptr_t>(data);
-  for (uintptr_t line = begin & ~(kLine - 1); line < begin + size;
-       line += kLine) {
+  for (uintptr_t line = begin & ~(kCacheLine - 1); line < begin + size;
+       line += kCacheLine) {
     __builtin_prefetch(reinterpret_cast<const void*>(line));
     // GCC takes a function that only prefetches for one without any effect, and
     // drops its calls.
@@ -22,17 +25,22 @@ inline void PrefetchBytes(const std::byte* data, size_t size) {
   }
 }
 
-// Shuffled rows are scattered, so the hardware cannot guess the next one. Call
-// this before reading cells[row], to start loading a row a little further on.
+// Shuffled rows are scattered, so the hardware cannot guess the next one. This
+// is the row to start loading while cells[row] is read, or null.
+inline const std::byte* RowAhead(const Cell* cells, size_t row, size_t count,
+                                 size_t row_bytes) {
+  const size_t ahead = row + (row_bytes <= kCacheLine ? 12
+                              : row_bytes <= 1024     ? 3
+                              : row_bytes <= 8192     ? 2
+                                                      : 1);
+  return ahead < count ? cells[ahead].data : nullptr;
+}
+
+// Call this before reading cells[row].
 inline void PrefetchAhead(const Cell* cells, size_t row, size_t count,
                           size_t row_bytes) {
-  constexpr size_t kLine = 64;
-  constexpr size_t kMostBytes = 16 * kLine;
-  const size_t ahead = row + (row_bytes <= kLine        ? 12
-                              : row_bytes <= kMostBytes ? 3
-                                                        : 1);
-  if (ahead >= count || cells[ahead].data == nullptr) return;
-  PrefetchBytes(cells[ahead].data, std::min(row_bytes, kMostBytes));
+  if (const std::byte* ahead = RowAhead(cells, row, count, row_bytes))
+    PrefetchBytes(ahead, std::min(row_bytes, kMostPrefetchBytes));
 }
 
 }  // namespace isofeed::internal

@@ -11,6 +11,9 @@ namespace isofeed::internal {
 
 namespace {
 
+// A longer row would leave the cache again before its turn.
+constexpr size_t kLongestRowAhead = size_t{32} << 10;
+
 class ConvertTransform final : public Transform {
  public:
   explicit ConvertTransform(Conversion conversion)
@@ -27,9 +30,13 @@ class ConvertTransform final : public Transform {
     for (size_t row = 0; row < rows.size(); ++row) {
       if (out.failed(row)) continue;
       const Cell cell = in[0][row];
-      PrefetchAhead(in[0], row, rows.size(), cell.size);
+      const std::byte* later =
+          cell.size > kLongestRowAhead
+              ? nullptr
+              : RowAhead(in[0], row, rows.size(), cell.size);
       const size_t count = cell.size >> in_shift;
-      convert_(plan_, cell.data, out.Allocate(row, 0, count * out_size), count);
+      convert_(plan_, cell.data, out.Allocate(row, 0, count * out_size), count,
+               later == nullptr ? cell.data : later);
     }
   }
 

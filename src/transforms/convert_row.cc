@@ -1,12 +1,15 @@
 #include "src/transforms/convert_row.h"
 
+#include <cstring>
+
 namespace isofeed::internal {
 
 namespace {
 
 template <typename From, typename To>
 void ConvertEachValue(const ConvertPlan& shared_plan, const std::byte* in,
-                      std::byte* out, uint32_t count) {
+                      std::byte* out, uint32_t count,
+                      const std::byte* /*later*/) {
   const ConvertPlan plan = shared_plan;
   for (uint32_t i = 0; i < count; ++i) {
     const auto [index, channel] = OriginOfValue(plan, i, count);
@@ -25,6 +28,26 @@ ConvertRow ScalarConverter(const ConvertPlan& plan) {
     });
   });
   return converter;
+}
+
+uint64_t FromDouble(DType dtype, double value) {
+  uint64_t bits = 0;
+  VisitType(dtype, [&](auto to) {
+    to = CastValue<decltype(to)>(value);
+    std::memcpy(&bits, &to, sizeof(to));
+  });
+  return bits;
+}
+
+double ToDouble(DType dtype, const void* value) {
+  const ConvertPlan plan = {.from = dtype, .to = DType::kFloat64};
+  double result = 0;
+  VisitType(dtype, [&](auto from) {
+    result = ConvertValue<double>(
+        plan,
+        LoadValue<decltype(from)>(static_cast<const std::byte*>(value), 0), 0);
+  });
+  return result;
 }
 
 }  // namespace isofeed::internal

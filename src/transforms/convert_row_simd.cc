@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "src/load/prefetch.h"
 #include "src/transforms/convert_row.h"
 
 // clang-format off
@@ -17,15 +18,17 @@ namespace isofeed::internal::HWY_NAMESPACE {
 // vectorises for each target.
 
 template <typename From, typename To>
-void Widen(const ConvertPlan& /*plan*/, const std::byte* HWY_RESTRICT in,
-           std::byte* HWY_RESTRICT out, uint32_t count) {
+HWY_INLINE void Widen(const ConvertPlan& /*plan*/,
+                      const std::byte* HWY_RESTRICT in,
+                      std::byte* HWY_RESTRICT out, uint32_t count) {
   for (size_t i = 0; i < count; ++i)
     reinterpret_cast<To*>(out)[i] = CastValue<To>(LoadValue<From>(in, i));
 }
 
 template <typename From, typename To, size_t kChannels, bool kChannelsFirst>
-void Affine(const ConvertPlan& plan, const std::byte* HWY_RESTRICT in,
-            std::byte* HWY_RESTRICT out, uint32_t count) {
+HWY_INLINE void Affine(const ConvertPlan& plan,
+                       const std::byte* HWY_RESTRICT in,
+                       std::byte* HWY_RESTRICT out, uint32_t count) {
   float mean[kChannels];
   float gain[kChannels];
   std::copy_n(plan.mean, kChannels, mean);
@@ -51,27 +54,72 @@ void Affine(const ConvertPlan& plan, const std::byte* HWY_RESTRICT in,
 
 // Taking off 0 and multiplying by 1 change no bit.
 template <typename From>
-void Scale(const ConvertPlan& plan, const std::byte* HWY_RESTRICT in,
-           std::byte* HWY_RESTRICT out, uint32_t count) {
+HWY_INLINE void Scale(const ConvertPlan& plan, const std::byte* HWY_RESTRICT in,
+                      std::byte* HWY_RESTRICT out, uint32_t count) {
   const float scale = plan.scale;
-  for (size_t i = 0; i < count; ++i)
+  size_t i = 0;
+  if constexpr (std::is_same_v<From, uint8_t>) {
+    // The compiler would widen bytes in two steps.
+    namespace hn = hwy::HWY_NAMESPACE;
+    const hn::CappedTag<float, 16> floats;
+    const hn::RebindToSigned<decltype(floats)> integers;
+    const hn::Rebind<uint8_t, decltype(floats)> bytes;
+    for (; i + hn::Lanes(floats) <= count; i += hn::Lanes(floats)) {
+      const auto values = hn::PromoteTo(
+          integers, hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(in) + i));
+      hn::StoreU(hn::Mul(hn::ConvertTo(floats, values), hn::Set(floats, scale)),
+                 floats, reinterpret_cast<float*>(out) + i);
+    }
+  }
+  for (; i < count; ++i)
     reinterpret_cast<float*>(out)[i] =
         static_cast<float>(LoadValue<From>(in, i)) * scale;
 }
 
+// Asks for one line of the later row for each line that it converts, so that
+// memory and arithmetic stay busy together.
+template <typename From, typename To, auto kConvert>
+void LineByLine(const ConvertPlan& plan, const std::byte* HWY_RESTRICT in,
+                std::byte* HWY_RESTRICT out, uint32_t count,
+                const std::byte* later) {
+  constexpr size_t kValues = kCacheLine / sizeof(From);
+  size_t done = 0;
+  for (; done + kValues <= count; done += kValues) {
+    __builtin_prefetch(later + done * sizeof(From));
+    kConvert(plan, in + done * sizeof(From), out + done * sizeof(To), kValues);
+  }
+  PrefetchBytes(later + done * sizeof(From), (count - done) * sizeof(From));
+  kConvert(plan, in + done * sizeof(From), out + done * sizeof(To),
+           count - done);
+}
+
+// Pixels do not fall into lines.
+template <auto kConvert>
+void WholePicture(const ConvertPlan& plan, const std::byte* in, std::byte* out,
+                  uint32_t count, const std::byte* later) {
+  PrefetchBytes(later, std::min<size_t>(count, kMostPrefetchBytes));
+  kConvert(plan, in, out, count);
+}
+
+template <typename From, typename To>
+ConvertRow Widener() {
+  return &LineByLine<From, To, Widen<From, To>>;
+}
+
 template <typename From, typename To>
 ConvertRow ChooseForFloat(const ConvertPlan& plan) {
-  if (!plan.affine) return &Widen<From, To>;
+  if (!plan.affine) return Widener<From, To>();
   if constexpr (std::is_integral_v<From> && std::is_same_v<To, float>) {
     if (plan.channels == 1 && std::bit_cast<uint32_t>(plan.mean[0]) == 0 &&
         plan.gain[0] == 1)
-      return &Scale<From>;
+      return &LineByLine<From, To, Scale<From>>;
   }
-  if (plan.channels == 1) return &Affine<From, To, 1, false>;
+  if (plan.channels == 1)
+    return &LineByLine<From, To, Affine<From, To, 1, false>>;
   if constexpr (sizeof(From) == 1) {
     if (plan.channels == 3)
-      return plan.channels_first ? &Affine<From, To, 3, true>
-                                 : &Affine<From, To, 3, false>;
+      return plan.channels_first ? &WholePicture<Affine<From, To, 3, true>>
+                                 : &WholePicture<Affine<From, To, 3, false>>;
   }
   return nullptr;
 }
@@ -81,8 +129,8 @@ ConvertRow ChooseFrom(const ConvertPlan& plan) {
   if (plan.to == DType::kFloat32) return ChooseForFloat<From, float>(plan);
   if (plan.to == DType::kBfloat16) return ChooseForFloat<From, Bfloat16>(plan);
   if constexpr (std::is_integral_v<From>) {
-    if (plan.to == DType::kInt32) return &Widen<From, int32_t>;
-    if (plan.to == DType::kInt64) return &Widen<From, int64_t>;
+    if (plan.to == DType::kInt32) return Widener<From, int32_t>();
+    if (plan.to == DType::kInt64) return Widener<From, int64_t>();
   }
   return nullptr;
 }

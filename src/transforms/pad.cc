@@ -55,14 +55,8 @@ class PadTransform final : public Transform {
 }  // namespace
 
 absl::StatusOr<std::string> PaddingBytes(const Feature& feature, double value) {
-  const ConvertPlan there = {.from = DType::kFloat64, .to = feature.dtype};
-  const ConvertPlan back = {.from = feature.dtype, .to = DType::kFloat64};
-  uint64_t bits = 0;
-  double again = 0;
-  ScalarConverter(there)(there, reinterpret_cast<const std::byte*>(&value),
-                         reinterpret_cast<std::byte*>(&bits), 1);
-  ScalarConverter(back)(back, reinterpret_cast<const std::byte*>(&bits),
-                        reinterpret_cast<std::byte*>(&again), 1);
+  const uint64_t bits = FromDouble(feature.dtype, value);
+  const double again = ToDouble(feature.dtype, &bits);
   // A float may round, but not overflow.
   if (IsFloat(feature.dtype) ? std::isinf(again) && !std::isinf(value)
                              : again != value)

@@ -5,7 +5,7 @@ import math
 
 from draws import MASK64, Rng, derive, name_hash, perm
 from rows import Row, Rows, count_to, listed
-from values import Value
+from values import Value, comparable
 
 ENDLESS_COUNT = 1_000_000_000_039
 
@@ -108,14 +108,18 @@ def split(rows, options):
 
 def filter_(rows, options):
     def passes(row):
-        items = row.features[row.named(options.get("feature"))].items
+        value = row.features[row.named(options.get("feature"))]
+        items = value.items
         lengths = options.get("min_length"), options.get("max_length")
         if lengths != (None, None):
             least, most = options.get("min_length", 0), options.get("max_length")
             return least <= len(items) <= (math.inf if most is None else most)
         x = items[0]
-        in_range = options.get("min", -math.inf) <= x <= options.get("max", math.inf)
-        return in_range and x in (options.all("one_of") or [x])
+        bounds = [options.get("min", -math.inf), options.get("max", math.inf)]
+        least, most, *allowed = (
+            comparable(number, value.dtype) for number in bounds + options.all("one_of")
+        )
+        return least <= x <= most and x in (allowed or [x])
 
     kept = (row for row in rows.walk() if passes(row) != options.get("negate", False))
     return listed(kept, rows.size == math.inf)

@@ -62,6 +62,12 @@ def _cast_item(x, dtype):
     return 0 if x != x else int(max(least, min(x, least + count - 1)))
 
 
+def comparable(number, dtype):
+    """What a filter compares values of this type with."""
+    rounded = _cast_item(number, dtype) if dtype in FLOATS else number
+    return rounded if math.isfinite(rounded) else number
+
+
 def cast(value, dtype):
     return value._replace(
         dtype=dtype, items=[_cast_item(x, dtype) for x in value.items]

@@ -199,6 +199,17 @@ TEST(Filter, SeesOnlyWhatEarlierFiltersKept) {
               Mentions("record 0", "predicate \"odd\"", "zero"));
 }
 
+TEST(Filter, NumbersMeanWhatTheyWouldInTheFeaturesType) {
+  const Dataset floats =
+      FromArrays("f", {MakeArray<float>("x", {0.1F, 0.2F, HUGE_VALF})});
+  EXPECT_EQ(floats.FilterByValue("", {.one_of = {0.1}}).StepsInEpoch().value(),
+            1);
+  EXPECT_EQ(floats.FilterByValue("", {.max = 0.2}).StepsInEpoch().value(), 2);
+  EXPECT_EQ(floats.FilterByValue("", {.max = 1e300}).StepsInEpoch().value(), 2);
+  EXPECT_THAT(FailureOf(Range(3).FilterByValue("", {.one_of = {0x1p53}})),
+              Mentions("(filter)", "2^53", "predicate"));
+}
+
 TEST(Filter, MayFollowARandomMapOnlyOfOtherFeatures) {
   const Dataset noisy = WithNoise(WithLengths({1, 2, 3}));
   EXPECT_EQ(Drain(noisy.FilterByLength("tokens", 2)).size(), 2);

@@ -171,11 +171,11 @@ TEST(VectorConverter, EqualsScalarCodeOnEveryTarget) {
       for (const uint32_t count : {0UL, 3UL, 63UL, 195UL, kEdgeValueCount}) {
         // The spare bytes catch a write past the end.
         std::vector<std::byte> expected(count * SizeOf(plan.to) + 64);
-        internal::ScalarConverter(plan)(plan, in, expected.data(), count);
+        internal::ScalarConverter(plan)(plan, in, expected.data(), count, in);
         for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
           hwy::SetSupportedTargetsForTest(target);
           std::vector<std::byte> actual(expected.size());
-          internal::VectorConverter(plan)(plan, in, actual.data(), count);
+          internal::VectorConverter(plan)(plan, in, actual.data(), count, in);
           hwy::SetSupportedTargetsForTest(0);
           ASSERT_TRUE(actual == expected)
               << hwy::TargetName(target) << ": " << count << " of "
