@@ -61,7 +61,7 @@ class Pace {
   static constexpr double kShortestTaskNs = 15'000;
   static constexpr double kTaskNs = 80'000;
   static constexpr double kWholeBatchNs = 500'000;
-  static constexpr double kHandOverNs = 3'000;
+  static constexpr double kHandOverNs = 2'000;
   static constexpr double kSlowBatchNs = 5'000'000;
 
   int threads_;

@@ -9,6 +9,9 @@
 
 namespace isofeed::internal {
 
+// About what it costs to sleep and be woken.
+constexpr std::chrono::microseconds kSpinTime(50);
+
 Ring::Ring(std::unique_ptr<Filler> filler, RingOptions options)
     : options_(options),
       fork_generation_(ForkGeneration()),
@@ -77,16 +80,45 @@ void Ring::UnlockAndWake(Lock& lock) {
   const bool wake = HasTask() &&
                     pool_turns_ < std::min(pace_.Workers(), pool_.workers()) &&
                     pool_turns_ <= busy_;
+  const bool call = wake && lingering_ > 0;
   if (wake) ++pool_turns_;
+  if (call) {
+    --lingering_;
+    ++calls_;
+  }
   lock.unlock();
-  if (wake) pool_.Enqueue(shared_from_this());
+  if (wake && !call) pool_.Enqueue(shared_from_this());
+}
+
+// A turn through the pool costs its caller more than a light batch does, and
+// may land on a core with a cold cache. Returns whether another turn came.
+bool Ring::Linger(Lock& lock) {
+  if (stopped_ || ended_ || pool_turns_ + lingering_ >= pace_.Workers())
+    return false;
+  const auto answer = [&] {
+    int calls = calls_.load(std::memory_order_relaxed);
+    while (calls > 0 && !calls_.compare_exchange_weak(calls, calls - 1)) {
+    }
+    return calls > 0;
+  };
+  ++lingering_;
+  lock.unlock();
+  const Clock::time_point until = Clock::now() + kSpinTime;
+  bool called = false;
+  while (!(called = answer()) && Clock::now() < until) CpuRelax();
+  LockSoon(lock);
+  if (called || answer()) return true;
+  --lingering_;
+  return false;
 }
 
 void Ring::Run() {
   Lock lock(mutex_, std::defer_lock);
   LockSoon(lock);
-  while (HasTask() && pool_turns_ <= pace_.Workers()) DoTask(lock);
-  --pool_turns_;
+  do {
+    while (HasTask() && pool_turns_ <= pace_.Workers()) DoTask(lock);
+    --pool_turns_;
+  } while (Linger(lock));
 }
 
 // Opening comes first, because it starts the reads ahead.
@@ -192,13 +224,12 @@ void Ring::LoadChunk(Lock& lock, Worker& worker) {
   LockSoon(lock);
 }
 
-// Spins for about as long as a sleep would cost, and then sleeps.
+// Spins for a while, and then sleeps.
 void Ring::Rest(Lock& lock, Clock::time_point deadline) {
   if (!queue_.empty()) {
     const Slot& head = *queue_.front();
     UnlockAndWake(lock);
-    const Clock::time_point until =
-        Clock::now() + std::chrono::microseconds(50);
+    const Clock::time_point until = Clock::now() + kSpinTime;
     while (!head.ready.load(std::memory_order_acquire) && Clock::now() < until)
       CpuRelax();
     LockSoon(lock);

@@ -1,6 +1,7 @@
 #ifndef ISOFEED_SRC_DELIVER_RING_H_
 #define ISOFEED_SRC_DELIVER_RING_H_
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <memory>
@@ -62,6 +63,7 @@ class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
   absl::StatusOr<bool> Await(Lock& lock, Clock::time_point deadline);
   absl::Status AddSlots(Lock& lock, size_t unleased);
   void Rest(Lock& lock, Clock::time_point deadline);
+  bool Linger(Lock& lock);
   void DoTask(Lock& lock);
   Slot* QueueFreeSlot();
   void OpenSlots(Lock& lock, Worker& worker);
@@ -96,8 +98,13 @@ class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
   uint64_t next_number_ = 0;
   // Pool turns that were asked for and have not ended.
   int pool_turns_ = 0;
+  // Pool threads that spin in the hope of another turn, less those called.
+  int lingering_ = 0;
+  // Turns that were given to them and not yet taken. It has a cache line of its
+  // own.
+  alignas(64) std::atomic<int> calls_ = 0;
   // Threads inside a task.
-  int busy_ = 0;
+  alignas(64) int busy_ = 0;
   bool planning_ = false;
   bool consumer_waiting_ = false;
   bool ended_ = false;
