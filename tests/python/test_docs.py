@@ -1,0 +1,21 @@
+"""The Python samples in the docs run."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+PAGE = Path(__file__).parents[2] / "docs/python.md"
+
+
+def test_the_samples_run_one_after_another(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name in "web", "code":
+        Path(name).mkdir()
+        np.arange(50_000, dtype=np.uint16).tofile(f"{name}/0.bin")
+    samples = re.findall(r"^```python\n(.*?)^```", PAGE.read_text(), re.M | re.S)
+    names = {}
+    for sample in samples:
+        exec(sample, names)
+    assert capsys.readouterr().out == "(512, 2049)\n" * 10
+    assert names["again"].rows == 100
