@@ -6,6 +6,7 @@
 
 #include "src/deliver/format.h"
 #include "src/deliver/resident.h"
+#include "src/gpu/buffer.h"
 #include "src/gpu/gpu.h"
 
 namespace isofeed::internal {

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_GPU_COPY_QUEUE_H_
-#define ISOFEED_GPU_COPY_QUEUE_H_
+#ifndef ISOFEED_SRC_GPU_COPY_QUEUE_H_
+#define ISOFEED_SRC_GPU_COPY_QUEUE_H_
 
 #include <array>
 #include <atomic>
@@ -101,4 +101,4 @@ class CopyQueue {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_GPU_COPY_QUEUE_H_
+#endif  // ISOFEED_SRC_GPU_COPY_QUEUE_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_GPU_GPU_STAGING_H_
-#define ISOFEED_GPU_GPU_STAGING_H_
+#ifndef ISOFEED_SRC_GPU_GPU_STAGING_H_
+#define ISOFEED_SRC_GPU_GPU_STAGING_H_
 
 #include <memory>
 #include <mutex>
@@ -58,4 +58,4 @@ class GpuStaging final : public Staging {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_GPU_GPU_STAGING_H_
+#endif  // ISOFEED_SRC_GPU_GPU_STAGING_H_

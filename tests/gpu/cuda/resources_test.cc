@@ -6,6 +6,7 @@
 #include <thread>
 #include <vector>
 
+#include "src/gpu/buffer.h"
 #include "src/gpu/gpu.h"
 #include "tests/gpu/cuda/fixture.h"
 
