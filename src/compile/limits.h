@@ -15,6 +15,7 @@ inline constexpr int kMaxStagesInList = 128;
 inline constexpr int kMaxInputs = 65536;
 inline constexpr uint64_t kMaxBatchRows = uint64_t{1} << 24;
 inline constexpr uint64_t kDefaultMixWindow = 1024;
+inline constexpr uint64_t kDefaultWindowBlocks = 32;
 inline constexpr uint64_t kMaxWindow = uint64_t{1} << 20;
 inline constexpr uint64_t kMaxRowLength = uint64_t{1} << 24;
 inline constexpr uint64_t kDefaultPackWindow = 2048;

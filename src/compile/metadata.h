@@ -1,5 +1,5 @@
-#ifndef ISOFEED_COMPILE_METADATA_H_
-#define ISOFEED_COMPILE_METADATA_H_
+#ifndef ISOFEED_SRC_COMPILE_METADATA_H_
+#define ISOFEED_SRC_COMPILE_METADATA_H_
 
 #include <cstdint>
 #include <functional>
@@ -55,4 +55,4 @@ absl::StatusOr<std::vector<uint64_t>> LeafSizes(Compiler& compiler,
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_COMPILE_METADATA_H_
+#endif  // ISOFEED_SRC_COMPILE_METADATA_H_

@@ -19,8 +19,9 @@ absl::StatusOr<NodePtr> CompileShuffle(const proto::Shuffle& spec,
       .fixed = spec.fixed(),
       .block = spec.block()};
   if (spec.block() != 0) {
-    rule.window = spec.window() != 0 ? spec.window()
-                                     : SaturatingMultiply(spec.block(), 32);
+    rule.window = spec.window() != 0
+                      ? spec.window()
+                      : SaturatingMultiply(spec.block(), kDefaultWindowBlocks);
     ISOFEED_RETURN_IF_ERROR(CheckBetween("window", rule.window, 1, kMaxRows));
   } else if (spec.window() != 0) {
     return Invalid(

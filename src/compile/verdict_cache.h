@@ -1,5 +1,5 @@
-#ifndef ISOFEED_COMPILE_VERDICT_CACHE_H_
-#define ISOFEED_COMPILE_VERDICT_CACHE_H_
+#ifndef ISOFEED_SRC_COMPILE_VERDICT_CACHE_H_
+#define ISOFEED_SRC_COMPILE_VERDICT_CACHE_H_
 
 #include <cstdint>
 #include <optional>
@@ -24,4 +24,4 @@ absl::Status WriteVerdicts(const std::string& path, uint64_t key,
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_COMPILE_VERDICT_CACHE_H_
+#endif  // ISOFEED_SRC_COMPILE_VERDICT_CACHE_H_

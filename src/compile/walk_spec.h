@@ -1,5 +1,5 @@
-#ifndef ISOFEED_COMPILE_WALK_SPEC_H_
-#define ISOFEED_COMPILE_WALK_SPEC_H_
+#ifndef ISOFEED_SRC_COMPILE_WALK_SPEC_H_
+#define ISOFEED_SRC_COMPILE_WALK_SPEC_H_
 
 #include <functional>
 #include <string>
@@ -26,4 +26,4 @@ std::string* MutableSourceName(proto::Stage& stage);
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_COMPILE_WALK_SPEC_H_
+#endif  // ISOFEED_SRC_COMPILE_WALK_SPEC_H_

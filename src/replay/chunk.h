@@ -1,5 +1,5 @@
-#ifndef ISOFEED_REPLAY_CHUNK_H_
-#define ISOFEED_REPLAY_CHUNK_H_
+#ifndef ISOFEED_SRC_REPLAY_CHUNK_H_
+#define ISOFEED_SRC_REPLAY_CHUNK_H_
 
 #include <cstdint>
 #include <vector>
@@ -54,4 +54,4 @@ class ChunkReader {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_REPLAY_CHUNK_H_
+#endif  // ISOFEED_SRC_REPLAY_CHUNK_H_

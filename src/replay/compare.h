@@ -1,5 +1,5 @@
-#ifndef ISOFEED_REPLAY_COMPARE_H_
-#define ISOFEED_REPLAY_COMPARE_H_
+#ifndef ISOFEED_SRC_REPLAY_COMPARE_H_
+#define ISOFEED_SRC_REPLAY_COMPARE_H_
 
 #include <optional>
 #include <string>
@@ -21,4 +21,4 @@ absl::Status MergeRecordings(const std::vector<const RecordingFile*>& parts,
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_REPLAY_COMPARE_H_
+#endif  // ISOFEED_SRC_REPLAY_COMPARE_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_REPLAY_FRAME_H_
-#define ISOFEED_REPLAY_FRAME_H_
+#ifndef ISOFEED_SRC_REPLAY_FRAME_H_
+#define ISOFEED_SRC_REPLAY_FRAME_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -34,4 +34,4 @@ static_assert(sizeof(Frame) == 56);
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_REPLAY_FRAME_H_
+#endif  // ISOFEED_SRC_REPLAY_FRAME_H_

@@ -9,73 +9,13 @@
 #include "absl/strings/str_replace.h"
 #include "google/protobuf/util/message_differencer.h"
 #include "src/base/status.h"
-#include "src/compile/limits.h"
-#include "src/compile/walk_spec.h"
+#include "src/replay/canonical.h"
 #include "src/replay/preamble.h"
 #include "src/rng/hash.h"
 
 namespace isofeed::internal {
 
 namespace {
-
-template <typename FileSource>
-void ForgetPlace(FileSource& source) {
-  source.clear_paths();
-  source.clear_root();
-  source.clear_io();
-}
-
-void DropNeutralStages(Stages& stages) {
-  const auto neutral = [](const proto::Stage& stage) {
-    return stage.has_prefetch() || stage.has_mask_bad_records() ||
-           stage.has_cache();
-  };
-  stages.erase(std::remove_if(stages.begin(), stages.end(), neutral),
-               stages.end());
-  for (proto::Stage& stage : stages) {
-    for (Stages* input : MutableInputs(stage)) DropNeutralStages(*input);
-  }
-}
-
-// Spells out defaults and implied names, and drops what cannot change a batch.
-proto::Pipeline Canonical(proto::Pipeline spec,
-                          const CompiledPipeline& pipeline) {
-  spec.set_order_version(std::max(spec.order_version(), kOrderVersion));
-  Stages& stages = *spec.mutable_stages();
-  DropNeutralStages(stages);
-
-  size_t leaf = 0;
-  std::map<std::string, int> map_uses;
-  WalkStages(stages, [&](proto::Stage& stage) {
-    if (std::string* name = MutableSourceName(stage))
-      *name = pipeline.SourceOfLeaf(leaf++).name;
-    if (stage.has_enumerate()) ++leaf;
-    if (stage.has_filter()) {
-      stage.mutable_filter()->clear_cache_file();
-      stage.mutable_filter()->clear_version();
-    }
-    if (stage.has_files()) ForgetPlace(*stage.mutable_files());
-    if (stage.has_tokens()) {
-      proto::Tokens& tokens = *stage.mutable_tokens();
-      ForgetPlace(tokens);
-      if (!tokens.has_stride()) tokens.set_stride(tokens.length());
-    }
-    if (stage.has_map()) {
-      // A map's rank keys its draws.
-      if (const int uses = ++map_uses[stage.map().name()]; uses > 1)
-        absl::StrAppend(stage.mutable_map()->mutable_name(), " (use ", uses,
-                        ")");
-    }
-    if (stage.has_sample_from_datasets()) {
-      proto::SampleFromDatasets& mix = *stage.mutable_sample_from_datasets();
-      if (!mix.has_window()) mix.set_window(kDefaultMixWindow);
-      for (auto& input : *mix.mutable_inputs()) {
-        if (!input.has_weight()) input.set_weight(1);
-      }
-    }
-  });
-  return spec;
-}
 
 absl::Status CheckSameFiles(const proto::SourceFingerprint& saved,
                             const proto::SourceFingerprint& now,

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_REPLAY_IDENTITY_H_
-#define ISOFEED_REPLAY_IDENTITY_H_
+#ifndef ISOFEED_SRC_REPLAY_IDENTITY_H_
+#define ISOFEED_SRC_REPLAY_IDENTITY_H_
 
 #include <cstdint>
 #include <vector>
@@ -31,4 +31,4 @@ absl::Status CheckSameData(const proto::Identity& saved,
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_REPLAY_IDENTITY_H_
+#endif  // ISOFEED_SRC_REPLAY_IDENTITY_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_REPLAY_LOG_FORMAT_H_
-#define ISOFEED_REPLAY_LOG_FORMAT_H_
+#ifndef ISOFEED_SRC_REPLAY_LOG_FORMAT_H_
+#define ISOFEED_SRC_REPLAY_LOG_FORMAT_H_
 
 #include <cstdint>
 #include <map>
@@ -59,4 +59,4 @@ absl::Status ReadLog(const std::string& path, Logs& logs);
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_REPLAY_LOG_FORMAT_H_
+#endif  // ISOFEED_SRC_REPLAY_LOG_FORMAT_H_

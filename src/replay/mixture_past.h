@@ -1,5 +1,5 @@
-#ifndef ISOFEED_REPLAY_MIXTURE_PAST_H_
-#define ISOFEED_REPLAY_MIXTURE_PAST_H_
+#ifndef ISOFEED_SRC_REPLAY_MIXTURE_PAST_H_
+#define ISOFEED_SRC_REPLAY_MIXTURE_PAST_H_
 
 #include <cstdint>
 #include <vector>
@@ -32,4 +32,4 @@ proto::Pipeline CutToPast(proto::Pipeline spec,
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_REPLAY_MIXTURE_PAST_H_
+#endif  // ISOFEED_SRC_REPLAY_MIXTURE_PAST_H_

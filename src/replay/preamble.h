@@ -1,5 +1,5 @@
-#ifndef ISOFEED_REPLAY_PREAMBLE_H_
-#define ISOFEED_REPLAY_PREAMBLE_H_
+#ifndef ISOFEED_SRC_REPLAY_PREAMBLE_H_
+#define ISOFEED_SRC_REPLAY_PREAMBLE_H_
 
 #include <cstdint>
 #include <string>
@@ -30,4 +30,4 @@ uint64_t HashBytes(absl::string_view bytes, uint64_t seed = 0);
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_REPLAY_PREAMBLE_H_
+#endif  // ISOFEED_SRC_REPLAY_PREAMBLE_H_

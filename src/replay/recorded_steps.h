@@ -1,5 +1,5 @@
-#ifndef ISOFEED_REPLAY_RECORDED_STEPS_H_
-#define ISOFEED_REPLAY_RECORDED_STEPS_H_
+#ifndef ISOFEED_SRC_REPLAY_RECORDED_STEPS_H_
+#define ISOFEED_SRC_REPLAY_RECORDED_STEPS_H_
 
 #include <memory>
 
@@ -17,4 +17,4 @@ std::unique_ptr<Steps> MakeRecordedSteps(
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_REPLAY_RECORDED_STEPS_H_
+#endif  // ISOFEED_SRC_REPLAY_RECORDED_STEPS_H_

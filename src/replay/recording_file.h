@@ -1,5 +1,5 @@
-#ifndef ISOFEED_REPLAY_RECORDING_FILE_H_
-#define ISOFEED_REPLAY_RECORDING_FILE_H_
+#ifndef ISOFEED_SRC_REPLAY_RECORDING_FILE_H_
+#define ISOFEED_SRC_REPLAY_RECORDING_FILE_H_
 
 #include <cstdint>
 #include <memory>
@@ -93,4 +93,4 @@ class RecordingCursor {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_REPLAY_RECORDING_FILE_H_
+#endif  // ISOFEED_SRC_REPLAY_RECORDING_FILE_H_

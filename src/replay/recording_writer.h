@@ -1,5 +1,5 @@
-#ifndef ISOFEED_REPLAY_RECORDING_WRITER_H_
-#define ISOFEED_REPLAY_RECORDING_WRITER_H_
+#ifndef ISOFEED_SRC_REPLAY_RECORDING_WRITER_H_
+#define ISOFEED_SRC_REPLAY_RECORDING_WRITER_H_
 
 #include <cstdint>
 #include <memory>
@@ -58,4 +58,4 @@ absl::Status CheckSameJob(const proto::RecordingHeader& a,
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_REPLAY_RECORDING_WRITER_H_
+#endif  // ISOFEED_SRC_REPLAY_RECORDING_WRITER_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_REPLAY_ROW_HASHES_H_
-#define ISOFEED_REPLAY_ROW_HASHES_H_
+#ifndef ISOFEED_SRC_REPLAY_ROW_HASHES_H_
+#define ISOFEED_SRC_REPLAY_ROW_HASHES_H_
 
 #include <cstdint>
 #include <optional>
@@ -55,4 +55,4 @@ Fault ExplainOrder(const RowHashes& hashes, RowRange rows, uint64_t elements,
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_REPLAY_ROW_HASHES_H_
+#endif  // ISOFEED_SRC_REPLAY_ROW_HASHES_H_

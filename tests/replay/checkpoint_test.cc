@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 
+#include "absl/strings/str_format.h"
 #include "tests/replay/fixtures.h"
 #include "tests/support/status.h"
 
@@ -80,6 +81,25 @@ TEST(Checkpoint, OneOfALaterEpochNeedsTheEpochsAgain) {
   EXPECT_THAT(ErrorOf(data.Iterate({.resume = saved})),
               Mentions("number of epochs"));
   EXPECT_EQ(Drain(data, {.epochs = 3, .resume = saved}).size(), 7);
+}
+
+TEST(Checkpoint, ADefaultMayBeWrittenOutOrLeftOut) {
+  const auto spec = [](bool spelled) {
+    const auto field = [&](const char* text) { return spelled ? text : ""; };
+    return ParseSpec(absl::StrFormat(R"(
+      stages { interleave { inputs { stages { range { count: 99 } } } %s } }
+      stages { shuffle { block: 2 %s } }
+      stages { enumerate { %s } }
+      stages { normalize { feature: "value" %s } })",
+                                     field("block_length: 1"),
+                                     field("window: 64"),
+                                     field("feature: 'index'"),
+                                     field("scale: 1 dtype: FLOAT32")))
+        .value();
+  };
+  EXPECT_NE(spec(true).ToSpec(), spec(false).ToSpec());
+  EXPECT_EQ(Drain(spec(true), {.resume = SaveAfter(spec(false), 9)}),
+            Slice(Drain(spec(false)), 9));
 }
 
 TEST(Checkpoint, StepsBoundTheWholeJob) {

@@ -1,0 +1,124 @@
+#include "src/replay/canonical.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "isofeed/pipeline/image.h"
+#include "src/compile/limits.h"
+#include "src/compile/walk_spec.h"
+
+namespace isofeed::internal {
+
+namespace {
+
+template <typename FileSource>
+void ForgetPlace(FileSource& source) {
+  source.clear_paths();
+  source.clear_root();
+  source.clear_io();
+}
+
+void DropNeutralStages(Stages& stages) {
+  const auto neutral = [](const proto::Stage& stage) {
+    return stage.has_prefetch() || stage.has_mask_bad_records() ||
+           stage.has_cache();
+  };
+  stages.erase(std::remove_if(stages.begin(), stages.end(), neutral),
+               stages.end());
+  for (proto::Stage& stage : stages) {
+    for (Stages* input : MutableInputs(stage)) DropNeutralStages(*input);
+  }
+}
+
+void SettleImage(proto::Image& image) {
+  if (image.max_pixels() == ImageOptions().max_pixels) image.clear_max_pixels();
+  for (proto::Image::Operation& operation : *image.mutable_operations()) {
+    if (operation.random_flip().probability() == RandomFlip().probability)
+      operation.mutable_random_flip()->clear_probability();
+    if (!operation.has_random_resized_crop()) continue;
+    auto& crop = *operation.mutable_random_resized_crop();
+    const RandomResizedCrop usual;
+    if (crop.min_area() == usual.min_area) crop.clear_min_area();
+    if (crop.max_area() == usual.max_area) crop.clear_max_area();
+    if (crop.min_aspect() == usual.min_aspect) crop.clear_min_aspect();
+    if (crop.max_aspect() == usual.max_aspect) crop.clear_max_aspect();
+  }
+}
+
+// Gives each default one spelling, whether or not the spec wrote it.
+void SettleDefaults(proto::Stage& stage) {
+  if (stage.has_files()) {
+    // A format that mattered would show in the source's schema or records.
+    stage.mutable_files()->clear_format();
+  } else if (stage.has_tokens() && !stage.tokens().has_stride()) {
+    stage.mutable_tokens()->set_stride(stage.tokens().length());
+  } else if (stage.has_sample_from_datasets()) {
+    proto::SampleFromDatasets& mix = *stage.mutable_sample_from_datasets();
+    if (!mix.has_window()) mix.set_window(kDefaultMixWindow);
+    for (auto& input : *mix.mutable_inputs()) {
+      if (!input.has_weight()) input.set_weight(1);
+    }
+  } else if (stage.interleave().block_length() == 1) {
+    stage.mutable_interleave()->clear_block_length();
+  } else if (stage.has_choose_from_datasets()) {
+    proto::ChooseFromDatasets& choose = *stage.mutable_choose_from_datasets();
+    if (choose.repeat().count() == 1) choose.clear_repeat();
+    if (choose.stop_on_empty_dataset()) choose.clear_stop_on_empty_dataset();
+  } else if (stage.has_shuffle() &&
+             stage.shuffle().window() ==
+                 SaturatingMultiply(stage.shuffle().block(),
+                                    kDefaultWindowBlocks)) {
+    stage.mutable_shuffle()->clear_window();
+  } else if (stage.enumerate().feature() == "index") {
+    stage.mutable_enumerate()->clear_feature();
+  } else if (stage.has_filter()) {
+    proto::Filter& filter = *stage.mutable_filter();
+    if (filter.has_max_length() && filter.min_length() == 0)
+      filter.clear_min_length();
+    filter.clear_cache_file();
+    filter.clear_version();
+  } else if (stage.pack().window() == kDefaultPackWindow) {
+    stage.mutable_pack()->clear_window();
+  } else if (stage.has_normalize()) {
+    proto::Normalize& normalize = *stage.mutable_normalize();
+    if (normalize.scale() == 1) normalize.clear_scale();
+    if (normalize.dtype() == proto::FLOAT32) normalize.clear_dtype();
+  } else if (stage.has_image()) {
+    SettleImage(*stage.mutable_image());
+  } else if (stage.padded_batch().multiple() == 1) {
+    stage.mutable_padded_batch()->clear_multiple();
+  } else if (stage.bucket_by_sequence_length().multiple() == 1) {
+    stage.mutable_bucket_by_sequence_length()->clear_multiple();
+  }
+}
+
+}  // namespace
+
+proto::Pipeline Canonical(proto::Pipeline spec,
+                          const CompiledPipeline& pipeline) {
+  spec.set_order_version(std::max(spec.order_version(), 1U));
+  Stages& stages = *spec.mutable_stages();
+  DropNeutralStages(stages);
+
+  size_t leaf = 0;
+  std::map<std::string, int> map_uses;
+  WalkStages(stages, [&](proto::Stage& stage) {
+    if (std::string* name = MutableSourceName(stage))
+      *name = pipeline.SourceOfLeaf(leaf++).name;
+    if (stage.has_enumerate()) ++leaf;
+    SettleDefaults(stage);
+    if (stage.has_files()) ForgetPlace(*stage.mutable_files());
+    if (stage.has_tokens()) ForgetPlace(*stage.mutable_tokens());
+    if (stage.has_map()) {
+      // A map's rank keys its draws.
+      if (const int uses = ++map_uses[stage.map().name()]; uses > 1)
+        absl::StrAppend(stage.mutable_map()->mutable_name(), " (use ", uses,
+                        ")");
+    }
+  });
+  return spec;
+}
+
+}  // namespace isofeed::internal
