@@ -122,6 +122,9 @@ class Dataset {
   // with packing, this plans the whole epoch.
   absl::StatusOr<uint64_t> StepsInEpoch(uint64_t epoch = 0) const;
 
+  // The same without planning, or nothing if the count depends on the order.
+  absl::StatusOr<std::optional<uint64_t>> KnownStepsInEpoch() const;
+
   // The spec, as text that ParseSpec reads.
   std::string ToSpec() const;
 

@@ -81,7 +81,8 @@ struct FileFeature {
 
 struct FilesOptions {
   std::string name = {};
-  // Names the feature of a format that has only one. Empty means "value".
+  // Names the feature of a format that has only one. Empty means the format's
+  // own name for it, which is mostly "value".
   std::string feature = {};
   FileFormat format = FileFormat::kAuto;
   // Empty means all that the files hold.

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_API_ACCESS_H_
-#define ISOFEED_API_ACCESS_H_
+#ifndef ISOFEED_SRC_API_ACCESS_H_
+#define ISOFEED_SRC_API_ACCESS_H_
 
 #include <memory>
 #include <utility>
@@ -33,4 +33,4 @@ class Access {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_API_ACCESS_H_
+#endif  // ISOFEED_SRC_API_ACCESS_H_

@@ -38,6 +38,12 @@ absl::StatusOr<uint64_t> Dataset::StepsInEpoch(uint64_t epoch) const {
       ->CountSteps(workspace, epoch, kEndless);
 }
 
+absl::StatusOr<std::optional<uint64_t>> Dataset::KnownStepsInEpoch() const {
+  ISOFEED_ASSIGN_OR_RETURN(const auto pipeline, DatasetAccess::Compiled(*this));
+  return internal::MakeBatchPlanner(pipeline->order, description_->spec.seed())
+      ->steps_per_epoch();
+}
+
 Dataset Dataset::WithSeed(uint64_t seed) const {
   auto description = std::make_shared<internal::Description>();
   description->spec = description_->spec;

@@ -70,7 +70,12 @@ absl::Status Job::AddSkipsAndMasks(const IterateOptions& options) {
       return Invalid("cannot skip from step ", range.begin,
                      ", as an epoch has ", steps.value_or(kEndless),
                      "; count steps from 0 in each epoch");
-    if (range.epoch < origin_.epoch || range.epoch >= bounds_.end_epoch)
+    if (range.epoch < origin_.epoch)
+      return Invalid("cannot skip steps of epoch ", range.epoch,
+                     ", as the job begins with epoch ", origin_.epoch,
+                     "; name the epoch of the steps");
+    // A resumed run may add epochs.
+    if (range.epoch >= bounds_.end_epoch)
       LogWarning(
           absl::StrCat("steps of epoch ", range.epoch,
                        " are to be skipped, but the job has no such epoch"));

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_API_JOB_H_
-#define ISOFEED_API_JOB_H_
+#ifndef ISOFEED_SRC_API_JOB_H_
+#define ISOFEED_SRC_API_JOB_H_
 
 #include <cstdint>
 #include <memory>
@@ -104,4 +104,4 @@ Tally OrderTally(const StepPlan& plan, const CompiledPipeline& pipeline);
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_API_JOB_H_
+#endif  // ISOFEED_SRC_API_JOB_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_API_RING_OPTIONS_H_
-#define ISOFEED_API_RING_OPTIONS_H_
+#ifndef ISOFEED_SRC_API_RING_OPTIONS_H_
+#define ISOFEED_SRC_API_RING_OPTIONS_H_
 
 #include <optional>
 #include <vector>
@@ -23,4 +23,4 @@ absl::StatusOr<RingOptions> RingOptionsOf(const IterateOptions& options,
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_API_RING_OPTIONS_H_
+#endif  // ISOFEED_SRC_API_RING_OPTIONS_H_

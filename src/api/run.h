@@ -1,5 +1,5 @@
-#ifndef ISOFEED_API_RUN_H_
-#define ISOFEED_API_RUN_H_
+#ifndef ISOFEED_SRC_API_RUN_H_
+#define ISOFEED_SRC_API_RUN_H_
 
 #include <memory>
 #include <optional>
@@ -76,4 +76,4 @@ class Run {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_API_RUN_H_
+#endif  // ISOFEED_SRC_API_RUN_H_

@@ -38,7 +38,7 @@ absl::StatusOr<Dataset> ParseSpecText(absl::string_view text,
                                       const Bindings& bindings) {
   if (text.size() > kMaxSpecBytes)
     return Invalid(origin, ": it is larger than the limit of ",
-                   kMaxSpecBytes >> 20, " MiB");
+                   kMaxSpecBytes >> 20, " MiB; name files by globs or ranges");
   absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
   if (absl::StartsWith(text, "\xFF\xFE") || absl::StartsWith(text, "\xFE\xFF"))
     return Invalid(origin, ": it is UTF-16 text; save it as UTF-8");

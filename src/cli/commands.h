@@ -1,5 +1,5 @@
-#ifndef ISOFEED_CLI_COMMANDS_H_
-#define ISOFEED_CLI_COMMANDS_H_
+#ifndef ISOFEED_SRC_CLI_COMMANDS_H_
+#define ISOFEED_SRC_CLI_COMMANDS_H_
 
 #include <cstdint>
 #include <optional>
@@ -63,4 +63,4 @@ Result InspectCommand(const Flags& flags);
 
 }  // namespace isofeed::cli
 
-#endif  // ISOFEED_CLI_COMMANDS_H_
+#endif  // ISOFEED_SRC_CLI_COMMANDS_H_

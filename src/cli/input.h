@@ -1,5 +1,5 @@
-#ifndef ISOFEED_CLI_INPUT_H_
-#define ISOFEED_CLI_INPUT_H_
+#ifndef ISOFEED_SRC_CLI_INPUT_H_
+#define ISOFEED_SRC_CLI_INPUT_H_
 
 #include <string>
 
@@ -32,4 +32,4 @@ absl::StatusOr<RecordId> ParseRecordId(const std::string& text);
 
 }  // namespace isofeed::cli
 
-#endif  // ISOFEED_CLI_INPUT_H_
+#endif  // ISOFEED_SRC_CLI_INPUT_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_CLI_JSON_H_
-#define ISOFEED_CLI_JSON_H_
+#ifndef ISOFEED_SRC_CLI_JSON_H_
+#define ISOFEED_SRC_CLI_JSON_H_
 
 #include <string>
 #include <string_view>
@@ -15,4 +15,4 @@ std::string JsonStrings(const std::vector<std::string>& texts);
 
 }  // namespace isofeed::cli
 
-#endif  // ISOFEED_CLI_JSON_H_
+#endif  // ISOFEED_SRC_CLI_JSON_H_

@@ -158,11 +158,13 @@ class CommandLine {
 
   void StepFlags() {
     Seed();
-    Number("--epoch", flags_.epoch, "The first epoch (default: 0)");
+    Number(
+        "--epoch", flags_.epoch,
+        "The first epoch (default: 0, or that of the checkpoint or recording)");
     Number("--epochs", flags_.epochs,
            "How many (default: 1, or all that were recorded)");
     Number("--start-step", flags_.start_step,
-           "Pass over this many steps of the first epoch");
+           "Pass over this many steps, from the start of the first epoch");
     Number("--steps", flags_.steps, "Stop when the job has taken this many");
     command_
         ->add_option("--skip", flags_.skips,

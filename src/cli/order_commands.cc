@@ -54,6 +54,12 @@ Result ExportCommand(const Flags& flags) {
   ISOFEED_ASSIGN_OR_RETURN(const Input input, OpenInput(flags));
   ISOFEED_RETURN_IF_ERROR(
       ExportOrder(input.dataset, input.options, flags.output));
+  ISOFEED_ASSIGN_OR_RETURN(const Iterator order,
+                           input.dataset.IterateOrder({.prefetch = 0}));
+  std::string text = "source\tname\n";
+  for (size_t i = 0; i < order.source_names().size(); ++i)
+    absl::StrAppend(&text, i, "\t", order.source_names()[i], "\n");
+  ISOFEED_RETURN_IF_ERROR(Print(text));
   return Outcome::kSuccess;
 }
 

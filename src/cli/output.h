@@ -1,5 +1,5 @@
-#ifndef ISOFEED_CLI_OUTPUT_H_
-#define ISOFEED_CLI_OUTPUT_H_
+#ifndef ISOFEED_SRC_CLI_OUTPUT_H_
+#define ISOFEED_SRC_CLI_OUTPUT_H_
 
 #include <cstdint>
 #include <string>
@@ -32,4 +32,4 @@ absl::Status PrintSummary(const Summary& summary, bool json);
 
 }  // namespace isofeed::cli
 
-#endif  // ISOFEED_CLI_OUTPUT_H_
+#endif  // ISOFEED_SRC_CLI_OUTPUT_H_

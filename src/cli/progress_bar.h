@@ -1,5 +1,5 @@
-#ifndef ISOFEED_CLI_PROGRESS_BAR_H_
-#define ISOFEED_CLI_PROGRESS_BAR_H_
+#ifndef ISOFEED_SRC_CLI_PROGRESS_BAR_H_
+#define ISOFEED_SRC_CLI_PROGRESS_BAR_H_
 
 #include <chrono>
 #include <cstdint>
@@ -34,4 +34,4 @@ class ProgressBar {
 
 }  // namespace isofeed::cli
 
-#endif  // ISOFEED_CLI_PROGRESS_BAR_H_
+#endif  // ISOFEED_SRC_CLI_PROGRESS_BAR_H_

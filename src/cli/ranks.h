@@ -1,5 +1,5 @@
-#ifndef ISOFEED_CLI_RANKS_H_
-#define ISOFEED_CLI_RANKS_H_
+#ifndef ISOFEED_SRC_CLI_RANKS_H_
+#define ISOFEED_SRC_CLI_RANKS_H_
 
 #include "absl/status/statusor.h"
 #include "isofeed/isofeed.h"
@@ -31,4 +31,4 @@ class Ranks {
 
 }  // namespace isofeed::cli
 
-#endif  // ISOFEED_CLI_RANKS_H_
+#endif  // ISOFEED_SRC_CLI_RANKS_H_

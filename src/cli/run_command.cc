@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "src/base/status.h"
 #include "src/cli/commands.h"
@@ -25,25 +24,16 @@ std::string PathFor(const std::string& pattern, Replica replica) {
         replica.index == kAllReplicas ? "all" : absl::StrCat(replica.index)}});
 }
 
-// Whether StepsInEpoch might have to plan the whole epoch.
-bool MayScan(const Dataset& dataset) {
-  const std::string spec = dataset.ToSpec();
-  const auto kinds = {"filter {", "pack {", "unbatch {",
-                      "bucket_by_sequence_length {"};
-  return std::ranges::any_of(
-      kinds, [&](const char* kind) { return absl::StrContains(spec, kind); });
-}
-
 // For the progress bar. 0 if unknown.
 uint64_t GuessSteps(const Input& input) {
   const IterateOptions& options = input.options;
   if (!ProgressBar::IsShown() || options.resume) return 0;
   if (options.steps != kEndless) return options.steps;
-  if (!options.replay && MayScan(input.dataset)) return 0;
-  const uint64_t steps = options.replay
-                             ? options.replay->steps()
-                             : input.dataset.StepsInEpoch().value_or(0) *
-                                   options.epochs.value_or(1);
+  const uint64_t steps =
+      options.replay
+          ? options.replay->steps()
+          : input.dataset.KnownStepsInEpoch().value_or(0).value_or(0) *
+                options.epochs.value_or(1);
   return steps - std::min(steps, options.start_step);
 }
 

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_DELIVER_PINNED_COPY_H_
-#define ISOFEED_DELIVER_PINNED_COPY_H_
+#ifndef ISOFEED_SRC_DELIVER_PINNED_COPY_H_
+#define ISOFEED_SRC_DELIVER_PINNED_COPY_H_
 
 #include <algorithm>
 #include <cstddef>
@@ -69,4 +69,4 @@ void GatherToPinned(std::byte* base, size_t row_bytes,
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_DELIVER_PINNED_COPY_H_
+#endif  // ISOFEED_SRC_DELIVER_PINNED_COPY_H_

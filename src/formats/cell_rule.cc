@@ -46,7 +46,8 @@ absl::StatusOr<CellRule> CellRule::Create(Feature feature,
   }
   if (dtype == DType::kFloat64) {
     rule.default_ = std::bit_cast<uint64_t>(value);
-  } else if (dtype == DType::kFloat32) {
+  } else if (dtype == DType::kFloat32 &&
+             std::isinf(static_cast<float>(value)) == std::isinf(value)) {
     rule.default_ = std::bit_cast<uint32_t>(static_cast<float>(value));
   } else if (value == 0) {
     rule.default_ = 0;

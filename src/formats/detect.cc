@@ -39,10 +39,17 @@ bool LooksLikeText(std::string_view head) {
          controls <= head.size() / 64;
 }
 
+std::string_view WithoutWrapper(std::string_view name) {
+  for (const std::string_view wrapper : {".gz", ".gzip", ".zlib", ".zz"}) {
+    if (name.ends_with(wrapper)) name.remove_suffix(wrapper.size());
+  }
+  return name;
+}
+
 // For an archive with no members, or a file whose first header is damaged.
 FileFormat FormatOfName(std::string_view name) {
   name.remove_prefix(name.rfind('/') + 1);
-  if (name.ends_with(".gz")) name.remove_suffix(3);
+  name = WithoutWrapper(name);
   if (name.ends_with(".tar") || name.ends_with(".tgz"))
     return FileFormat::kWebDataset;
   return name.find(".tfrecord") != std::string_view::npos
@@ -111,7 +118,7 @@ FileFormat FormatOfContent(std::string_view head, std::string_view name) {
   if (!LooksLikeText(head))
     return GuessWrapper(head).has_value() ? FileFormat::kAuto
                                           : FormatOfName(name);
-  if (name.ends_with(".gz")) name.remove_suffix(3);
+  name = WithoutWrapper(name);
   const std::string plain(name);
   return absl::EndsWithIgnoreCase(plain, ".jsonl") ||
                  absl::EndsWithIgnoreCase(plain, ".ndjson")

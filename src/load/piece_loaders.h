@@ -1,5 +1,5 @@
-#ifndef ISOFEED_LOAD_PIECE_LOADERS_H_
-#define ISOFEED_LOAD_PIECE_LOADERS_H_
+#ifndef ISOFEED_SRC_LOAD_PIECE_LOADERS_H_
+#define ISOFEED_SRC_LOAD_PIECE_LOADERS_H_
 
 #include <cstdint>
 #include <memory>
@@ -38,4 +38,4 @@ void FillWith(std::byte* begin, std::byte* end, const std::string& value);
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_LOAD_PIECE_LOADERS_H_
+#endif  // ISOFEED_SRC_LOAD_PIECE_LOADERS_H_

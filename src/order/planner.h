@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "isofeed/pipeline/dataset.h"
+#include "isofeed/pipeline/stage_options.h"
 #include "isofeed/sharding/replica.h"
 #include "src/order/node.h"
 

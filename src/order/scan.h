@@ -1,5 +1,5 @@
-#ifndef ISOFEED_ORDER_SCAN_H_
-#define ISOFEED_ORDER_SCAN_H_
+#ifndef ISOFEED_SRC_ORDER_SCAN_H_
+#define ISOFEED_SRC_ORDER_SCAN_H_
 
 #include <cstdint>
 #include <deque>
@@ -104,4 +104,4 @@ bool RenumberLeaves(absl::Span<uint64_t> cursors,
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_ORDER_SCAN_H_
+#endif  // ISOFEED_SRC_ORDER_SCAN_H_

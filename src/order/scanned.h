@@ -1,5 +1,5 @@
-#ifndef ISOFEED_ORDER_SCANNED_H_
-#define ISOFEED_ORDER_SCANNED_H_
+#ifndef ISOFEED_SRC_ORDER_SCANNED_H_
+#define ISOFEED_SRC_ORDER_SCANNED_H_
 
 #include <algorithm>
 #include <cstdint>
@@ -51,4 +51,4 @@ inline uint64_t BlockRowsFor(uint64_t pieces_per_row) {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_ORDER_SCANNED_H_
+#endif  // ISOFEED_SRC_ORDER_SCANNED_H_

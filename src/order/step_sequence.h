@@ -1,5 +1,5 @@
-#ifndef ISOFEED_ORDER_STEP_SEQUENCE_H_
-#define ISOFEED_ORDER_STEP_SEQUENCE_H_
+#ifndef ISOFEED_SRC_ORDER_STEP_SEQUENCE_H_
+#define ISOFEED_SRC_ORDER_STEP_SEQUENCE_H_
 
 #include <cstdint>
 #include <memory>
@@ -37,4 +37,4 @@ class StepSequence final : public Steps {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_ORDER_STEP_SEQUENCE_H_
+#endif  // ISOFEED_SRC_ORDER_STEP_SEQUENCE_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_ORDER_STEPS_H_
-#define ISOFEED_ORDER_STEPS_H_
+#ifndef ISOFEED_SRC_ORDER_STEPS_H_
+#define ISOFEED_SRC_ORDER_STEPS_H_
 
 #include <cstdint>
 #include <vector>
@@ -47,4 +47,4 @@ class Steps {
 
 }  // namespace isofeed::internal
 
-#endif  // ISOFEED_ORDER_STEPS_H_
+#endif  // ISOFEED_SRC_ORDER_STEPS_H_

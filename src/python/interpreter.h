@@ -1,5 +1,5 @@
-#ifndef ISOFEED_PYTHON_INTERPRETER_H_
-#define ISOFEED_PYTHON_INTERPRETER_H_
+#ifndef ISOFEED_SRC_PYTHON_INTERPRETER_H_
+#define ISOFEED_SRC_PYTHON_INTERPRETER_H_
 
 // Living with the interpreter: its lock, its signals and its exit.
 
@@ -65,4 +65,4 @@ void PrepareForExit();
 
 }  // namespace isofeed::python
 
-#endif  // ISOFEED_PYTHON_INTERPRETER_H_
+#endif  // ISOFEED_SRC_PYTHON_INTERPRETER_H_

@@ -1,5 +1,5 @@
-#ifndef ISOFEED_PYTHON_PARTS_H_
-#define ISOFEED_PYTHON_PARTS_H_
+#ifndef ISOFEED_SRC_PYTHON_PARTS_H_
+#define ISOFEED_SRC_PYTHON_PARTS_H_
 
 // The parts of the module isofeed._core. python/isofeed/_core.pyi has the
 // types.
@@ -27,4 +27,4 @@ Schema SchemaFromPython(nb::handle features);
 
 }  // namespace isofeed::python
 
-#endif  // ISOFEED_PYTHON_PARTS_H_
+#endif  // ISOFEED_SRC_PYTHON_PARTS_H_

@@ -1,4 +1,4 @@
-"""Builds and runs the samples in the README and the docs.
+"""Holds the README and the docs to the code: their samples, links and layers.
 
 samples.py source OUT          writes a program of every page's C++ samples
 samples.py run PROGRAM TOOL    runs it, and each line that calls the tool
@@ -67,7 +67,21 @@ def check_links(page):
             assert anchor in anchors, f"{page.name} links to {target}#{anchor}"
 
 
+def check_layers():
+    """Each folder includes only from itself, and from those that stand above it."""
+    table = (ROOT / "docs/architecture.md").read_text().split("## Folders")[1]
+    folders = re.findall(r"`src/(\w+)`", table.split("\n## ")[0])
+    for path in (ROOT / "src").glob("*/**/*.*"):
+        own = path.relative_to(ROOT / "src").parts[0]
+        allowed = folders[: folders.index(own) + 1]
+        if own in ("cli", "python"):
+            allowed = ["base", own]
+        for used in re.findall(r'#include "src/(\w+)/', path.read_text()):
+            assert used in allowed, f"{path} includes from src/{used}"
+
+
 def run(program, tool):
+    check_layers()
     calls = 0
     for page in PAGES:
         check_links(page)

@@ -276,6 +276,15 @@ TEST(Sources, SmallRowsAreTheSameWithAndWithoutTheirShortcut) {
   }
 }
 
+TEST(Order, StepsAreKnownUnlessTheyDependOnIt) {
+  const Dataset data = Range(10).Shuffle();
+  EXPECT_EQ(data.Batch(4).KnownStepsInEpoch().value(), 3);
+  EXPECT_EQ(data.Repeat().KnownStepsInEpoch().value(), kEndless);
+  EXPECT_EQ(
+      data.Take(5).FilterByValue("", {.max = 4}).KnownStepsInEpoch().value(),
+      std::nullopt);
+}
+
 TEST(Seeds, AnInputsOwnDoesNotSpreadToTheOthers) {
   const Dataset a = Range(3, {"a"}).WithSeed(1);
   const Dataset b = Range(3, {"b"});

@@ -186,6 +186,8 @@ TEST(Recording, KeepsMasksAndCanSkipSteps) {
       data, folder / "tail", {.epochs = 2, .skipped_steps = {{0, 12, 17}}});
   EXPECT_EQ(Drain(data, {.start_step = 20, .replay = no_tail})[0].position,
             (Position{1, 3}));
+  EXPECT_THAT(FailureOf(data, {.first_epoch = 2, .skipped_steps = {{0, 1, 2}}}),
+              Mentions("epoch 0", "begins with epoch 2"));
   EXPECT_THAT(FailureOf(data, {.epochs = 2, .skipped_steps = {{0, 20, 22}}}),
               Mentions("an epoch has 17"));
 }
