@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "isofeed/pipeline/verify.h"
-#include "src/api/access.h"
 #include "src/api/run.h"
 #include "src/replay/log_format.h"
 #include "src/replay/row_hashes.h"
@@ -18,14 +17,7 @@ namespace isofeed::internal {
 using LoggedSteps = absl::Span<const LoggedStep>;
 
 // Says where a fault is, in its fields and in its description.
-inline Fault PlaceFault(Fault fault, Position position, int replica) {
-  fault.position = position;
-  fault.replica = replica;
-  fault.description =
-      absl::StrCat("replica ", replica, ", epoch ", position.epoch, ", step ",
-                   position.step, ": ", fault.description);
-  return fault;
-}
+Fault PlaceFault(Fault fault, Position position, int replica);
 
 // Compares each step's log lines with the batch that the step must have been.
 class StepVerifier {
@@ -33,186 +25,22 @@ class StepVerifier {
   using Cause = Fault::Cause;
 
   StepVerifier(const Logs& logs, Run& run, const proto::Identity& identity,
-               Fingerprint print, bool whole_job)
-      : logs_(logs),
-        run_(run),
-        print_(print),
-        whole_job_(whole_job),
-        changed_sources_(logs.runs.size()) {
-    for (const proto::SourceFingerprint& source : identity.sources()) {
-      source_ids_.push_back(HashName(source.name()));
-      for (size_t i = 0; i < logs.runs.size(); ++i) {
-        const auto logged = logs.runs[i].source_hashes.find(source.name());
-        if (logged != logs.runs[i].source_hashes.end() &&
-            logged->second != source.hash())
-          changed_sources_[i] = source.name();
-      }
-    }
-    for (const LoggedStep& step : logs.steps)
-      last_steps_[{logs.runs[step.run].replica_count, step.replica}] =
-          step.position;
-  }
+               Fingerprint print, bool whole_job);
 
   std::optional<Fault> Check(const Batch& batch, LoggedSteps lines,
-                             Tally& tally) {
-    const Position position = {batch.epoch(), batch.step()};
-    if (auto fault = CheckCoverage(position, lines)) return fault;
-    records_ = batch.records();
-    const uint64_t first_position =
-        batch.step() * run_.job().pipeline()->order.batch_size;
-    const RowHashes order = RowHashes::OfRecords(records_, source_ids_,
-                                                 batch.epoch(), first_position);
-    std::vector<RowHashes> features;
-    for (size_t i = 0; i < batch.schema().size(); ++i)
-      features.push_back(RowHashes::OfFeature(batch, i, first_position));
-
-    Tally sum;
-    for (const LoggedStep& line : lines) {
-      const RowRange owned =
-          RowsOf({line.replica, logs_.runs[line.run].replica_count},
-                 Access::PlanOf(batch).batch_size);
-      const RowRange rows = {std::min(owned.begin, batch.global_rows()),
-                             std::min(owned.end, batch.global_rows())};
-      std::optional<Fault> fault = CheckOrder(line, order, rows);
-      if (!fault && line.content && !features.empty())
-        fault = CheckContent(line, batch, features, rows, sum);
-      if (fault) return PlaceFault(*fault, position, line.replica);
-      if (!changed_data_ && !changed_sources_[line.run].empty())
-        changed_data_ = PlaceFault(ChangedData(line), position, line.replica);
-      sum += {.elements = line.elements, .order = line.order};
-    }
-    tally += sum;
-    return std::nullopt;
-  }
+                             Tally& tally);
 
   // Data that differs although no checksum did, as order checksums cannot.
   const std::optional<Fault>& changed_data() const { return changed_data_; }
 
  private:
-  Fault ChangedData(const LoggedStep& line) const {
-    return {
-        .cause = Cause::kChangedData,
-        .description = absl::StrCat("its source \"", changed_sources_[line.run],
-                                    "\" had other data than is there now")};
-  }
-
-  std::optional<Fault> CheckCoverage(Position position, LoggedSteps lines) {
-    for (size_t i = 1; i < lines.size(); ++i) {
-      const LoggedStep& line = lines[i];
-      const LoggedRun& run = logs_.runs[line.run];
-      const LoggedRun& before = logs_.runs[lines[i - 1].run];
-      if (run.replica_count != before.replica_count)
-        return PlaceFault(
-            {.description = absl::StrCat(
-                 run.path, " counts ", run.replica_count, " replicas, but ",
-                 before.path, " counts ", before.replica_count)},
-            position, line.replica);
-      if (run.masked != before.masked)
-        return PlaceFault({.cause = Cause::kOtherPipeline,
-                           .description = absl::StrCat(
-                               "it masked other records than replica ",
-                               lines[i - 1].replica)},
-                          position, line.replica);
-      if (line.replica != lines[i - 1].replica) continue;
-      if (&run == &before)
-        return PlaceFault({.cause = Cause::kRepeatedStep,
-                           .description = "it used this step twice"},
-                          position, line.replica);
-      return PlaceFault({.cause = Cause::kDoubledReplica,
-                         .description = absl::StrCat(
-                             "two processes had this one rank, and wrote ",
-                             before.path, " and ", run.path)},
-                        position, line.replica);
-    }
-    if (!lines.empty() || count_ == 0)
-      count_ = logs_.runs[(lines.empty() ? logs_.steps[0] : lines[0]).run]
-                   .replica_count;
-    for (int replica = 0; replica < count_; ++replica) {
-      if (!lines.empty() && lines.front().replica == replica) {
-        lines.remove_prefix(1);
-        continue;
-      }
-      const auto last = last_steps_.find({count_, replica});
-      if (last != last_steps_.end() && last->second > position)
-        return PlaceFault({.cause = Cause::kSkippedStep,
-                           .description = "it skipped this step"},
-                          position, replica);
-      if (whole_job_)
-        return PlaceFault(
-            {.cause = Cause::kMissingReplica,
-             .description =
-                 last == last_steps_.end()
-                     ? absl::StrCat("this rank of ", count_,
-                                    " is missing from the logs")
-                     : "its log stops before this step, while others go on"},
-            position, replica);
-    }
-    return std::nullopt;
-  }
-
+  Fault ChangedData(const LoggedStep& line) const;
+  std::optional<Fault> CheckCoverage(Position position, LoggedSteps lines);
   std::optional<Fault> CheckOrder(const LoggedStep& line,
-                                  const RowHashes& order, RowRange rows) const {
-    const LoggedRun& run = logs_.runs[line.run];
-    if (run.seed != print_.seed)
-      return Fault{
-          .cause = Cause::kOtherSeed,
-          .description = absl::StrCat("it ran with the seed ", run.seed,
-                                      ", not ", print_.seed)};
-    if (line.elements == rows.size() && line.order == order.Sum(rows))
-      return std::nullopt;
-    if (!changed_sources_[line.run].empty()) return ChangedData(line);
-    Fault fault = ExplainOrder(order, rows, line.elements, line.order);
-    if (fault.rows.empty() && run.pipeline != print_.pipeline)
-      return Fault{.cause = Cause::kOtherPipeline,
-                   .description = "it ran another pipeline than this one"};
-    return fault;
-  }
-
+                                  const RowHashes& order, RowRange rows) const;
   std::optional<Fault> CheckContent(const LoggedStep& line, const Batch& batch,
                                     const std::vector<RowHashes>& features,
-                                    RowRange rows, Tally& sum) const {
-    const auto mask = batch.mask().values<bool>();
-    std::vector<bool> counted(mask.begin(), mask.end());
-    const auto& masked = logs_.runs[line.run].masked;
-    for (size_t i = 0; !masked.empty() && i < records_.size(); ++i) {
-      if (masked.contains(
-              {run_.source_names()[records_[i].source], records_[i].record}))
-        counted[records_[i].row] = false;
-    }
-    Checksum expected;
-    for (uint64_t row = rows.begin; row < rows.end; ++row) {
-      sum.masked += counted[row] ? 0 : 1;
-      for (size_t i = 0; counted[row] && i < features.size(); ++i)
-        expected += features[i].Term(row);
-    }
-    sum.content += expected;
-    if (expected == line.content) return std::nullopt;
-
-    for (const RecordRef& record : records_) {
-      for (size_t i = 0; i < features.size() && record.row >= rows.begin &&
-                         record.row < rows.end;
-           ++i) {
-        if (!features[i].SoleChange(record.row, expected, *line.content))
-          continue;
-        return Fault{.cause = Cause::kChangedData,
-                     .rows = {record.row},
-                     .description = absl::StrCat(
-                         "the data has changed: \"", batch.schema()[i].name,
-                         "\" had other bytes in row ", record.row, " (record ",
-                         record.record, " of \"",
-                         run_.source_names()[record.source], "\")")};
-      }
-    }
-    if (logs_.runs[line.run].pipeline != print_.pipeline)
-      return Fault{
-          .cause = Cause::kOtherPipeline,
-          .description =
-              "it had the right records, but ran another pipeline on them"};
-    return Fault{.cause = Cause::kChangedData,
-                 .description =
-                     "it had the right records but other bytes: the data or a "
-                     "map's code has changed"};
-  }
+                                    RowRange rows, Tally& sum) const;
 
   const Logs& logs_;
   Run& run_;

@@ -73,8 +73,10 @@ absl::StatusOr<Iterator> IterateLogged(const Dataset& dataset, const Logs& logs,
                             .epochs = kEndless,
                             .start_step = start.step,
                             .checksums = Checksums::kNone,
-                            .replay = verify.replay,
-                            .skipped_steps = latest.skipped};
+                            .replay = verify.replay};
+  for (const StepRange& range : latest.skipped) {
+    if (range.epoch >= start.epoch) options.skipped_steps.push_back(range);
+  }
   for (const auto& [source, record] : masked)
     options.masked_records.push_back({source, record});
   const bool content =

@@ -76,6 +76,15 @@ TEST_F(VerifyTest, AcceptsAJobThatWasResumedOnOtherReplicas) {
                 .order);
 }
 
+TEST_F(VerifyTest, AcceptsTheLogOfALaterEpochAlone) {
+  const Checkpoint saved =
+      SaveAfter(data_, 20, {.epochs = 2, .skipped_steps = {{0, 2, 4}}});
+  Train("later", {.epochs = 2, .resume = saved});
+  const Verdict verdict = Verify(data_, logs_).value();
+  EXPECT_FALSE(verdict.fault);
+  EXPECT_EQ(verdict.steps, 12);
+}
+
 TEST_F(VerifyTest, TellsARestartFromADoubledRank) {
   const Checkpoint saved = SaveAfter(data_, 4);
   for (const int replica : {0, 1})
