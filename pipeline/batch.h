@@ -75,13 +75,14 @@ struct MicroBatch {
 
 // One replica's slice of one global batch, and a lease on the buffers that hold
 // it: destroying it lets the pipeline fill them again. It may outlive its
-// iterator, and may be read and destroyed on any thread.
+// iterator, and may be read and destroyed on any thread. Its values
+// are yours to overwrite; its checksums are of what was delivered.
 //
 // On a GPU, work queued on the device's stream while the Batch lives sees its
 // data, however late that work runs. The host is never synchronised.
 class Batch {
  public:
-  // The end of the data. No other method may be called on such a batch.
+  // The end of the data. The methods of such a batch throw std::logic_error.
   Batch() = default;
   Batch(Batch&&) noexcept = default;
   Batch& operator=(Batch&&) noexcept = default;
@@ -143,6 +144,8 @@ class Batch {
   };
 
   explicit Batch(internal::Shard* shard) : shard_(shard) {}
+
+  internal::Shard& shard() const;
 
   std::unique_ptr<internal::Shard, Releaser> shard_;
 };

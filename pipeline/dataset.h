@@ -29,7 +29,7 @@ class DatasetAccess;
 //
 // Building never fails. The stages are checked and the files are opened once,
 // by the first method that returns a status, and errors surface there.
-class Dataset {
+class [[nodiscard]] Dataset {
  public:
   // A permutation of all rows, new in each epoch and pass.
   Dataset Shuffle(const ShuffleOptions& options = {}) const;
@@ -112,7 +112,8 @@ class Dataset {
   absl::StatusOr<Iterator> Iterate(const IterateOptions& options = {}) const;
 
   // The same steps without reading payloads. Batches have no features, only
-  // records() and the order checksum.
+  // records() and the order checksum. Maps need not be bound, unless
+  // the order depends on them.
   absl::StatusOr<Iterator> IterateOrder(
       const IterateOptions& options = {}) const;
 

@@ -71,8 +71,10 @@ struct IterateOptions {
   std::optional<Checkpoint> resume = {};
   // Takes the order and the seed from a recording of this same pipeline.
   std::optional<Recording> replay = {};
-  // Records the rows of this process's replicas in this file. A resumed run
-  // cuts it back to the checkpoint and adds to it.
+  // Records the rows of this process's replicas in this file, where
+  // "{replica}" stands for the replica's number. It replaces an older
+  // recording, but a resumed run cuts that back to the checkpoint and adds to
+  // it.
   std::string record_to = {};
 
   // Neither of these moves anything else, and checkpoints keep both.
@@ -128,8 +130,8 @@ class Iterator {
   // A checkpoint of the steps delivered so far. It also writes the recording
   // to the disk, so every replica that records should call it. `combined` is
   // the sum of every replica's JobTally, for the checkpoint to carry; an
-  // iterator that feeds them all knows it already. A sum that lacks elements
-  // is refused.
+  // iterator that feeds them all knows it already. Only its count of elements
+  // is checked here; Verify checks the rest.
   absl::StatusOr<Checkpoint> Save(std::optional<Tally> combined = {});
 
   // Ends the run early, stops its threads and completes its recording. Batches,

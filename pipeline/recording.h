@@ -43,6 +43,7 @@ class Recording {
   // The pipeline that was recorded. Its files are looked for in `data_root`,
   // if given, or else where they were and where they would be had they moved
   // with the recording.
+  absl::StatusOr<Dataset> LoadDataset() const;
   absl::StatusOr<Dataset> LoadDataset(const Bindings& bindings,
                                       const std::string& data_root = "") const;
 

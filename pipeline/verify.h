@@ -26,7 +26,8 @@ absl::StatusOr<Tally> ExpectedTally(const Dataset& dataset,
 // Verify. Give each process its own. Use it from one thread at a time.
 class ChecksumLog {
  public:
-  // Replaces the file, or adds to it if the iterator was resumed.
+  // Replaces the file, or adds to it if the iterator was resumed. In the path,
+  // "{replica}" stands for the replica's number.
   static absl::StatusOr<ChecksumLog> Open(const std::string& path,
                                           Iterator& iterator);
 
@@ -34,6 +35,8 @@ class ChecksumLog {
   ChecksumLog& operator=(ChecksumLog&&) noexcept;
   ~ChecksumLog();
 
+  // Logs the checksums of what was delivered, whatever has been written into
+  // the batch since.
   absl::Status Add(const Batch& batch);
   // Logs `used` in place of batch.records(). A trainer that carries the records
   // along with the rows can so check its own handling of them too.
@@ -54,7 +57,11 @@ struct VerifyOptions {
   // Reads the payloads of the steps that have a content checksum.
   bool content = true;
   // False if the logs are those of only some replicas.
-  bool whole_job = true;
+  bool all_replicas = true;
+  // How far the logs must go, counted from their first epoch and step. With
+  // both, the nearer end serves. With neither, they may stop anywhere.
+  std::optional<uint64_t> epochs = {};
+  std::optional<uint64_t> steps = {};
 };
 
 struct Fault {
@@ -62,7 +69,7 @@ struct Fault {
     kUnknown,
     kOtherSeed,
     kOtherPipeline,
-    kChangedData,
+    kChangedData,  // Or a map that gave other bytes.
     kDoubledReplica,
     kMissingReplica,
     kSkippedStep,
@@ -70,6 +77,7 @@ struct Fault {
     kSwappedRows,
     kDroppedRow,
     kRepeatedRow,
+    kStoppedEarly,
   };
 
   Cause cause = Cause::kUnknown;
@@ -82,9 +90,12 @@ struct Fault {
 };
 
 struct Verdict {
-  // Steps that were right, and their tally over the replicas.
+  // Steps whose checksums were right, and their tally over the replicas. Its
+  // content checksum is zero unless the bytes of all were checked.
   uint64_t steps = 0;
   Tally tally = {};
+  // Just past the last of them.
+  Position end = {};
   // The earliest, if there is any.
   std::optional<Fault> fault = {};
 };

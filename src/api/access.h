@@ -23,7 +23,7 @@ class Access {
   }
   static Run& Of(Iterator& iterator) { return *iterator.run_; }
   static const StepPlan& PlanOf(const Batch& batch) {
-    return batch.shard_->slot->plan;
+    return batch.shard().slot->plan;
   }
 
   static Checkpoint Wrap(std::shared_ptr<const proto::Checkpoint> state) {

@@ -41,19 +41,26 @@ void Batch::Releaser::operator()(internal::Shard* shard) const {
   internal::Ring::Release(*shard);
 }
 
-uint64_t Batch::epoch() const { return shard_->slot->plan.epoch; }
-uint64_t Batch::step() const { return shard_->slot->plan.step; }
-int Batch::replica() const { return shard_->replica; }
-Device Batch::device() const { return shard_->device; }
-size_t Batch::rows() const { return shard_->rows; }
-uint64_t Batch::first_row() const { return shard_->first_row; }
-uint64_t Batch::global_rows() const { return shard_->slot->plan.valid_rows; }
-const Schema& Batch::schema() const { return shard_->slot->format->schema; }
-const Tensor& Batch::mask() const& { return shard_->mask; }
-const Tally& Batch::tally() const { return shard_->tally; }
+internal::Shard& Batch::shard() const {
+  if (shard_ == nullptr)
+    throw std::logic_error(
+        "isofeed: this Batch is the end of the data; test it as a bool first");
+  return *shard_;
+}
+
+uint64_t Batch::epoch() const { return shard().slot->plan.epoch; }
+uint64_t Batch::step() const { return shard().slot->plan.step; }
+int Batch::replica() const { return shard().replica; }
+Device Batch::device() const { return shard().device; }
+size_t Batch::rows() const { return shard().rows; }
+uint64_t Batch::first_row() const { return shard().first_row; }
+uint64_t Batch::global_rows() const { return shard().slot->plan.valid_rows; }
+const Schema& Batch::schema() const { return shard().slot->format->schema; }
+const Tensor& Batch::mask() const& { return shard().mask; }
+const Tally& Batch::tally() const { return shard().tally; }
 
 const Tensor& Batch::operator[](size_t feature) const& {
-  return shard_->tensors.at(feature);
+  return shard().tensors.at(feature);
 }
 
 const Tensor& Batch::operator[](const std::string& name) const& {
@@ -61,14 +68,14 @@ const Tensor& Batch::operator[](const std::string& name) const& {
   if (!feature.ok())
     throw std::out_of_range(
         absl::StrCat("isofeed: ", feature.status().message()));
-  return shard_->tensors[*feature];
+  return shard().tensors[*feature];
 }
 
 std::vector<RecordRef> Batch::records() const {
-  const internal::Slot& slot = *shard_->slot;
+  const internal::Slot& slot = *shard().slot;
   std::vector<RecordRef> records;
-  records.reserve(shard_->valid_rows);
-  for (uint64_t row = first_row(); row < first_row() + shard_->valid_rows;
+  records.reserve(shard().valid_rows);
+  for (uint64_t row = first_row(); row < first_row() + shard().valid_rows;
        ++row) {
     for (const internal::Piece& piece :
          slot.plan.rows[row - slot.plan.first_row]) {
@@ -88,7 +95,7 @@ std::vector<MicroBatch> Batch::Split(int count) const {
     MicroBatch& part = parts[i];
     part.rows = RowsOf({i, count}, rows());
     part.mask = SliceRows(mask(), part.rows);
-    for (const Tensor& tensor : shard_->tensors)
+    for (const Tensor& tensor : shard().tensors)
       part.tensors.push_back(SliceRows(tensor, part.rows));
   }
   return parts;
@@ -103,12 +110,12 @@ absl::Status Batch::CopyTo(const Tensor& tensor, void* destination,
         "the tensor has ", bytes, " bytes but the destination holds ",
         destination == nullptr ? 0 : capacity_bytes, "; make it larger");
   }
-  return shard_->staging->Copy(destination, tensor.data, bytes,
-                               shard_->device.stream);
+  return shard().staging->Copy(destination, tensor.data, bytes,
+                               shard().device.stream);
 }
 
 absl::Status Batch::UseOnStream(CUstream_st* stream) const {
-  return shard_->staging->UseOn(stream);
+  return shard().staging->UseOn(stream);
 }
 
 }  // namespace isofeed

@@ -8,6 +8,7 @@
 #include "isofeed/pipeline/verify.h"
 #include "src/api/access.h"
 #include "src/api/run.h"
+#include "src/base/replica_path.h"
 #include "src/base/status.h"
 #include "src/base/whole_file.h"
 #include "src/replay/log_format.h"
@@ -83,9 +84,10 @@ ChecksumLog::ChecksumLog(ChecksumLog&&) noexcept = default;
 ChecksumLog& ChecksumLog::operator=(ChecksumLog&&) noexcept = default;
 ChecksumLog::~ChecksumLog() = default;
 
-absl::StatusOr<ChecksumLog> ChecksumLog::Open(const std::string& path,
+absl::StatusOr<ChecksumLog> ChecksumLog::Open(const std::string& pattern,
                                               Iterator& iterator) {
   internal::Run& run = internal::Access::Of(iterator);
+  const std::string path = internal::PathFor(pattern, run.replica());
   if (run.checksums() == Checksums::kNone)
     return internal::Invalid(path,
                              ": the iterator computes no checksums; leave "

@@ -159,6 +159,10 @@ absl::StatusOr<Dataset> Recording::LoadDataset(
   return best;
 }
 
+absl::StatusOr<Dataset> Recording::LoadDataset() const {
+  return LoadDataset({});
+}
+
 uint64_t Recording::steps() const { return file_->steps(); }
 bool Recording::complete() const { return file_->complete(); }
 

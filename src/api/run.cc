@@ -7,6 +7,7 @@
 #include "src/api/access.h"
 #include "src/api/ring_options.h"
 #include "src/base/log.h"
+#include "src/base/replica_path.h"
 #include "src/base/status.h"
 #include "src/base/threads.h"
 #include "src/replay/recording_file.h"
@@ -31,6 +32,7 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Start(const Dataset& dataset,
   ISOFEED_ASSIGN_OR_RETURN(std::vector<Device> devices, DevicesOf(options));
   if (!load_payloads) devices.assign(devices.size(), {});
   ISOFEED_ASSIGN_OR_RETURN(Job created, Job::Create(dataset, options));
+  if (load_payloads) ISOFEED_RETURN_IF_ERROR(created.pipeline()->loadable);
   std::unique_ptr<Run> run(new Run(std::move(created), options));
   if (!load_payloads)
     run->checksums_ = std::min(run->checksums_, Checksums::kOrder);
@@ -50,7 +52,8 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Start(const Dataset& dataset,
   ISOFEED_ASSIGN_OR_RETURN(run->ring_, Ring::Start(std::move(filler), ring));
   // Last, so that a run that cannot start leaves the file as it was.
   if (!options.record_to.empty())
-    ISOFEED_RETURN_IF_ERROR(run->StartRecording(options.record_to));
+    ISOFEED_RETURN_IF_ERROR(
+        run->StartRecording(PathFor(options.record_to, options.replica)));
   return run;
 }
 
@@ -94,6 +97,12 @@ absl::Status Run::ReachEnd() {
     LogWarning(absl::StrCat("the epoch ended ", wanted - steps(),
                             " short of the steps that were asked for; give "
                             "more epochs to go on"));
+  else if (const Position start = job_.start().next;
+           progress_.steps == 0 && wanted > 0 && start != Position{} &&
+           !resumed_)
+    LogWarning(absl::StrCat("there is no step to deliver from epoch ",
+                            start.epoch, ", step ", start.step,
+                            "; start earlier, or give more epochs"));
   return EndRecording();
 }
 

@@ -12,6 +12,7 @@
 #include "src/compile/limits.h"
 #include "src/compile/walk_spec.h"
 #include "src/load/memory_sources.h"
+#include "src/replay/log_format.h"
 
 namespace isofeed {
 
@@ -42,6 +43,10 @@ absl::StatusOr<Dataset> ParseSpecText(absl::string_view text,
   absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
   if (absl::StartsWith(text, "\xFF\xFE") || absl::StartsWith(text, "\xFE\xFF"))
     return Invalid(origin, ": it is UTF-16 text; save it as UTF-8");
+  if (absl::StartsWith(text, kLogTitle) || absl::StrContains(text, '\0'))
+    return Invalid(
+        origin,
+        ": it is data or a log, not a spec; give a text file of stages");
   FirstParseError error;
   google::protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);

@@ -18,11 +18,11 @@ Fault PlaceFault(Fault fault, Position position, int replica) {
 
 StepVerifier::StepVerifier(const Logs& logs, Run& run,
                            const proto::Identity& identity, Fingerprint print,
-                           bool whole_job)
+                           bool all_replicas)
     : logs_(logs),
       run_(run),
       print_(print),
-      whole_job_(whole_job),
+      all_replicas_(all_replicas),
       changed_sources_(logs.runs.size()) {
   for (const proto::SourceFingerprint& source : identity.sources()) {
     source_ids_.push_back(HashName(source.name()));
@@ -61,12 +61,14 @@ std::optional<Fault> StepVerifier::Check(const Batch& batch, LoggedSteps lines,
     std::optional<Fault> fault = CheckOrder(line, order, rows);
     if (!fault && line.content && !features.empty())
       fault = CheckContent(line, batch, features, rows, sum);
+    all_content_ &= line.content && !features.empty();
     if (fault) return PlaceFault(*fault, position, line.replica);
     if (!changed_data_ && !changed_sources_[line.run].empty())
       changed_data_ = PlaceFault(ChangedData(line), position, line.replica);
     sum += {.elements = line.elements, .order = line.order};
   }
   tally += sum;
+  if (!all_content_) tally.content = {};
   return std::nullopt;
 }
 
@@ -119,7 +121,7 @@ std::optional<Fault> StepVerifier::CheckCoverage(Position position,
       return PlaceFault(
           {.cause = Cause::kSkippedStep, .description = "it skipped this step"},
           position, replica);
-    if (whole_job_)
+    if (all_replicas_)
       return PlaceFault(
           {.cause = Cause::kMissingReplica,
            .description =
@@ -145,8 +147,10 @@ std::optional<Fault> StepVerifier::CheckOrder(const LoggedStep& line,
   if (!changed_sources_[line.run].empty()) return ChangedData(line);
   Fault fault = ExplainOrder(order, rows, line.elements, line.order);
   if (fault.rows.empty() && run.pipeline != print_.pipeline)
-    return Fault{.cause = Cause::kOtherPipeline,
-                 .description = "it ran another pipeline than this one"};
+    return Fault{
+        .cause = Cause::kOtherPipeline,
+        .description =
+            "it ran another pipeline than this one; compare the two specs"};
   return fault;
 }
 
@@ -178,11 +182,14 @@ std::optional<Fault> StepVerifier::CheckContent(
         continue;
       return Fault{.cause = Cause::kChangedData,
                    .rows = {record.row},
-                   .description = absl::StrCat(
-                       "the data has changed: \"", batch.schema()[i].name,
-                       "\" had other bytes in row ", record.row, " (record ",
-                       record.record, " of \"",
-                       run_.source_names()[record.source], "\")")};
+                   .description =
+                       absl::StrCat(run_.job().pipeline()->has_maps
+                                        ? "the data, or what a map makes of it,"
+                                        : "the data",
+                                    " has changed: \"", batch.schema()[i].name,
+                                    "\" had other bytes in row ", record.row,
+                                    " (record ", record.record, " of \"",
+                                    run_.source_names()[record.source], "\")")};
     }
   }
   if (logs_.runs[line.run].pipeline != print_.pipeline)

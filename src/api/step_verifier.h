@@ -25,7 +25,7 @@ class StepVerifier {
   using Cause = Fault::Cause;
 
   StepVerifier(const Logs& logs, Run& run, const proto::Identity& identity,
-               Fingerprint print, bool whole_job);
+               Fingerprint print, bool all_replicas);
 
   std::optional<Fault> Check(const Batch& batch, LoggedSteps lines,
                              Tally& tally);
@@ -45,13 +45,15 @@ class StepVerifier {
   const Logs& logs_;
   Run& run_;
   Fingerprint print_;
-  bool whole_job_;
+  bool all_replicas_;
   std::vector<uint64_t> source_ids_;
   // For each run, a source whose data differs from that at hand.
   std::vector<std::string> changed_sources_;
   // The last step of each (replica count, replica).
   std::map<std::pair<int, int>, Position> last_steps_;
   int count_ = 0;
+  // Whether every line so far has had its bytes checked.
+  bool all_content_ = true;
   std::vector<RecordRef> records_;
   std::optional<Fault> changed_data_;
 };

@@ -121,7 +121,7 @@ absl::StatusOr<Verdict> Verify(const Dataset& dataset,
   ISOFEED_ASSIGN_OR_RETURN(const Fingerprint print,
                            iterator.ComputeFingerprint());
   internal::StepVerifier verifier(logs, run, *identity, print,
-                                  options.whole_job);
+                                  options.all_replicas);
 
   Verdict verdict;
   for (internal::LoggedSteps rest = logs.steps; !rest.empty();
@@ -140,8 +140,19 @@ absl::StatusOr<Verdict> Verify(const Dataset& dataset,
     verdict.fault = verifier.Check(batch, rest.first(count), verdict.tally);
     if (verdict.fault) return verdict;
     rest.remove_prefix(count);
+    verdict.end = {batch.epoch(), batch.step() + 1};
   }
   verdict.fault = verifier.changed_data();
+  if (verdict.fault || (!options.epochs && !options.steps) ||
+      verdict.steps >= options.steps.value_or(kEndless))
+    return verdict;
+  ISOFEED_ASSIGN_OR_RETURN(const Batch next, iterator.Next());
+  if (next && next.epoch() - logs.steps[0].position.epoch <
+                  options.epochs.value_or(kEndless))
+    verdict.fault = internal::PlaceFault(
+        {.cause = Fault::Cause::kStoppedEarly,
+         .description = "all the logs stop before this step"},
+        {next.epoch(), next.step()}, logs.steps.back().replica);
   return verdict;
 }
 

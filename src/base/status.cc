@@ -4,6 +4,7 @@
 
 #include <exception>
 #include <new>
+#include <stdexcept>
 
 namespace isofeed::internal {
 
@@ -17,6 +18,8 @@ absl::Status CurrentException() {
   } catch (const std::bad_alloc&) {
     return absl::ResourceExhaustedError(
         "out of memory; lower the batch size or the prefetch depth");
+  } catch (const std::invalid_argument& exception) {
+    return absl::InvalidArgumentError(exception.what());
   } catch (const std::exception& exception) {
     return absl::UnknownError(exception.what());
   } catch (...) {

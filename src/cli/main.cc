@@ -103,6 +103,9 @@ class CommandLine {
         ->required()
         ->type_name("");
     Seed();
+    Number("--epochs", flags_.epochs,
+           "The logs must reach the end of this many");
+    Number("--steps", flags_.steps, "The logs must hold this many");
     command_->add_flag("--order-only", flags_.order_only, "Read no payloads");
     command_->add_flag("--partial", flags_.partial,
                        "The logs are those of only some replicas");

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/strings/str_replace.h"
+#include "src/base/replica_path.h"
 #include "src/base/status.h"
 #include "src/cli/commands.h"
 #include "src/cli/input.h"
@@ -16,13 +16,6 @@
 namespace isofeed::cli {
 
 namespace {
-
-std::string PathFor(const std::string& pattern, Replica replica) {
-  return absl::StrReplaceAll(
-      pattern,
-      {{"{replica}",
-        replica.index == kAllReplicas ? "all" : absl::StrCat(replica.index)}});
-}
 
 // For the progress bar. 0 if unknown.
 uint64_t GuessSteps(const Input& input) {
@@ -58,17 +51,16 @@ absl::Status SaveCheckpoint(Iterator& iterator, const Ranks& ranks,
                            iterator.Save(combined));
   // Every rank's recording must reach the disk before the checkpoint does.
   ranks.WaitForAll();
-  return ranks.leads() ? checkpoint.Write(PathFor(path, iterator.replica()))
-                       : absl::OkStatus();
+  return ranks.leads()
+             ? checkpoint.Write(internal::PathFor(path, iterator.replica()))
+             : absl::OkStatus();
 }
 
 absl::Status Consume(Iterator& iterator, const Flags& flags, const Ranks& ranks,
                      ProgressBar& bar) {
   std::optional<ChecksumLog> log;
   if (!flags.log.empty()) {
-    ISOFEED_ASSIGN_OR_RETURN(
-        log,
-        ChecksumLog::Open(PathFor(flags.log, iterator.replica()), iterator));
+    ISOFEED_ASSIGN_OR_RETURN(log, ChecksumLog::Open(flags.log, iterator));
   }
   while (true) {
     ISOFEED_ASSIGN_OR_RETURN(const std::vector<Batch> batches,
@@ -116,7 +108,7 @@ Result TakeSteps(const Flags& flags, Payloads payloads) {
     ISOFEED_ASSIGN_OR_RETURN(options.replica, ranks.Join());
   }
   options.checksums = Checksums::kOrderAndContent;
-  options.record_to = PathFor(flags.output, options.replica);
+  options.record_to = flags.output;
   ISOFEED_RETURN_IF_ERROR(CheckBeforeRecording(input));
   ISOFEED_ASSIGN_OR_RETURN(Iterator iterator, StartFinite(input, payloads));
   ISOFEED_RETURN_IF_ERROR(ranks.CheckAgree(iterator));

@@ -12,12 +12,16 @@ Result VerifyCommand(const Flags& flags) {
                                   {.seed = flags.seed,
                                    .replay = input.options.replay,
                                    .content = !flags.order_only,
-                                   .whole_job = !flags.partial}));
+                                   .all_replicas = !flags.partial,
+                                   .epochs = flags.epochs,
+                                   .steps = flags.steps}));
   if (verdict.fault) {
     ISOFEED_RETURN_IF_ERROR(Print(verdict.fault->description + "\n"));
     return Outcome::kDifference;
   }
-  ISOFEED_RETURN_IF_ERROR(Print("the logs are right\n"));
+  ISOFEED_RETURN_IF_ERROR(Print(
+      absl::StrCat("the logs are right, and end after epoch ",
+                   verdict.end.epoch, ", step ", verdict.end.step - 1, "\n")));
   ISOFEED_RETURN_IF_ERROR(
       PrintSummary({.steps = verdict.steps,
                     .total = verdict.tally,

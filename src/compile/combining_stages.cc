@@ -49,7 +49,8 @@ absl::StatusOr<std::vector<NodePtr>> AdoptAlternatives(Chains& inputs,
       return Invalid("the schemas differ: inputs[0] has {", ToString(schema),
                      "} but inputs[", i, "] has {",
                      ToString(inputs[i].schema()),
-                     "}; cast, select or rename features to match");
+                     "}; cast, select or rename features to match, or change a "
+                     "shape with a map");
     }
   }
   // Conversions that all inputs share can wait, and so still run on a GPU.

@@ -47,6 +47,9 @@ struct CompiledPipeline {
   std::optional<int> prefetch;
   uint64_t bad_record_limit = 0;
   bool decodes_images = false;
+  bool has_maps = false;
+  // Not OK if a map has no function, so that only the order can be had.
+  absl::Status loadable;
 };
 
 }  // namespace isofeed::internal

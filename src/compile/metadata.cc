@@ -133,7 +133,8 @@ absl::StatusOr<RecordTable::Leaves> MeasureWith(
         if (context.used_random())
           return Invalid(
               "what it plans with comes after random draws, and would change "
-              "each epoch; move the random stage after this one");
+              "each epoch; move the random stage after this one, or pad to a "
+              "fixed length");
         for (size_t row = 0; row < rows.size(); ++row) {
           const Piece& first = rows[row].pieces[0];
           absl::StatusOr<uint32_t> value = 1;

@@ -53,8 +53,20 @@ absl::StatusOr<LoaderPtr> CompileMap(const proto::Map& spec, Compiler& compiler,
   if (spec.name().empty())
     return Invalid("it has no name; give one, which keys its random draws");
   const auto bound = compiler.code().maps.find(spec.name());
-  if (bound == compiler.code().maps.end() || !*bound->second)
-    return NotBound("function", spec.name());
+  compiler.pipeline().has_maps = true;
+  std::shared_ptr<const MapFunction> function;
+  if (bound != compiler.code().maps.end() && *bound->second) {
+    function = bound->second;
+  } else {
+    const absl::Status unbound =
+        Invalid(NotBound("function", spec.name()).message(),
+                ", or read only the order");
+    compiler.pipeline().loadable.Update(unbound);
+    function = std::make_shared<const MapFunction>(
+        [unbound](const Row&, RowWriter&, Rng&) {
+          return absl::Status(unbound);
+        });
+  }
   MapOptions options = {.inputs = {spec.inputs().begin(), spec.inputs().end()}};
   for (const proto::Feature& output : spec.outputs()) {
     options.outputs.push_back({output.name(),
@@ -63,7 +75,7 @@ absl::StatusOr<LoaderPtr> CompileMap(const proto::Map& spec, Compiler& compiler,
   }
   // The rank keeps two uses of one function from drawing alike.
   const std::string key = "map " + spec.name();
-  return MakeMapLoader(chain.branch.loader, spec.name(), options, bound->second,
+  return MakeMapLoader(chain.branch.loader, spec.name(), options, function,
                        DeriveKey(HashName(key), 0, compiler.NextRank(key)));
 }
 

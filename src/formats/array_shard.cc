@@ -189,10 +189,10 @@ absl::StatusOr<std::vector<ArrayColumn>> SelectColumns(
     if (column.feature.dtype != stored[index].dtype ||
         column.feature.is_variable() ||
         CellBytesOf(column.feature) != CellBytesOf(stored[index])) {
-      return Invalid(
-          "holds {", ToString({stored[index]}), "}, which cannot be read as {",
-          ToString({column.feature}),
-          "}; leave out the dtype and the shape, and add a cast stage");
+      return Invalid("holds {", ToString({stored[index]}),
+                     "}, which cannot be read as {", ToString({column.feature}),
+                     "}; leave out the dtype and the shape, and convert with a "
+                     "cast or a map");
     }
   }
   return selected;

@@ -41,8 +41,10 @@ absl::Span<std::byte> RowWriter::Bytes(size_t feature, DType dtype,
     if (length < 0 ||
         static_cast<size_t>(length) > internal::kMaxCellBytes / size) {
       throw std::invalid_argument(absl::StrCat(
-          "feature \"", ToString({declared}), "\" was given the length ",
-          length, "; give one that makes 0 to 2 GiB"));
+          "feature \"", ToString({declared}), "\" was given ",
+          length == kVariable ? "no length"
+                              : absl::StrCat("the length ", length),
+          "; give one that makes 0 to 2 GiB"));
     }
     size *= length;
     sink_->columns_[feature][row_].data = nullptr;  // It may have been shorter.

@@ -107,6 +107,7 @@ absl::StatusOr<bool> JoinAll(const std::vector<const RecordingFile*>& parts,
   }
   bool complete = all_complete;
   StepPlan plan;
+  uint64_t next_number = 0;
   for (bool first = true;; first = false) {
     std::vector<RecordingCursor*> holders = EarliestOf(cursors);
     if (holders.empty()) return complete;
@@ -117,6 +118,13 @@ absl::StatusOr<bool> JoinAll(const std::vector<const RecordingFile*>& parts,
                      plan.epoch, ", step ", plan.step,
                      "; give the recording of every replica");
     }
+    if (!first && holders[0]->number() > next_number) {
+      return Refused("no recording holds the ",
+                     holders[0]->number() - next_number, " steps before epoch ",
+                     plan.epoch, ", step ", plan.step,
+                     "; give the recordings of every run");
+    }
+    next_number = holders[0]->number() + 1;
     if (writer != nullptr) {
       if (first) writer->set_number(holders[0]->number());
       ISOFEED_RETURN_IF_ERROR(writer->Add(plan));

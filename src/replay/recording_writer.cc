@@ -101,10 +101,11 @@ absl::Status RecordingWriter::CutBack(const proto::RecordingHeader& header,
     if (const uint64_t end =
             chunks.back().frame.number + chunks.back().frame.steps;
         end < resumed_at)
-      return Refused(
-          path_, ": the recording stops after ", end,
-          " of the job's steps, but the checkpoint is after ", resumed_at,
-          "; record to a new file, and have every replica call Save");
+      return Refused(path_, ": the recording stops after ", end,
+                     " of the job's steps, but the checkpoint is after ",
+                     resumed_at,
+                     ", as this replica did not run or did not call Save; "
+                     "record to a new file, and merge them all afterwards");
   }
 
   if (!chunks.empty()) {

@@ -147,6 +147,12 @@ TEST(Ring, OneBatchIsLoadedByManyThreads) {
   EXPECT_GE(threads.size(), 3);
 }
 
+TEST(Ring, TheEndOfTheDataCannotBeRead) {
+  const Batch end = Range(0).Iterate().value().Next().value();
+  EXPECT_THROW(end["value"], std::logic_error);
+  EXPECT_THROW(end.rows(), std::logic_error);
+}
+
 TEST(Fork, TheChildFailsPromptlyOrStartsAnew) {
   const Dataset data = Range(500).Shuffle().Batch(5);
   const SeenSteps expected = Drain(data);

@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PREAMBLE = """#include <isofeed/isofeed.h>
 
+#include <filesystem>
 #include <iostream>
 #include <numeric>
 #include <stdexcept>

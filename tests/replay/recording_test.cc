@@ -99,6 +99,46 @@ TEST(Recording, ReplicasFilesMergeIntoOne) {
               Mentions("seeds are 7 and 1"));
 }
 
+TEST(Recording, EachRunsFilesMergeIntoOneUnlessARunIsMissing) {
+  const TempDir folder;
+  const Dataset data = NoisyMixture();
+  std::vector<Recording> parts;
+  IterateOptions job = {.steps = 0};
+  for (const int count : {2, 1, 2}) {
+    const std::string run = folder / std::to_string(job.steps);
+    job.resume = SaveAfter(data, job.steps);
+    job.steps += 4;
+    job.record_to = run + "-{replica}";
+    for (job.replica = {0, count}; job.replica.index < count;
+         ++job.replica.index) {
+      Drain(data, job);
+      parts.push_back(
+          Recording::Open(run + "-" + std::to_string(job.replica.index))
+              .value());
+    }
+  }
+  EXPECT_EQ(DifferenceOf(Recording::Merge(parts, folder / "merged").value(),
+                         Record(data, folder / "whole", {.steps = 12})),
+            "none");
+  parts.erase(parts.begin() + 2);
+  EXPECT_THAT(ErrorOf(Recording::Merge(parts, folder / "merged")),
+              Mentions("4 steps before epoch 0, step 8", "every run"));
+}
+
+TEST(Recording, ItsOrderNeedsNoneOfItsMaps) {
+  const TempDir folder;
+  const Dataset data = NoisyMixture();
+  const Dataset bare = Record(data, folder / "order", {}).LoadDataset().value();
+  EXPECT_EQ(ExpectedTally(bare, {}).value(), ExpectedTally(data, {}).value());
+  EXPECT_OK(bare.IterateOrder().value().Next());
+  EXPECT_THAT(ErrorOf(bare.Iterate()), Mentions("no function is bound"));
+
+  const std::string filtered =
+      WithNoise(Range(9)).FilterByValue("value", {.min = 1}).ToSpec();
+  EXPECT_THAT(ErrorOf(ParseSpec(filtered).value().IterateOrder()),
+              Mentions("no function is bound"));
+}
+
 TEST(Recording, AResumedRunCutsItBackEvenInsideAChunk) {
   const TempDir folder;
   const Dataset data = NoisyMixture();

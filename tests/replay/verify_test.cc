@@ -76,6 +76,27 @@ TEST_F(VerifyTest, AcceptsAJobThatWasResumedOnOtherReplicas) {
                 .order);
 }
 
+TEST_F(VerifyTest, FindsAJobThatStoppedEarlyIfToldItsLength) {
+  Train("all", {.epochs = 2, .steps = 20});
+  EXPECT_EQ(Verify(data_, logs_).value().end, (Position{1, 3}));
+  EXPECT_FALSE(Verify(data_, logs_, {.epochs = 1}).value().fault);
+  EXPECT_FALSE(Verify(data_, logs_, {.epochs = 2, .steps = 20}).value().fault);
+  for (const VerifyOptions& longer :
+       {VerifyOptions{.epochs = 2}, VerifyOptions{.steps = 21}}) {
+    const Fault fault = Verify(data_, logs_, longer).value().fault.value();
+    EXPECT_EQ(fault.cause, Cause::kStoppedEarly);
+    EXPECT_EQ(fault.position, (Position{1, 3}));
+  }
+}
+
+TEST_F(VerifyTest, GivesNoContentChecksumOfOnlySomeReplicas) {
+  Train("0", {.replica = {0, 2}, .checksums = Checksums::kOrderAndContent});
+  Train("1", {.replica = {1, 2}});
+  const Verdict verdict = Verify(data_, logs_).value();
+  EXPECT_FALSE(verdict.fault);
+  EXPECT_EQ(verdict.tally.content, Checksum{});
+}
+
 TEST_F(VerifyTest, AcceptsTheLogOfALaterEpochAlone) {
   const Checkpoint saved =
       SaveAfter(data_, 20, {.epochs = 2, .skipped_steps = {{0, 2, 4}}});
@@ -152,9 +173,9 @@ TEST_F(VerifyTest, FindsAMissingRankUnlessToldToExpectIt) {
   Train("0", {.replica = {0, 2}});
   EXPECT_EQ(Verify(data_, logs_).value().fault.value().cause,
             Cause::kMissingReplica);
-  EXPECT_FALSE(Verify(data_, logs_, {.whole_job = false}).value().fault);
+  EXPECT_FALSE(Verify(data_, logs_, {.all_replicas = false}).value().fault);
   EXPECT_EQ(Verify(Concatenate({Range(150, {"z"})}).Batch(12).WithSeed(7),
-                   logs_, {.whole_job = false})
+                   logs_, {.all_replicas = false})
                 .value()
                 .fault.value()
                 .cause,

@@ -168,6 +168,9 @@ class Commands(ToolCase):
     def test_verify_exits_by_its_verdict(self):
         self.call("run mix --steps 9 --replicas 2 --log log")
         self.call("verify mix log")
+        early = self.call("verify mix log --steps 999", status=1)
+        self.assertIn("stop before", early.stdout)
+        self.assertIn("not a spec", self.call("verify log log", status=2).stderr)
         self.assertIn(
             "seed 42, not 1", self.call("verify mix log --seed 1", status=1).stdout
         )
