@@ -83,17 +83,26 @@ def check_same_work(name: str, own: Result, peer: Result) -> None:
         sys.exit(f"{name}: {peer['contender']} gave {theirs}, but isofeed gave {ours}")
 
 
+def run_own(arguments: list[str], rounds: int) -> list[Result]:
+    """The results of isofeed, and of the bare loop."""
+    process = run([str(BUILD / "bench" / "workloads_bench"), *arguments, str(rounds)])
+    require(process)
+    return [json.loads(line) for line in process.stdout.splitlines()]
+
+
 def run_workload(name: str, python: str, options: argparse.Namespace) -> list[Result]:
-    arguments = [name, str(options.data), str(options.seconds), str(options.rounds)]
-    own = run([str(BUILD / "bench" / "workloads_bench"), *arguments])
-    require(own)
-    results = [json.loads(line) for line in own.stdout.splitlines()]
+    arguments = [name, str(options.data), str(options.seconds)]
+    results = run_own(arguments, options.rounds)
     for peer in options.peers:
-        process = run([python, "-m", f"peers.{peer}_peer", *arguments])
+        module = f"peers.{peer}_peer"
+        process = run([python, "-m", module, *arguments, str(options.rounds)])
         lines = [line for line in process.stdout.splitlines() if line.startswith("{")]
         if lines:
             results.append(json.loads(lines[0]))
             check_same_work(name, results[0], results[-1])
+            # The machine drifts, so isofeed is timed beside every peer.
+            for result, again in zip(results, run_own(arguments, 2), strict=False):
+                result["rates"] += again["rates"]
         elif process.returncode != 0:
             reason = (process.stderr.strip().splitlines() or ["it crashed"])[-1]
             note(f"{name}: {peer} did not run: {reason}")

@@ -23,26 +23,20 @@ void Identify(const Rows& rows, size_t begin, size_t count,
   if (rows.one_piece_each()) {
     const Piece* pieces = &rows.pieces()[begin];
     const Piece first = pieces[0];
-    uint64_t passes = 0;
-    uint32_t leaves = 0;
-    uint32_t lengths = 0;
-
-    for (size_t i = 0; i < count; ++i) {
-      identities[i] = pieces[i].record;
-      passes |= pieces[i].pass ^ first.pass;
-      leaves |= pieces[i].leaf ^ first.leaf;
-      lengths |= pieces[i].length;
-    }
-    if (lengths == 0 && passes == 0 && leaves == 0) {
+    const Piece differing = DifferingBits({pieces, count}, first);
+    const bool whole_records = (first.length | differing.length) == 0;
+    if (whole_records && differing.pass == 0 && differing.leaf == 0) {
       const uint64_t origin = Mix64(leaf_ids[first.leaf] + first.pass);
       for (size_t i = 0; i < count; ++i)
-        identities[i] = Mix64(origin + identities[i]);
+        identities[i] = Mix64(origin + pieces[i].record);
       return;
     }
-    if (lengths == 0) {
+    if (whole_records) {
       uint64_t origins[kBlock];
-      for (size_t i = 0; i < count; ++i)
+      for (size_t i = 0; i < count; ++i) {
         origins[i] = leaf_ids[pieces[i].leaf] + pieces[i].pass;
+        identities[i] = pieces[i].record;
+      }
       for (size_t i = 0; i < count; ++i)
         identities[i] = Mix64(Mix64(origins[i]) + identities[i]);
       return;

@@ -1,3 +1,6 @@
+#include <bit>
+#include <cstring>
+
 #include "src/order/indexed.h"
 
 namespace isofeed::internal {
@@ -11,14 +14,15 @@ class LeafNode final : public Node {
   void Resolve(Workspace& /*workspace*/, const Visit& visit,
                absl::Span<uint64_t> positions, Rows& out) const override {
     Piece* pieces = out.AppendSingles(positions.size());
-    Piece piece = {.record = 0,
-                   .pass = visit.pass,
-                   .offset = 0,
-                   .length = 0,
-                   .leaf = leaf_};
+    const Piece model = {.record = 0,
+                         .pass = visit.pass,
+                         .offset = 0,
+                         .length = 0,
+                         .leaf = leaf_};
+    const auto [low, high] = std::bit_cast<PieceHalves>(model);
     for (const uint64_t position : positions) {
-      piece.record = position;
-      *pieces++ = piece;
+      const PieceHalves piece = {{position, low[1]}, high};
+      std::memcpy(pieces++, &piece, sizeof(Piece));
     }
   }
 

@@ -1,8 +1,10 @@
 #ifndef ISOFEED_SRC_ORDER_ROWS_H_
 #define ISOFEED_SRC_ORDER_ROWS_H_
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -21,6 +23,29 @@ struct Piece {
 
   bool operator==(const Piece&) const = default;
 };
+
+// A piece as two vectors, for loops that a compiler would do field by field.
+struct PieceHalves {
+  using Half = uint64_t __attribute__((vector_size(sizeof(Piece) / 2)));
+  Half low;
+  Half high;
+};
+
+// In each field, the bits in which any of `pieces` differs from `first`.
+inline Piece DifferingBits(absl::Span<const Piece> pieces, const Piece& first) {
+  const auto base = std::bit_cast<PieceHalves>(first);
+  PieceHalves differing = {};
+  for (const Piece& piece : pieces) {
+    PieceHalves halves;
+    std::memcpy(&halves.low, &piece, sizeof(halves.low));
+    std::memcpy(&halves.high,
+                reinterpret_cast<const char*>(&piece) + sizeof(halves.low),
+                sizeof(halves.high));
+    differing.low |= halves.low ^ base.low;
+    differing.high |= halves.high ^ base.high;
+  }
+  return std::bit_cast<Piece>(differing);
+}
 
 // Rows, each made of one or more pieces.
 class Rows {

@@ -1,7 +1,6 @@
 #include "src/replay/chunk.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstring>
 #include <functional>
@@ -125,17 +124,14 @@ void ChunkBuilder::Add(const StepPlan& plan) {
   pieces_.insert(pieces_.end(), plan.rows.pieces().begin(),
                  plan.rows.pieces().end());
 
-  // Now, while the pieces are in the cache, and a whole word at a time.
-  using Words = std::array<uint64_t, sizeof(Piece) / 8>;
-  auto differing = std::bit_cast<Words>(varying_);
-  const Words first =
-      pieces_.empty() ? Words{} : std::bit_cast<Words>(pieces_[0]);
-  for (const Piece& piece : plan.rows.pieces()) {
-    const auto words = std::bit_cast<Words>(piece);
-    for (size_t i = 0; i < words.size(); ++i)
-      differing[i] |= words[i] ^ first[i];
-  }
-  varying_ = std::bit_cast<Piece>(differing);
+  if (pieces_.empty()) return;
+  // Now, while the pieces are in the cache.
+  const Piece differing = DifferingBits(plan.rows.pieces(), pieces_[0]);
+  varying_.record |= differing.record;
+  varying_.pass |= differing.pass;
+  varying_.offset |= differing.offset;
+  varying_.length |= differing.length;
+  varying_.leaf |= differing.leaf;
 }
 
 void ChunkBuilder::Finish(std::string& out) {
