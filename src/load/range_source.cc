@@ -25,6 +25,7 @@ class RangeSource final : public RecordSource {
                  absl::Span<std::byte* const> columns) const override {
     auto* values = reinterpret_cast<uint64_t*>(columns[0]);
     const uint64_t start = start_;
+#pragma GCC unroll 4
     for (const Piece& row : rows) *values++ = start + row.record;
     return true;
   }

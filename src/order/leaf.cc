@@ -19,10 +19,14 @@ class LeafNode final : public Node {
                          .offset = 0,
                          .length = 0,
                          .leaf = leaf_};
-    const auto [low, high] = std::bit_cast<PieceHalves>(model);
+    const PieceHalves::Half high = std::bit_cast<PieceHalves>(model).high;
+    auto* next = reinterpret_cast<char*>(pieces);
+#pragma GCC unroll 4
     for (const uint64_t position : positions) {
-      const PieceHalves piece = {{position, low[1]}, high};
-      std::memcpy(pieces++, &piece, sizeof(Piece));
+      const PieceHalves::Half low = {position, model.pass};
+      std::memcpy(next, &low, sizeof(low));
+      std::memcpy(next + sizeof(low), &high, sizeof(high));
+      next += sizeof(Piece);
     }
   }
 

@@ -2,7 +2,6 @@
 
 #include "src/base/features.h"
 #include "src/base/status.h"
-#include "src/load/prefetch.h"
 #include "src/load/transform.h"
 #include "src/transforms/conversion.h"
 #include "src/transforms/convert_row.h"
@@ -10,9 +9,6 @@
 namespace isofeed::internal {
 
 namespace {
-
-// A longer row would leave the cache again before its turn.
-constexpr size_t kLongestRowAhead = size_t{32} << 10;
 
 class ConvertTransform final : public Transform {
  public:
@@ -23,21 +19,20 @@ class ConvertTransform final : public Transform {
     if (convert_ == nullptr) convert_ = ScalarConverter(plan_);
   }
 
-  void Apply(LoadContext& /*context*/, absl::Span<const RowRef> rows,
-             Columns in, RowSink& out) const override {
+  void Apply(LoadContext& context, absl::Span<const RowRef> rows, Columns in,
+             RowSink& out) const override {
     const int in_shift = __builtin_ctzll(SizeOf(plan_.from));
     const size_t out_size = SizeOf(plan_.to);
+    const auto jobs = context.arena().Array<RowToConvert>(rows.size());
+    size_t job_count = 0;
     for (size_t row = 0; row < rows.size(); ++row) {
       if (out.failed(row)) continue;
       const Cell cell = in[0][row];
-      const std::byte* later =
-          cell.size > kLongestRowAhead
-              ? nullptr
-              : RowAhead(in[0], row, rows.size(), cell.size);
-      const size_t count = cell.size >> in_shift;
-      convert_(plan_, cell.data, out.Allocate(row, 0, count * out_size), count,
-               later == nullptr ? cell.data : later);
+      const auto count = static_cast<uint32_t>(cell.size >> in_shift);
+      jobs[job_count++] = {cell.data, out.Allocate(row, 0, count * out_size),
+                           count};
     }
+    convert_(plan_, jobs.first(job_count));
   }
 
   bool keeps_lengths() const override { return !conversion_.channels_first; }
@@ -45,7 +40,7 @@ class ConvertTransform final : public Transform {
  private:
   Conversion conversion_;
   ConvertPlan plan_;
-  ConvertRow convert_;
+  ConvertRows convert_;
 };
 
 }  // namespace

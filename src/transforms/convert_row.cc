@@ -7,21 +7,22 @@ namespace isofeed::internal {
 namespace {
 
 template <typename From, typename To>
-void ConvertEachValue(const ConvertPlan& shared_plan, const std::byte* in,
-                      std::byte* out, uint32_t count,
-                      const std::byte* /*later*/) {
+void ConvertEachValue(const ConvertPlan& shared_plan,
+                      absl::Span<const RowToConvert> rows) {
   const ConvertPlan plan = shared_plan;
-  for (uint32_t i = 0; i < count; ++i) {
-    const auto [index, channel] = OriginOfValue(plan, i, count);
-    reinterpret_cast<To*>(out)[i] =
-        ConvertValue<To>(plan, LoadValue<From>(in, index), channel);
+  for (const auto [in, out, count] : rows) {
+    for (uint32_t i = 0; i < count; ++i) {
+      const auto [index, channel] = OriginOfValue(plan, i, count);
+      reinterpret_cast<To*>(out)[i] =
+          ConvertValue<To>(plan, LoadValue<From>(in, index), channel);
+    }
   }
 }
 
 }  // namespace
 
-ConvertRow ScalarConverter(const ConvertPlan& plan) {
-  ConvertRow converter = nullptr;
+ConvertRows ScalarConverter(const ConvertPlan& plan) {
+  ConvertRows converter = nullptr;
   VisitType(plan.from, [&](auto from) {
     VisitType(plan.to, [&](auto to) {
       converter = &ConvertEachValue<decltype(from), decltype(to)>;

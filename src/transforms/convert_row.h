@@ -4,21 +4,26 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "absl/types/span.h"
 #include "src/transforms/convert_value.h"
 
 namespace isofeed::internal {
 
-// Converts `count` values. `out` is aligned, and `in` need not be. It may fetch
-// as many bytes from `later` into the cache meanwhile, but never reads them.
-using ConvertRow = void (*)(const ConvertPlan& plan, const std::byte* in,
-                            std::byte* out, uint32_t count,
-                            const std::byte* later);
+// `out` is aligned, and `in` need not be.
+struct RowToConvert {
+  const std::byte* in;
+  std::byte* out;
+  uint32_t count;
+};
+
+using ConvertRows = void (*)(const ConvertPlan& plan,
+                             absl::Span<const RowToConvert> rows);
 
 // The definition, for any plan.
-ConvertRow ScalarConverter(const ConvertPlan& plan);
+ConvertRows ScalarConverter(const ConvertPlan& plan);
 
 // Vector code for the common plans, or null.
-ConvertRow VectorConverter(const ConvertPlan& plan);
+ConvertRows VectorConverter(const ConvertPlan& plan);
 
 // One value, as a cast gives it. The first's bytes are the result's lowest.
 uint64_t FromDouble(DType dtype, double value);

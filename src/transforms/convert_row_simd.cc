@@ -76,38 +76,72 @@ HWY_INLINE void Scale(const ConvertPlan& plan, const std::byte* HWY_RESTRICT in,
         static_cast<float>(LoadValue<From>(in, i)) * scale;
 }
 
-// Asks for one line of the later row for each line that it converts, so that
-// memory and arithmetic stay busy together.
+// One copy of the loop for any count, which is long.
 template <typename From, typename To, auto kConvert>
-void LineByLine(const ConvertPlan& plan, const std::byte* HWY_RESTRICT in,
-                std::byte* HWY_RESTRICT out, uint32_t count,
-                const std::byte* later) {
+HWY_NOINLINE void FinishRow(const ConvertPlan& plan, const RowToConvert& row,
+                            size_t done) {
+  kConvert(plan, row.in + done * sizeof(From), row.out + done * sizeof(To),
+           row.count - done);
+}
+
+// Shuffled rows wait for memory, which serves several pages at once faster than
+// one. So this takes a line of each of four rows in turn, and for each asks for
+// a line of a row of the next four.
+template <typename From, typename To, auto kConvert>
+void LineByLine(const ConvertPlan& plan, absl::Span<const RowToConvert> rows) {
+  constexpr size_t kRows = 4;
   constexpr size_t kValues = kCacheLine / sizeof(From);
-  size_t done = 0;
-  for (; done + kValues <= count; done += kValues) {
-    __builtin_prefetch(later + done * sizeof(From));
-    kConvert(plan, in + done * sizeof(From), out + done * sizeof(To), kValues);
+  // A longer row would leave the cache again before its turn.
+  constexpr size_t kLongestRowAhead = (size_t{32} << 10) / sizeof(From);
+  for (; rows.size() >= kRows; rows.remove_prefix(kRows)) {
+    RowToConvert group[kRows];
+    const std::byte* later[kRows];
+    uint32_t shortest = UINT32_MAX;
+    for (size_t r = 0; r < kRows; ++r) {
+      group[r] = rows[r];
+      shortest = std::min(shortest, rows[r].count);
+      const bool ahead =
+          kRows + r < rows.size() && rows[r].count <= kLongestRowAhead;
+      later[r] = rows[ahead ? kRows + r : r].in;
+    }
+    size_t done = 0;
+    for (; done + kValues <= shortest; done += kValues) {
+#pragma GCC unroll 4
+      for (size_t r = 0; r < kRows; ++r) {
+        __builtin_prefetch(later[r] + done * sizeof(From), 0, 2);
+        kConvert(plan, group[r].in + done * sizeof(From),
+                 group[r].out + done * sizeof(To), kValues);
+      }
+    }
+    for (size_t r = 0; r < kRows; ++r) {
+      PrefetchBytes(
+          later[r] + done * sizeof(From),
+          std::min((rows[r].count - done) * sizeof(From), kMostPrefetchBytes));
+      FinishRow<From, To, kConvert>(plan, rows[r], done);
+    }
   }
-  PrefetchBytes(later + done * sizeof(From), (count - done) * sizeof(From));
-  kConvert(plan, in + done * sizeof(From), out + done * sizeof(To),
-           count - done);
+  for (const RowToConvert& row : rows)
+    FinishRow<From, To, kConvert>(plan, row, 0);
 }
 
 // Pixels do not fall into lines.
 template <auto kConvert>
-void WholePicture(const ConvertPlan& plan, const std::byte* in, std::byte* out,
-                  uint32_t count, const std::byte* later) {
-  PrefetchBytes(later, std::min<size_t>(count, kMostPrefetchBytes));
-  kConvert(plan, in, out, count);
+void WholePicture(const ConvertPlan& plan,
+                  absl::Span<const RowToConvert> rows) {
+  for (size_t r = 0; r < rows.size(); ++r) {
+    const RowToConvert& later = rows[std::min(r + 2, rows.size() - 1)];
+    PrefetchBytes(later.in, std::min<size_t>(later.count, kMostPrefetchBytes));
+    kConvert(plan, rows[r].in, rows[r].out, rows[r].count);
+  }
 }
 
 template <typename From, typename To>
-ConvertRow Widener() {
+ConvertRows Widener() {
   return &LineByLine<From, To, Widen<From, To>>;
 }
 
 template <typename From, typename To>
-ConvertRow ChooseForFloat(const ConvertPlan& plan) {
+ConvertRows ChooseForFloat(const ConvertPlan& plan) {
   if (!plan.affine) return Widener<From, To>();
   if constexpr (std::is_integral_v<From> && std::is_same_v<To, float>) {
     if (plan.channels == 1 && std::bit_cast<uint32_t>(plan.mean[0]) == 0 &&
@@ -125,7 +159,7 @@ ConvertRow ChooseForFloat(const ConvertPlan& plan) {
 }
 
 template <typename From>
-ConvertRow ChooseFrom(const ConvertPlan& plan) {
+ConvertRows ChooseFrom(const ConvertPlan& plan) {
   if (plan.to == DType::kFloat32) return ChooseForFloat<From, float>(plan);
   if (plan.to == DType::kBfloat16) return ChooseForFloat<From, Bfloat16>(plan);
   if constexpr (std::is_integral_v<From>) {
@@ -135,7 +169,7 @@ ConvertRow ChooseFrom(const ConvertPlan& plan) {
   return nullptr;
 }
 
-void ChooseConverter(const ConvertPlan& plan, ConvertRow& converter) {
+void ChooseConverter(const ConvertPlan& plan, ConvertRows& converter) {
   if (plan.from == DType::kUint8) converter = ChooseFrom<uint8_t>(plan);
   if (plan.from == DType::kUint16) converter = ChooseFrom<uint16_t>(plan);
   if (plan.from == DType::kFloat32) converter = ChooseFrom<float>(plan);
@@ -149,8 +183,8 @@ namespace isofeed::internal {
 
 HWY_EXPORT(ChooseConverter);
 
-ConvertRow VectorConverter(const ConvertPlan& plan) {
-  ConvertRow converter = nullptr;
+ConvertRows VectorConverter(const ConvertPlan& plan) {
+  ConvertRows converter = nullptr;
   HWY_DYNAMIC_DISPATCH(ChooseConverter)(plan, converter);
   return converter;
 }

@@ -160,6 +160,25 @@ std::vector<internal::ConvertPlan> PlansFrom(DType from) {
   return plans;
 }
 
+// Vector code takes rows in fours, as far as the shortest of them goes.
+std::vector<std::vector<std::byte>> ConvertUnevenRows(
+    internal::ConvertRows convert, const internal::ConvertPlan& plan,
+    const std::byte* in) {
+  constexpr uint32_t kAll = kEdgeValueCount;
+  constexpr uint32_t kCounts[] = {kAll, kAll, kAll, kAll, 195, 66,   129,
+                                  192,  0,    3,    63,   195, kAll, 3};
+  std::vector<std::vector<std::byte>> results;
+  std::vector<internal::RowToConvert> rows;
+  for (const uint32_t count : kCounts) {
+    // The spare bytes catch a write past the end.
+    results.emplace_back(count * SizeOf(plan.to) + 64);
+    rows.push_back({in + (kAll - count) * SizeOf(plan.from),
+                    results.back().data(), count});
+  }
+  convert(plan, rows);
+  return results;
+}
+
 TEST(VectorConverter, EqualsScalarCodeOnEveryTarget) {
   int compared = 0;
   for (const DType from : AllDTypes()) {
@@ -168,20 +187,17 @@ TEST(VectorConverter, EqualsScalarCodeOnEveryTarget) {
     const auto* in = reinterpret_cast<const std::byte*>(bytes.data() + 1);
     for (const internal::ConvertPlan& plan : PlansFrom(from)) {
       if (internal::VectorConverter(plan) == nullptr) continue;
-      for (const uint32_t count : {0UL, 3UL, 63UL, 195UL, kEdgeValueCount}) {
-        // The spare bytes catch a write past the end.
-        std::vector<std::byte> expected(count * SizeOf(plan.to) + 64);
-        internal::ScalarConverter(plan)(plan, in, expected.data(), count, in);
-        for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-          hwy::SetSupportedTargetsForTest(target);
-          std::vector<std::byte> actual(expected.size());
-          internal::VectorConverter(plan)(plan, in, actual.data(), count, in);
-          hwy::SetSupportedTargetsForTest(0);
-          ASSERT_TRUE(actual == expected)
-              << hwy::TargetName(target) << ": " << count << " of "
-              << ToString(from) << " to " << ToString(plan.to);
-          ++compared;
-        }
+      const auto expected =
+          ConvertUnevenRows(internal::ScalarConverter(plan), plan, in);
+      for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+        hwy::SetSupportedTargetsForTest(target);
+        const auto actual =
+            ConvertUnevenRows(internal::VectorConverter(plan), plan, in);
+        hwy::SetSupportedTargetsForTest(0);
+        ASSERT_TRUE(actual == expected)
+            << hwy::TargetName(target) << ": " << ToString(from) << " to "
+            << ToString(plan.to);
+        ++compared;
       }
     }
   }
