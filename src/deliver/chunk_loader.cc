@@ -5,9 +5,9 @@
 
 #include "src/base/float_mode.h"
 #include "src/base/status.h"
+#include "src/deliver/host_copy.h"
 #include "src/deliver/pinned_copy.h"
 #include "src/load/content_hash.h"
-#include "src/load/prefetch.h"
 
 namespace isofeed::internal {
 
@@ -33,20 +33,6 @@ Checksum ContentOf(const Shard& shard, size_t feature, size_t row, Cell cell) {
   const StepPlan& plan = shard.slot->plan;
   return ContentTerm(plan.epoch, plan.position + shard.first_row + row, feature,
                      cell.size, SumWordsOnHost(cell.data, cell.size));
-}
-
-// Copies the cells that were borrowed, and so are not in place yet. Labels and
-// other scalars are worth a copy of constant size.
-template <size_t kKnownBytes>
-void CopyBorrowed(std::byte* base, size_t row_bytes,
-                  absl::Span<const RowRef> rows, const Cell* cells) {
-  if (kKnownBytes != 0) row_bytes = kKnownBytes;
-  for (size_t i = 0; i < rows.size(); ++i) {
-    std::byte* place = base + rows[i].id * row_bytes;
-    if (cells[i].data == place || cells[i].data == nullptr) continue;
-    PrefetchAhead(cells, i, rows.size(), row_bytes);
-    std::memcpy(place, cells[i].data, row_bytes);
-  }
 }
 
 // A ring of middling batches stays in the shared cache. A larger one does not
@@ -148,11 +134,7 @@ void ChunkLoader::PlaceColumn(Shard& shard, size_t feature, size_t begin,
                                                    : GatherToPinned<false>;
     gather(base, row_bytes, rows, cells);
   } else {
-    const auto copy = row_bytes == 8   ? CopyBorrowed<8>
-                      : row_bytes == 4 ? CopyBorrowed<4>
-                      : row_bytes == 1 ? CopyBorrowed<1>
-                                       : CopyBorrowed<0>;
-    copy(base, row_bytes, rows, cells);
+    GatherOnHost(base, row_bytes, rows, cells);
   }
 }
 

@@ -29,7 +29,7 @@ void CopyLine(std::byte* to, const std::byte* from) {
     return;
   }
 #endif
-  __builtin_prefetch(to + 32 * kCacheLine, 0, 2);
+  PrefetchForLater(to + 32 * kCacheLine);
   std::memcpy(to, from, kCacheLine);
 }
 
@@ -55,9 +55,8 @@ void GatherToPinned(std::byte* base, size_t row_bytes,
     size_t done = -reinterpret_cast<uintptr_t>(to) % kCacheLine;
     std::memcpy(to, from, done);
     for (; done + kCacheLine <= row_bytes; done += kCacheLine) {
-      __builtin_prefetch(reinterpret_cast<const void*>(
-                             (done + shift < row_bytes ? near : far) + done),
-                         0, 2);
+      PrefetchForLater(reinterpret_cast<const void*>(
+          (done + shift < row_bytes ? near : far) + done));
       CopyLine<kBypassCache>(to + done, from + done);
     }
     std::memcpy(to + done, from + done, row_bytes - done);

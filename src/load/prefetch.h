@@ -13,6 +13,19 @@ inline constexpr size_t kCacheLine = 64;
 // More at once would only wait for each other.
 inline constexpr size_t kMostPrefetchBytes = 16 * kCacheLine;
 
+// Memory serves several pages at once faster than one. So the loops over longer
+// rows take a line of each of this many in turn, and for each line ask for one
+// of the next group.
+inline constexpr size_t kRowsSideBySide = 4;
+// A longer row would leave the cache again before its turn.
+inline constexpr size_t kLongestRowAhead = size_t{32} << 10;
+
+// Starts loading a line into the second cache, which can have more misses in
+// flight than the first.
+inline void PrefetchForLater(const void* line) {
+  __builtin_prefetch(line, /*write=*/0, /*locality=*/2);
+}
+
 // Starts loading the lines that hold these bytes.
 inline void PrefetchBytes(const std::byte* data, size_t size) {
   const auto begin = reinterpret_cast<uintptr_t>(data);

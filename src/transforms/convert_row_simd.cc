@@ -84,15 +84,10 @@ HWY_NOINLINE void FinishRow(const ConvertPlan& plan, const RowToConvert& row,
            row.count - done);
 }
 
-// Shuffled rows wait for memory, which serves several pages at once faster than
-// one. So this takes a line of each of four rows in turn, and for each asks for
-// a line of a row of the next four.
 template <typename From, typename To, auto kConvert>
-void LineByLine(const ConvertPlan& plan, absl::Span<const RowToConvert> rows) {
-  constexpr size_t kRows = 4;
+void SideBySide(const ConvertPlan& plan, absl::Span<const RowToConvert> rows) {
+  constexpr size_t kRows = kRowsSideBySide;
   constexpr size_t kValues = kCacheLine / sizeof(From);
-  // A longer row would leave the cache again before its turn.
-  constexpr size_t kLongestRowAhead = (size_t{32} << 10) / sizeof(From);
   for (; rows.size() >= kRows; rows.remove_prefix(kRows)) {
     RowToConvert group[kRows];
     const std::byte* later[kRows];
@@ -100,15 +95,15 @@ void LineByLine(const ConvertPlan& plan, absl::Span<const RowToConvert> rows) {
     for (size_t r = 0; r < kRows; ++r) {
       group[r] = rows[r];
       shortest = std::min(shortest, rows[r].count);
-      const bool ahead =
-          kRows + r < rows.size() && rows[r].count <= kLongestRowAhead;
+      const bool ahead = kRows + r < rows.size() &&
+                         rows[r].count * sizeof(From) <= kLongestRowAhead;
       later[r] = rows[ahead ? kRows + r : r].in;
     }
     size_t done = 0;
     for (; done + kValues <= shortest; done += kValues) {
 #pragma GCC unroll 4
       for (size_t r = 0; r < kRows; ++r) {
-        __builtin_prefetch(later[r] + done * sizeof(From), 0, 2);
+        PrefetchForLater(later[r] + done * sizeof(From));
         kConvert(plan, group[r].in + done * sizeof(From),
                  group[r].out + done * sizeof(To), kValues);
       }
@@ -137,7 +132,7 @@ void WholePicture(const ConvertPlan& plan,
 
 template <typename From, typename To>
 ConvertRows Widener() {
-  return &LineByLine<From, To, Widen<From, To>>;
+  return &SideBySide<From, To, Widen<From, To>>;
 }
 
 template <typename From, typename To>
@@ -146,10 +141,10 @@ ConvertRows ChooseForFloat(const ConvertPlan& plan) {
   if constexpr (std::is_integral_v<From> && std::is_same_v<To, float>) {
     if (plan.channels == 1 && std::bit_cast<uint32_t>(plan.mean[0]) == 0 &&
         plan.gain[0] == 1)
-      return &LineByLine<From, To, Scale<From>>;
+      return &SideBySide<From, To, Scale<From>>;
   }
   if (plan.channels == 1)
-    return &LineByLine<From, To, Affine<From, To, 1, false>>;
+    return &SideBySide<From, To, Affine<From, To, 1, false>>;
   if constexpr (sizeof(From) == 1) {
     if (plan.channels == 3)
       return plan.channels_first ? &WholePicture<Affine<From, To, 3, true>>
