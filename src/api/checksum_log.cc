@@ -84,32 +84,32 @@ ChecksumLog::ChecksumLog(ChecksumLog&&) noexcept = default;
 ChecksumLog& ChecksumLog::operator=(ChecksumLog&&) noexcept = default;
 ChecksumLog::~ChecksumLog() = default;
 
-absl::StatusOr<ChecksumLog> ChecksumLog::Open(const std::string& pattern,
+absl::StatusOr<ChecksumLog> ChecksumLog::Open(const std::string& path,
                                               Iterator& iterator) {
   internal::Run& run = internal::Access::Of(iterator);
-  const std::string path = internal::PathFor(pattern, run.replica());
+  const std::string own_path = internal::PathFor(path, run.replica());
   if (run.checksums() == Checksums::kNone)
-    return internal::Invalid(path,
+    return internal::Invalid(own_path,
                              ": the iterator computes no checksums; leave "
                              "IterateOptions::checksums on");
   ISOFEED_ASSIGN_OR_RETURN(const internal::LoggedRun logged,
                            internal::DescribeRun(run));
   auto state = std::make_unique<State>();
-  state->path = path;
+  state->path = own_path;
   state->has_content = run.checksums() == Checksums::kOrderAndContent;
   state->batch_size = run.job().pipeline()->order.batch_size;
   for (const std::string& name : run.source_names())
     state->source_ids.push_back(internal::HashName(name));
 
-  ISOFEED_ASSIGN_OR_RETURN(state->file, internal::OpenForOneWriter(path));
+  ISOFEED_ASSIGN_OR_RETURN(state->file, internal::OpenForOneWriter(own_path));
   ISOFEED_ASSIGN_OR_RETURN(
       const uint64_t size,
-      internal::CutLog(state->file.get(), path, run.resumed()));
+      internal::CutLog(state->file.get(), own_path, run.resumed()));
   const std::string title =
       size > 0 ? ""
                : absl::StrCat(internal::kLogTitle, internal::kLogVersion, "\n");
-  ISOFEED_RETURN_IF_ERROR(
-      internal::WriteAll(state->file.get(), title + FormatLines(logged), path));
+  ISOFEED_RETURN_IF_ERROR(internal::WriteAll(
+      state->file.get(), title + FormatLines(logged), own_path));
   return ChecksumLog(std::move(state));
 }
 
