@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "src/image/decode.h"
+#include "src/image/decoder_types.h"
 
 namespace isofeed::internal::image {
 

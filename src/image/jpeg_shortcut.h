@@ -1,7 +1,7 @@
 #ifndef ISOFEED_SRC_IMAGE_JPEG_SHORTCUT_H_
 #define ISOFEED_SRC_IMAGE_JPEG_SHORTCUT_H_
 
-#include "src/image/decode.h"
+#include "src/image/decoder_types.h"
 #include "src/image/jpeg_scan.h"
 #include "src/image/libjpeg.h"
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "src/image/decode.h"
+#include "src/image/decoder_types.h"
 
 namespace isofeed::internal::image {
 
