@@ -38,22 +38,16 @@ inline void PrefetchBytes(const std::byte* data, size_t size) {
   }
 }
 
-// Shuffled rows are scattered, so the hardware cannot guess the next one. This
-// is the row to start loading while cells[row] is read, or null.
-inline const std::byte* RowAhead(const Cell* cells, size_t row, size_t count,
-                                 size_t row_bytes) {
+// Shuffled rows are scattered, so the hardware cannot guess the next one. Call
+// this before reading cells[row], to start loading a row a little further on.
+inline void PrefetchAhead(const Cell* cells, size_t row, size_t count,
+                          size_t row_bytes) {
   const size_t ahead = row + (row_bytes <= kCacheLine ? 12
                               : row_bytes <= 1024     ? 3
                               : row_bytes <= 8192     ? 2
                                                       : 1);
-  return ahead < count ? cells[ahead].data : nullptr;
-}
-
-// Call this before reading cells[row].
-inline void PrefetchAhead(const Cell* cells, size_t row, size_t count,
-                          size_t row_bytes) {
-  if (const std::byte* ahead = RowAhead(cells, row, count, row_bytes))
-    PrefetchBytes(ahead, std::min(row_bytes, kMostPrefetchBytes));
+  if (ahead >= count || cells[ahead].data == nullptr) return;
+  PrefetchBytes(cells[ahead].data, std::min(row_bytes, kMostPrefetchBytes));
 }
 
 }  // namespace isofeed::internal

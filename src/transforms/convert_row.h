@@ -25,7 +25,7 @@ ConvertRows ScalarConverter(const ConvertPlan& plan);
 // Vector code for the common plans, or null.
 ConvertRows VectorConverter(const ConvertPlan& plan);
 
-// One value, as a cast gives it. The first's bytes are the result's lowest.
+// Casts one value to `dtype`, into the result's lowest bytes, and back.
 uint64_t FromDouble(DType dtype, double value);
 double ToDouble(DType dtype, const void* value);
 

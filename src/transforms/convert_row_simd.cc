@@ -89,7 +89,7 @@ void SideBySide(const ConvertPlan& plan, absl::Span<const RowToConvert> rows) {
   constexpr size_t kRows = kRowsSideBySide;
   constexpr size_t kValues = kCacheLine / sizeof(From);
   for (; rows.size() >= kRows; rows.remove_prefix(kRows)) {
-    RowToConvert group[kRows];
+    RowToConvert group[kRows];  // Stores through bytes cannot alias a local.
     const std::byte* later[kRows];
     uint32_t shortest = UINT32_MAX;
     for (size_t r = 0; r < kRows; ++r) {
