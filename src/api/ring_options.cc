@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "src/base/machine.h"
 #include "src/base/status.h"
-#include "src/base/threads.h"
 #include "src/compile/limits.h"
 
 namespace isofeed::internal {

@@ -1,22 +1,10 @@
 #ifndef ISOFEED_SRC_BASE_THREADS_H_
 #define ISOFEED_SRC_BASE_THREADS_H_
 
-#include <cstddef>
-#include <functional>
 #include <memory>
 #include <mutex>
-#include <string>
-
-#include "absl/status/status.h"
 
 namespace isofeed::internal {
-
-// The cores that this process may use, by its affinity and its cgroup's quota.
-int AvailableCores();
-
-// The quota in cores, rounded up, that the cgroup files under `root` give to a
-// process whose /proc/self/cgroup reads `membership`. 0 if there is none.
-int CgroupCores(const std::string& root, const std::string& membership);
 
 // Grows in each child of fork, where the parent's threads no longer exist.
 int ForkGeneration();
@@ -51,11 +39,6 @@ class WorkerPool {
   std::mutex mutex_;
   std::unique_ptr<Impl> impl_;
 };
-
-// Runs body(0) to body(count - 1) on the available cores, and returns the error
-// with the lowest index. For start-up work, such as building an index.
-absl::Status ParallelFor(size_t count,
-                         const std::function<absl::Status(size_t)>& body);
 
 }  // namespace isofeed::internal
 

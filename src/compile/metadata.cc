@@ -8,8 +8,8 @@
 #include "src/base/features.h"
 #include "src/base/float_mode.h"
 #include "src/base/log.h"
+#include "src/base/parallel_for.h"
 #include "src/base/status.h"
-#include "src/base/threads.h"
 #include "src/compile/limits.h"
 #include "src/load/loaders.h"
 

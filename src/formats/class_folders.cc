@@ -11,7 +11,7 @@
 
 #include "absl/strings/ascii.h"
 #include "src/base/log.h"
-#include "src/base/threads.h"
+#include "src/base/parallel_for.h"
 #include "src/formats/cell_rule.h"
 #include "src/formats/io/bytes.h"
 

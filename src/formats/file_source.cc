@@ -7,24 +7,16 @@
 #include <ctime>
 #include <utility>
 
+#include "src/base/clock.h"
 #include "src/base/features.h"
+#include "src/base/parallel_for.h"
 #include "src/base/status.h"
-#include "src/base/threads.h"
 #include "src/load/prefetch.h"
 #include "src/rng/hash.h"
 
 namespace isofeed::internal {
 
 namespace {
-
-int64_t ClockNanoseconds(clockid_t clock) {
-  timespec now = {};
-  clock_gettime(clock, &now);
-  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
-}
-
-// Good to a few milliseconds, and cheap enough for each call of Read.
-int64_t CoarseNow() { return ClockNanoseconds(CLOCK_MONOTONIC_COARSE); }
 
 int64_t BlocksReadByThread() {
   rusage usage = {};

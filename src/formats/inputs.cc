@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "src/base/parallel_for.h"
 #include "src/base/status.h"
-#include "src/base/threads.h"
 #include "src/formats/detect.h"
 #include "src/formats/io/bytes.h"
 #include "src/formats/io/inflate.h"

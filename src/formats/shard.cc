@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "src/base/parallel_for.h"
 #include "src/base/status.h"
-#include "src/base/threads.h"
 
 namespace isofeed::internal {
 

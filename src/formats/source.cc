@@ -4,8 +4,8 @@
 
 #include "src/base/features.h"
 #include "src/base/log.h"
+#include "src/base/parallel_for.h"
 #include "src/base/status.h"
-#include "src/base/threads.h"
 #include "src/formats/check_options.h"
 #include "src/formats/class_folders.h"
 #include "src/formats/detect.h"

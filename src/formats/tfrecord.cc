@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "src/base/threads.h"
+#include "src/base/parallel_for.h"
 #include "src/formats/example_parser.h"
 #include "src/formats/tfrecord_index.h"
 

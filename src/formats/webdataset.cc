@@ -7,7 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "src/base/features.h"
-#include "src/base/threads.h"
+#include "src/base/parallel_for.h"
 #include "src/formats/cell_rule.h"
 #include "src/formats/io/bytes.h"
 #include "src/formats/io/inflate.h"

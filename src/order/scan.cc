@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "src/base/interrupt.h"
 #include "src/base/status.h"
 
 namespace isofeed::internal {
@@ -65,6 +66,7 @@ bool ScanNode::Advance(Workspace& workspace, Walk& walk, Cursor& cursor,
       workspace.error.Update(Refused(kind_, ": ", end - first,
                                      " rows in a row of an endless input gave "
                                      "nothing; check what it keeps"));
+    workspace.error.Update(CheckInterrupt());
     if (!workspace.error.ok()) return false;
 
     cursor.ended = end < cursor.input + block_rows_;

@@ -1,6 +1,6 @@
 #include "gtest/gtest.h"
 #include "sched.h"
-#include "src/base/threads.h"
+#include "src/base/machine.h"
 #include "tests/support/temp_dir.h"
 
 namespace isofeed {

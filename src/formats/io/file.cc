@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "src/base/clock.h"
 #include "src/base/status.h"
 #include "src/formats/io/bytes.h"
 
@@ -18,11 +19,6 @@ namespace {
 
 // Opening a pipe would otherwise wait for its writer.
 constexpr int kFileOpenFlags = O_RDONLY | O_NONBLOCK;
-
-int64_t NanosecondsOf(const timespec& time) {
-  return static_cast<int64_t>(
-      static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
-}
 
 }  // namespace
 
