@@ -1,6 +1,7 @@
 #include "src/api/job.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "src/api/description.h"
 #include "src/api/ring_options.h"
@@ -55,7 +56,12 @@ absl::StatusOr<Job> Job::CreateFinite(const Dataset& dataset,
 }
 
 absl::Status Job::AddSkipsAndMasks(const IterateOptions& options) {
-  const auto saved = bounds_.skipped;
+  const auto by_fields = [](const StepRange& a, const StepRange& b) {
+    return std::tie(a.epoch, a.begin, a.end) <
+           std::tie(b.epoch, b.begin, b.end);
+  };
+  std::vector<StepRange> saved = bounds_.skipped;
+  std::sort(saved.begin(), saved.end(), by_fields);
   const std::optional<uint64_t> steps =
       MakeBatchPlanner(pipeline_->order, seed_)->steps_per_epoch();
   for (StepRange range : options.skipped_steps) {
@@ -79,7 +85,8 @@ absl::Status Job::AddSkipsAndMasks(const IterateOptions& options) {
       LogWarning(
           absl::StrCat("steps of epoch ", range.epoch,
                        " are to be skipped, but the job has no such epoch"));
-    if (std::find(saved.begin(), saved.end(), range) != saved.end()) continue;
+    if (std::binary_search(saved.begin(), saved.end(), range, by_fields))
+      continue;
     // Steps that the job has taken stay taken.
     if (start_.steps > 0 && range.epoch < start_.next.epoch) continue;
     if (start_.steps > 0 && range.epoch == start_.next.epoch)

@@ -1,6 +1,5 @@
 #include "src/order/step_sequence.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "src/base/status.h"
@@ -11,6 +10,7 @@ StepSequence::StepSequence(std::shared_ptr<const Planner> planner,
                            RunBounds bounds, Replica replica)
     : planner_(std::move(planner)),
       bounds_(std::move(bounds)),
+      skipped_(bounds_.skipped),
       replica_(replica),
       sequential_(planner_->sequential() || !bounds_.skipped.empty()),
       next_(bounds_.start) {}
@@ -56,13 +56,8 @@ absl::StatusOr<bool> StepSequence::Advance(StepPlan& plan) {
       next_ = {SaturatingAdd(next_.epoch, epochs), next_.step - epochs * steps};
       continue;
     }
-    const auto skip = std::find_if(
-        bounds_.skipped.begin(), bounds_.skipped.end(),
-        [&](const StepRange& range) {
-          return range.epoch == next_.epoch && range.begin <= next_.step &&
-                 next_.step < range.end;
-        });
-    if (skip == bounds_.skipped.end()) {
+    const StepRange* const skip = skipped_.Next(next_);
+    if (skip == nullptr || next_.step < skip->begin) {
       plan.epoch = next_.epoch;
       plan.step = next_.step++;
       return true;

@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "src/order/planner.h"
+#include "src/order/skipped_steps.h"
 #include "src/order/steps.h"
 
 namespace isofeed::internal {
@@ -29,6 +30,7 @@ class StepSequence final : public Steps {
 
   std::shared_ptr<const Planner> planner_;
   RunBounds bounds_;
+  SkippedSteps skipped_;
   Replica replica_;
   bool sequential_;
   Position next_;
