@@ -17,18 +17,30 @@ class OwnedDescriptor {
  public:
   explicit OwnedDescriptor(int descriptor = -1) : descriptor_(descriptor) {}
   OwnedDescriptor(OwnedDescriptor&& other) noexcept
-      : descriptor_(std::exchange(other.descriptor_, -1)) {}
+      : descriptor_(std::exchange(other.descriptor_, -1)),
+        locked_(std::exchange(other.locked_, false)) {}
   OwnedDescriptor& operator=(OwnedDescriptor&& other) noexcept {
     std::swap(descriptor_, other.descriptor_);
+    std::swap(locked_, other.locked_);
     return *this;
   }
   ~OwnedDescriptor();
 
   int get() const { return descriptor_; }
+  // Requires that TryLock was not called.
   int Release() { return std::exchange(descriptor_, -1); }
+
+  // Locks the file for as long as this object lives, or returns false if it is
+  // locked already. A child of fork inherits neither the lock nor the open
+  // file. Some network file systems have no locks, and there it returns true.
+  bool TryLock();
+
+  // Whether `path` still leads to this file.
+  bool IsAt(const std::string& path) const;
 
  private:
   int descriptor_;
+  bool locked_ = false;
 };
 
 // Opens with the flags of open(2).

@@ -21,7 +21,17 @@ absl::Status ReplaceFile(const std::string& path, absl::string_view bytes);
 absl::Status CheckReplaceable(const std::string& path, absl::string_view magic,
                               absl::string_view kind);
 
-// New bytes for a file, which keeps its old ones until Commit succeeds.
+// The absolute path of the file that writing to `path` would write, which need
+// not exist yet.
+std::string FollowLinks(const std::string& path);
+
+// New bytes for a file, which keeps its old ones until Commit succeeds. A
+// symbolic link is followed, and the file keeps its permissions. Any number of
+// processes may replace one file at once.
+//
+// Where the file system allows, the new bytes have no name until Commit, so a
+// process that is killed leaves nothing behind. Otherwise the next replacement
+// of the same file removes what it left.
 class FileReplacement {
  public:
   FileReplacement() = default;
@@ -35,13 +45,30 @@ class FileReplacement {
   }
   // Goes back to the start, to write over it.
   absl::Status Rewind();
+  // The new file stays open and locked afterwards, so Append can add to it.
   absl::Status Commit();
+  int descriptor() const { return file_.get(); }
+
+  // In place of Open: takes every step of a replacement on files beside `path`,
+  // to find out early whether one would fail.
+  absl::Status Rehearse(const std::string& path);
+  // Whether the last failure was a lack of permission or of support, and not a
+  // passing one such as a full disk.
+  bool forbidden() const { return forbidden_; }
 
  private:
+  // Gives the new file a temporary name, and creates it if it is not open.
+  absl::Status TakeTemporaryName();
+  // FileError, with the fix that errno calls for.
+  absl::Status Failure(absl::string_view action);
+
   std::string path_;
   // Empty if the path is written in place, as a pipe must be.
+  std::string target_;
+  // Empty while the new file has no name.
   std::string temporary_;
   OwnedDescriptor file_;
+  bool forbidden_ = false;
 };
 
 }  // namespace isofeed::internal
