@@ -16,26 +16,24 @@ Fault PlaceFault(Fault fault, Position position, int replica) {
   return fault;
 }
 
-StepVerifier::StepVerifier(const Logs& logs, Run& run,
-                           const proto::Identity& identity, Fingerprint print,
-                           bool all_replicas)
+StepVerifier::StepVerifier(const LogReader& logs, const LoggedStep& first,
+                           Run& run, const proto::Identity& identity,
+                           Fingerprint print, bool all_replicas)
     : logs_(logs),
       run_(run),
       print_(print),
       all_replicas_(all_replicas),
-      changed_sources_(logs.runs.size()) {
+      changed_sources_(logs.runs().size()),
+      count_(logs.runs()[first.run].replica_count) {
   for (const proto::SourceFingerprint& source : identity.sources()) {
     source_ids_.push_back(HashName(source.name()));
-    for (size_t i = 0; i < logs.runs.size(); ++i) {
-      const auto logged = logs.runs[i].source_hashes.find(source.name());
-      if (logged != logs.runs[i].source_hashes.end() &&
+    for (size_t i = 0; i < logs.runs().size(); ++i) {
+      const auto logged = logs.runs()[i].source_hashes.find(source.name());
+      if (logged != logs.runs()[i].source_hashes.end() &&
           logged->second != source.hash())
         changed_sources_[i] = source.name();
     }
   }
-  for (const LoggedStep& step : logs.steps)
-    last_steps_[{logs.runs[step.run].replica_count, step.replica}] =
-        step.position;
 }
 
 std::optional<Fault> StepVerifier::Check(const Batch& batch, LoggedSteps lines,
@@ -54,7 +52,7 @@ std::optional<Fault> StepVerifier::Check(const Batch& batch, LoggedSteps lines,
   Tally sum;
   for (const LoggedStep& line : lines) {
     const RowRange owned =
-        RowsOf({line.replica, logs_.runs[line.run].replica_count},
+        RowsOf({line.replica, logs_.runs()[line.run].replica_count},
                Access::PlanOf(batch).batch_size);
     const RowRange rows = {std::min(owned.begin, batch.global_rows()),
                            std::min(owned.end, batch.global_rows())};
@@ -83,8 +81,8 @@ std::optional<Fault> StepVerifier::CheckCoverage(Position position,
                                                  LoggedSteps lines) {
   for (size_t i = 1; i < lines.size(); ++i) {
     const LoggedStep& line = lines[i];
-    const LoggedRun& run = logs_.runs[line.run];
-    const LoggedRun& before = logs_.runs[lines[i - 1].run];
+    const LoggedRun& run = logs_.runs()[line.run];
+    const LoggedRun& before = logs_.runs()[lines[i - 1].run];
     if (run.replica_count != before.replica_count)
       return PlaceFault(
           {.description = absl::StrCat(run.path, " counts ", run.replica_count,
@@ -108,16 +106,15 @@ std::optional<Fault> StepVerifier::CheckCoverage(Position position,
                            before.path, " and ", run.path)},
                       position, line.replica);
   }
-  if (!lines.empty() || count_ == 0)
-    count_ = logs_.runs[(lines.empty() ? logs_.steps[0] : lines[0]).run]
-                 .replica_count;
+  if (!lines.empty()) count_ = logs_.runs()[lines[0].run].replica_count;
+  const LogReader::LastSteps& last_steps = logs_.last_steps();
   for (int replica = 0; replica < count_; ++replica) {
     if (!lines.empty() && lines.front().replica == replica) {
       lines.remove_prefix(1);
       continue;
     }
-    const auto last = last_steps_.find({count_, replica});
-    if (last != last_steps_.end() && last->second > position)
+    const auto last = last_steps.find({count_, replica});
+    if (last != last_steps.end() && last->second > position)
       return PlaceFault(
           {.cause = Cause::kSkippedStep, .description = "it skipped this step"},
           position, replica);
@@ -125,7 +122,7 @@ std::optional<Fault> StepVerifier::CheckCoverage(Position position,
       return PlaceFault(
           {.cause = Cause::kMissingReplica,
            .description =
-               last == last_steps_.end()
+               last == last_steps.end()
                    ? absl::StrCat("this rank of ", count_,
                                   " is missing from the logs")
                    : "its log stops before this step, while others go on"},
@@ -137,7 +134,7 @@ std::optional<Fault> StepVerifier::CheckCoverage(Position position,
 std::optional<Fault> StepVerifier::CheckOrder(const LoggedStep& line,
                                               const RowHashes& order,
                                               RowRange rows) const {
-  const LoggedRun& run = logs_.runs[line.run];
+  const LoggedRun& run = logs_.runs()[line.run];
   if (run.seed != print_.seed)
     return Fault{.cause = Cause::kOtherSeed,
                  .description = absl::StrCat("it ran with the seed ", run.seed,
@@ -159,7 +156,7 @@ std::optional<Fault> StepVerifier::CheckContent(
     const std::vector<RowHashes>& features, RowRange rows, Tally& sum) const {
   const auto mask = batch.mask().values<bool>();
   std::vector<bool> counted(mask.begin(), mask.end());
-  const auto& masked = logs_.runs[line.run].masked;
+  const auto& masked = logs_.runs()[line.run].masked;
   for (size_t i = 0; !masked.empty() && i < records_.size(); ++i) {
     if (masked.contains(
             {run_.source_names()[records_[i].source], records_[i].record}))
@@ -192,7 +189,7 @@ std::optional<Fault> StepVerifier::CheckContent(
                                     run_.source_names()[record.source], "\")")};
     }
   }
-  if (logs_.runs[line.run].pipeline != print_.pipeline)
+  if (logs_.runs()[line.run].pipeline != print_.pipeline)
     return Fault{
         .cause = Cause::kOtherPipeline,
         .description =

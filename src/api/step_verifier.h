@@ -1,15 +1,13 @@
 #ifndef ISOFEED_SRC_API_STEP_VERIFIER_H_
 #define ISOFEED_SRC_API_STEP_VERIFIER_H_
 
-#include <map>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "isofeed/pipeline/verify.h"
 #include "src/api/run.h"
-#include "src/replay/log_format.h"
+#include "src/replay/log_reader.h"
 #include "src/replay/row_hashes.h"
 
 namespace isofeed::internal {
@@ -24,8 +22,10 @@ class StepVerifier {
  public:
   using Cause = Fault::Cause;
 
-  StepVerifier(const Logs& logs, Run& run, const proto::Identity& identity,
-               Fingerprint print, bool all_replicas);
+  // `first` is the earliest line of the logs.
+  StepVerifier(const LogReader& logs, const LoggedStep& first, Run& run,
+               const proto::Identity& identity, Fingerprint print,
+               bool all_replicas);
 
   std::optional<Fault> Check(const Batch& batch, LoggedSteps lines,
                              Tally& tally);
@@ -42,16 +42,15 @@ class StepVerifier {
                                     const std::vector<RowHashes>& features,
                                     RowRange rows, Tally& sum) const;
 
-  const Logs& logs_;
+  const LogReader& logs_;
   Run& run_;
   Fingerprint print_;
   bool all_replicas_;
   std::vector<uint64_t> source_ids_;
   // For each run, a source whose data differs from that at hand.
   std::vector<std::string> changed_sources_;
-  // The last step of each (replica count, replica).
-  std::map<std::pair<int, int>, Position> last_steps_;
-  int count_ = 0;
+  // The replica count of the latest step that has lines.
+  int count_;
   // Whether every line so far has had its bytes checked.
   bool all_content_ = true;
   std::vector<RecordRef> records_;

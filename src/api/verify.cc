@@ -1,68 +1,29 @@
 #include "isofeed/pipeline/verify.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
-#include <tuple>
 #include <utility>
 
 #include "src/api/access.h"
 #include "src/api/run.h"
 #include "src/api/step_verifier.h"
 #include "src/base/status.h"
-#include "src/replay/log_format.h"
+#include "src/replay/log_reader.h"
 
 namespace isofeed {
 
 namespace internal {
 namespace {
 
-// A resumed run replaces what earlier runs logged from its start onwards.
-void DropReplacedSteps(Logs& logs) {
-  std::vector<Position> valid_until(logs.runs.size(), {kEndless, kEndless});
-  std::vector<std::set<int>> replicas(logs.runs.size());
-  std::map<std::pair<Position, int>, std::set<int>> started;
-  for (const LoggedStep& step : logs.steps) {
-    replicas[step.run].insert(step.replica);
-    started[{logs.runs[step.run].start, logs.runs[step.run].replica_count}]
-        .insert(step.replica);
-  }
-  for (size_t i = 0; i < logs.runs.size(); ++i) {
-    const LoggedRun& run = logs.runs[i];
-    for (size_t j = 0; j < logs.runs.size(); ++j) {
-      const LoggedRun& other = logs.runs[j];
-      if (!other.resumed) continue;
-      // Among runs with one start, a rank that comes twice is a restart unless
-      // another rank is missing.
-      const bool replaces =
-          other.start != run.start ||
-          other.replica_count != run.replica_count ||
-          (replicas[i] == replicas[j] &&
-           std::ssize(started[{run.start, run.replica_count}]) ==
-               run.replica_count);
-      if (other.path == run.path ? j > i : other.time > run.time && replaces)
-        valid_until[i] = std::min(valid_until[i], other.start);
-    }
-  }
-  std::erase_if(logs.steps, [&](const LoggedStep& step) {
-    return step.position >= valid_until[step.run];
-  });
-  std::stable_sort(logs.steps.begin(), logs.steps.end(),
-                   [](const LoggedStep& a, const LoggedStep& b) {
-                     return std::tie(a.position, a.replica) <
-                            std::tie(b.position, b.replica);
-                   });
-}
-
 // The whole global batches of the steps that the logs should cover.
-absl::StatusOr<Iterator> IterateLogged(const Dataset& dataset, const Logs& logs,
+absl::StatusOr<Iterator> IterateLogged(const Dataset& dataset,
+                                       const LogReader& logs,
                                        const VerifyOptions& verify) {
   const LoggedRun& latest = *std::max_element(
-      logs.runs.begin(), logs.runs.end(),
+      logs.runs().begin(), logs.runs().end(),
       [](const LoggedRun& a, const LoggedRun& b) { return a.time < b.time; });
   Position start = latest.start;
   auto masked = latest.masked;
-  for (const LoggedRun& run : logs.runs) {
+  for (const LoggedRun& run : logs.runs()) {
     start = std::min(start, run.start);
     std::erase_if(masked, [&](const auto& record) {
       return !run.masked.contains(record);
@@ -79,11 +40,7 @@ absl::StatusOr<Iterator> IterateLogged(const Dataset& dataset, const Logs& logs,
   }
   for (const auto& [source, record] : masked)
     options.masked_records.push_back({source, record});
-  const bool content =
-      verify.content && std::any_of(logs.steps.begin(), logs.steps.end(),
-                                    [](const LoggedStep& step) {
-                                      return step.content.has_value();
-                                    });
+  const bool content = verify.content && logs.has_content();
   return content ? dataset.Iterate(options) : dataset.IterateOrder(options);
 }
 
@@ -106,11 +63,11 @@ absl::StatusOr<Tally> ExpectedTally(const Dataset& dataset,
 absl::StatusOr<Verdict> Verify(const Dataset& dataset,
                                const std::vector<std::string>& log_paths,
                                const VerifyOptions& options) {
-  internal::Logs logs;
-  for (const std::string& path : log_paths)
-    ISOFEED_RETURN_IF_ERROR(ReadLog(path, logs));
-  internal::DropReplacedSteps(logs);
-  if (logs.steps.empty())
+  internal::LogReader logs;
+  ISOFEED_RETURN_IF_ERROR(logs.Open(log_paths));
+  ISOFEED_ASSIGN_OR_RETURN(std::vector<internal::LoggedStep> lines,
+                           logs.NextStep());
+  if (lines.empty())
     return internal::Invalid("the logs hold no steps; give those of a run");
 
   ISOFEED_ASSIGN_OR_RETURN(Iterator iterator,
@@ -120,39 +77,41 @@ absl::StatusOr<Verdict> Verify(const Dataset& dataset,
                            run.job().Identity());
   ISOFEED_ASSIGN_OR_RETURN(const Fingerprint print,
                            iterator.ComputeFingerprint());
-  internal::StepVerifier verifier(logs, run, *identity, print,
+  internal::StepVerifier verifier(logs, lines[0], run, *identity, print,
                                   options.all_replicas);
 
+  const uint64_t first_epoch = lines[0].position.epoch;
+  int last_replica = 0;
   Verdict verdict;
-  for (internal::LoggedSteps rest = logs.steps; !rest.empty();
-       ++verdict.steps) {
+  for (; !lines.empty(); ++verdict.steps) {
     ISOFEED_ASSIGN_OR_RETURN(const Batch batch, iterator.Next());
-    if (!batch || rest[0].position < Position{batch.epoch(), batch.step()}) {
+    if (!batch || lines[0].position < Position{batch.epoch(), batch.step()}) {
       verdict.fault = verifier.changed_data().value_or(internal::PlaceFault(
-          {.description = "this pipeline has no such step"}, rest[0].position,
-          rest[0].replica));
+          {.description = "this pipeline has no such step"}, lines[0].position,
+          lines[0].replica));
       return verdict;
     }
-    size_t count = 0;
-    while (count < rest.size() &&
-           rest[count].position == Position{batch.epoch(), batch.step()})
-      ++count;
-    verdict.fault = verifier.Check(batch, rest.first(count), verdict.tally);
+    const bool logged =
+        lines[0].position == Position{batch.epoch(), batch.step()};
+    verdict.fault = verifier.Check(
+        batch, logged ? internal::LoggedSteps(lines) : internal::LoggedSteps(),
+        verdict.tally);
     if (verdict.fault) return verdict;
-    rest.remove_prefix(count);
     verdict.end = {batch.epoch(), batch.step() + 1};
+    if (!logged) continue;
+    last_replica = lines.back().replica;
+    ISOFEED_ASSIGN_OR_RETURN(lines, logs.NextStep());
   }
   verdict.fault = verifier.changed_data();
   if (verdict.fault || (!options.epochs && !options.steps) ||
       verdict.steps >= options.steps.value_or(kEndless))
     return verdict;
   ISOFEED_ASSIGN_OR_RETURN(const Batch next, iterator.Next());
-  if (next && next.epoch() - logs.steps[0].position.epoch <
-                  options.epochs.value_or(kEndless))
+  if (next && next.epoch() - first_epoch < options.epochs.value_or(kEndless))
     verdict.fault = internal::PlaceFault(
         {.cause = Fault::Cause::kStoppedEarly,
          .description = "all the logs stop before this step"},
-        {next.epoch(), next.step()}, logs.steps.back().replica);
+        {next.epoch(), next.step()}, last_replica);
   return verdict;
 }
 

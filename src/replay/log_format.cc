@@ -1,14 +1,10 @@
 #include "src/replay/log_format.h"
 
-#include <fstream>
+#include <algorithm>
 
-#include "absl/strings/escaping.h"
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "src/base/status.h"
-#include "src/base/whole_file.h"
 
 namespace isofeed::internal {
 
@@ -17,11 +13,14 @@ namespace {
 // Takes the fields of one line in turn, and remembers any that did not parse.
 class Fields {
  public:
-  explicit Fields(absl::string_view line)
-      : fields_(absl::StrSplit(line, '\t')) {}
+  explicit Fields(absl::string_view line) : rest_(line) {}
 
-  std::string Text() {
-    return next_++ < fields_.size() ? std::string(fields_[next_ - 1]) : "";
+  absl::string_view Text() {
+    parsed_ &= !ended_;
+    const absl::string_view field = rest_.substr(0, rest_.find('\t'));
+    ended_ = field.size() == rest_.size();
+    rest_.remove_prefix(std::min(field.size() + 1, rest_.size()));
+    return field;
   }
 
   template <typename Number = uint64_t>
@@ -32,58 +31,21 @@ class Fields {
   }
 
   std::optional<Checksum> ChecksumOrDash() {
-    const std::string text = Text();
+    const absl::string_view text = Text();
     if (text == "-") return std::nullopt;
-    const absl::StatusOr<Checksum> checksum = Checksum::FromHex(text);
+    const absl::StatusOr<Checksum> checksum =
+        Checksum::FromHex(std::string(text));
     parsed_ &= checksum.ok();
     return checksum.value_or(Checksum{});
   }
 
-  bool all_parsed() const { return parsed_ && next_ == fields_.size(); }
+  bool all_parsed() const { return parsed_ && ended_; }
 
  private:
-  std::vector<absl::string_view> fields_;
-  size_t next_ = 0;
+  absl::string_view rest_;
+  bool ended_ = false;
   bool parsed_ = true;
 };
-
-bool ParseLine(Fields fields, const std::string& path, bool& in_run,
-               Logs& logs) {
-  const std::string tag = fields.Text();
-  if (tag == "run") {
-    logs.runs.push_back({.seed = fields.Integer(),
-                         .pipeline = fields.Integer(),
-                         .replica_count = fields.Integer<int>(),
-                         .start = {fields.Integer(), fields.Integer()},
-                         .resumed = fields.Integer() != 0,
-                         .time = fields.Integer(),
-                         .path = path});
-    return in_run = fields.all_parsed() && logs.runs.back().replica_count > 0;
-  }
-  if (!in_run) return false;
-  LoggedRun& run = logs.runs.back();
-  if (tag == "step") {
-    logs.steps.push_back({{fields.Integer(), fields.Integer()},
-                          fields.Integer<int>(),
-                          fields.Integer(),
-                          fields.ChecksumOrDash().value_or(Checksum{}),
-                          fields.ChecksumOrDash(),
-                          logs.runs.size() - 1});
-    if (logs.steps.back().replica < 0 ||
-        logs.steps.back().replica >= run.replica_count)
-      return false;
-  } else if (tag == "source") {
-    run.source_hashes.insert({fields.Text(), fields.Integer()});
-  } else if (tag == "skip") {
-    run.skipped.push_back(
-        {fields.Integer(), fields.Integer(), fields.Integer()});
-  } else if (tag == "mask") {
-    run.masked.insert({fields.Text(), fields.Integer()});
-  } else {
-    return false;
-  }
-  return fields.all_parsed();
-}
 
 }  // namespace
 
@@ -109,16 +71,10 @@ std::string FormatLine(const LoggedStep& step) {
                       step.content ? step.content->ToHex() : "-", "\n");
 }
 
-absl::Status ReadLog(const std::string& path, Logs& logs) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) return FileError(path, "open it");
-  // A bounded read, as the file may be anything.
-  char title[64] = {};
-  file.getline(title, sizeof(title));
-  absl::string_view rest = title;
+absl::Status CheckLogTitle(absl::string_view line, const std::string& path) {
   uint64_t version = 0;
-  if (!absl::ConsumePrefix(&rest, kLogTitle) ||
-      !absl::SimpleAtoi(rest, &version))
+  if (!absl::ConsumePrefix(&line, kLogTitle) ||
+      !absl::SimpleAtoi(line, &version))
     return Invalid(path,
                    ": it is not a checksum log; give a file that ChecksumLog "
                    "or --log wrote");
@@ -126,16 +82,51 @@ absl::Status ReadLog(const std::string& path, Logs& logs) {
     return Refused(path, ": it has checksum log format version ", version,
                    ", but this isofeed reads only up to version ", kLogVersion,
                    "; upgrade it");
+  return absl::OkStatus();
+}
 
-  bool in_run = false;
-  std::string line;
-  for (uint64_t number = 2; std::getline(file, line) && !file.eof(); ++number) {
-    if (!ParseLine(Fields(absl::StripSuffix(line, "\r")), path, in_run, logs))
-      return Damaged(path, ":", number, ": cannot read the line \"",
-                     absl::CEscape(line.substr(0, 120)),
-                     "\"; use an unedited log");
+std::optional<LoggedRun> ParseRunLine(absl::string_view line) {
+  Fields fields(line);
+  if (fields.Text() != "run") return std::nullopt;
+  LoggedRun run = {.seed = fields.Integer(),
+                   .pipeline = fields.Integer(),
+                   .replica_count = fields.Integer<int>(),
+                   .start = {fields.Integer(), fields.Integer()},
+                   .resumed = fields.Integer() != 0,
+                   .time = fields.Integer()};
+  if (!fields.all_parsed() || run.replica_count <= 0) return std::nullopt;
+  return run;
+}
+
+std::optional<LoggedStep> ParseStepLine(absl::string_view line,
+                                        const LoggedRun& run) {
+  Fields fields(line);
+  if (fields.Text() != "step") return std::nullopt;
+  const LoggedStep step = {{fields.Integer(), fields.Integer()},
+                           fields.Integer<int>(),
+                           fields.Integer(),
+                           fields.ChecksumOrDash().value_or(Checksum{}),
+                           fields.ChecksumOrDash()};
+  if (!fields.all_parsed() || step.replica < 0 ||
+      step.replica >= run.replica_count)
+    return std::nullopt;
+  return step;
+}
+
+bool ParseDetailLine(absl::string_view line, LoggedRun& run) {
+  Fields fields(line);
+  const absl::string_view tag = fields.Text();
+  if (tag == "source") {
+    run.source_hashes.insert({std::string(fields.Text()), fields.Integer()});
+  } else if (tag == "skip") {
+    run.skipped.push_back(
+        {fields.Integer(), fields.Integer(), fields.Integer()});
+  } else if (tag == "mask") {
+    run.masked.insert({std::string(fields.Text()), fields.Integer()});
+  } else {
+    return false;
   }
-  return file.bad() ? FileError(path, "read it") : absl::OkStatus();
+  return fields.all_parsed();
 }
 
 }  // namespace isofeed::internal

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "isofeed/pipeline/checksum.h"
 #include "isofeed/pipeline/position.h"
 
@@ -39,13 +40,8 @@ struct LoggedStep {
   uint64_t elements = 0;
   Checksum order = {};
   std::optional<Checksum> content = {};
-  // An index into Logs::runs.
+  // An index into LogReader::runs().
   size_t run = 0;
-};
-
-struct Logs {
-  std::vector<LoggedRun> runs;
-  std::vector<LoggedStep> steps;
 };
 
 inline constexpr char kLogTitle[] = "isofeed checksum log\t";
@@ -54,8 +50,16 @@ inline constexpr uint64_t kLogVersion = 1;
 std::string FormatLines(const LoggedRun& run);
 std::string FormatLine(const LoggedStep& step);
 
-// Adds a file to `logs`. A last line that was cut off is left out.
-absl::Status ReadLog(const std::string& path, Logs& logs);
+// Fails unless `line` starts a log that this release can read.
+absl::Status CheckLogTitle(absl::string_view line, const std::string& path);
+
+// These take a line without its end. They give nothing, or false, if it is not
+// a valid line of their kind.
+std::optional<LoggedRun> ParseRunLine(absl::string_view line);
+std::optional<LoggedStep> ParseStepLine(absl::string_view line,
+                                        const LoggedRun& run);
+// For a source, skip or mask line, which it adds to `run`.
+bool ParseDetailLine(absl::string_view line, LoggedRun& run);
 
 }  // namespace isofeed::internal
 
