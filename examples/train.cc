@@ -129,6 +129,13 @@ isofeed::Tally Train(const isofeed::Dataset& data, const Ranks& ranks,
   const Backends backends = MakeBackends(ranks);
   isofeed::IterateOptions options = Options(ranks, backends);
   const std::string checkpoint = GetFlag(FLAGS_checkpoint);
+  if (!checkpoint.empty() && ranks.first()) {
+    // Model::Save writes this file first, and a run that was killed may have
+    // left one.
+    const std::string partial = checkpoint + ".partial";
+    std::filesystem::remove(partial);
+    OrThrow(isofeed::Checkpoint::CheckWritable(partial));
+  }
   if (std::filesystem::exists(checkpoint))
     options.resume = model.Load(checkpoint);
   uint64_t step = options.resume ? options.resume->steps() : 0;

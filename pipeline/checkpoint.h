@@ -28,7 +28,11 @@ class Checkpoint {
  public:
   static absl::StatusOr<Checkpoint> Read(const std::string& path);
   // After a crash or a failure, the file holds its old bytes or its new ones.
+  // A symbolic link is followed.
   absl::Status Write(const std::string& path) const;
+  // Fails where Write would, and leaves `path` as it is. Call it when a job
+  // starts, so that a bad path does not show only at the first save.
+  static absl::Status CheckWritable(const std::string& path);
 
   // The file's bytes, to keep inside a checkpoint of your own.
   std::string ToBytes() const;

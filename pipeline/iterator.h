@@ -45,7 +45,8 @@ struct IterateOptions {
   // as many as the process's affinity and cgroup quota allow.
   int threads = 0;
   // Batches loaded ahead, in place of the dataset's own depth. The ring has one
-  // slot more. 0 loads each batch only when it is asked for.
+  // slot more. 0 loads each batch only when it is asked for. The default
+  // follows the size of the batches.
   std::optional<int> prefetch = {};
   // Adds slots while batches are held, so that any number can be kept.
   bool grow_ring = false;
@@ -73,8 +74,9 @@ struct IterateOptions {
   std::optional<Recording> replay = {};
   // Records the rows of this process's replicas in this file, where
   // "{replica}" stands for the replica's number. It replaces an older
-  // recording, but a resumed run cuts that back to the checkpoint and adds to
-  // it.
+  // recording at the first Save or at the end, so a run that fails before then
+  // leaves the older one. A resumed run cuts it back to the checkpoint and adds
+  // to it.
   std::string record_to = {};
 
   // Neither of these moves anything else, and checkpoints keep both.
@@ -138,6 +140,10 @@ class Iterator {
   // tallies and Save still work. The end of the data and the destructor
   // complete the recording too, but the destructor can only log an error.
   absl::Status Close();
+  // Like Close, for a run that has failed outside the iterator. Its recording
+  // is left incomplete, and does not replace an older one unless Save already
+  // has.
+  void Abandon();
 
   const Schema& schema() const;
   const std::vector<std::string>& source_names() const;

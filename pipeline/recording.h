@@ -29,7 +29,8 @@ class Recording {
   static absl::StatusOr<Recording> Open(const std::string& path);
 
   // Joins the recordings of a job's replicas into one at `path`. If they were
-  // cut off, it ends at the last whole step and is not complete.
+  // cut off, it ends at the last whole step and is not complete. If this
+  // or FromIndices fails, `path` stays as it was.
   static absl::StatusOr<Recording> Merge(const std::vector<Recording>& parts,
                                          const std::string& path);
 

@@ -26,8 +26,9 @@ absl::StatusOr<Tally> ExpectedTally(const Dataset& dataset,
 // Verify. Give each process its own. Use it from one thread at a time.
 class ChecksumLog {
  public:
-  // Replaces the file, or adds to it if the iterator was resumed. In the path,
-  // "{replica}" stands for the replica's number.
+  // Replaces the file, or adds to it if the iterator was resumed. An older log
+  // stays as it is until the first Add. In the path, "{replica}" stands for the
+  // replica's number.
   static absl::StatusOr<ChecksumLog> Open(const std::string& path,
                                           Iterator& iterator);
 
@@ -101,7 +102,8 @@ struct Verdict {
 };
 
 // Checks the logs of one job, which may have been resumed on other replica
-// counts. An error means that the check could not be made.
+// counts. An error means that the check could not be made. Its memory does not
+// grow with the length of the logs, and it opens one of them at a time.
 absl::StatusOr<Verdict> Verify(const Dataset& dataset,
                                const std::vector<std::string>& log_paths,
                                const VerifyOptions& options = {});

@@ -7,6 +7,7 @@
 #include "src/base/whole_file.h"
 #include "src/compile/limits.h"
 #include "src/replay/preamble.h"
+#include "src/replay/stored_strings.h"
 
 namespace isofeed {
 
@@ -14,7 +15,7 @@ using internal::kCheckpointPreamble;
 
 std::string Checkpoint::ToBytes() const {
   std::string bytes = kCheckpointPreamble.Bytes();
-  state_->AppendToString(&bytes);
+  internal::AppendStored(*state_, bytes);
   const uint64_t hash = internal::HashBytes(bytes);
   return bytes.append(reinterpret_cast<const char*>(&hash), sizeof(hash));
 }
@@ -27,7 +28,7 @@ absl::StatusOr<Checkpoint> Checkpoint::FromBytes(const std::string& bytes) {
   std::memcpy(&hash, bytes.data() + end, sizeof(hash));
   auto state = std::make_shared<proto::Checkpoint>();
   if (end < kStart || hash != internal::HashBytes({bytes.data(), end}) ||
-      !state->ParseFromString(bytes.substr(kStart, end - kStart)))
+      !internal::ParseStored(bytes.substr(kStart, end - kStart), *state))
     return internal::Damaged(
         "the checkpoint is damaged or cut short, as it fails its checksum; use "
         "another copy");
@@ -47,6 +48,12 @@ absl::Status Checkpoint::Write(const std::string& path) const {
   ISOFEED_RETURN_IF_ERROR(internal::CheckReplaceable(
       path, kCheckpointPreamble.magic, "a checkpoint"));
   return internal::ReplaceFile(path, ToBytes());
+}
+
+absl::Status Checkpoint::CheckWritable(const std::string& path) {
+  ISOFEED_RETURN_IF_ERROR(internal::CheckReplaceable(
+      path, kCheckpointPreamble.magic, "a checkpoint"));
+  return internal::FileReplacement().Rehearse(path);
 }
 
 uint64_t Checkpoint::seed() const {

@@ -1,16 +1,17 @@
-
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <utility>
 
 #include "isofeed/pipeline/verify.h"
 #include "src/api/access.h"
 #include "src/api/run.h"
+#include "src/base/log.h"
 #include "src/base/replica_path.h"
 #include "src/base/status.h"
-#include "src/base/whole_file.h"
+#include "src/replay/growing_file.h"
 #include "src/replay/log_format.h"
 #include "src/replay/row_hashes.h"
 
@@ -39,17 +40,14 @@ absl::StatusOr<LoggedRun> DescribeRun(Run& run) {
   return logged;
 }
 
-// Leaves the file empty, or holding its whole lines. Returns its size.
-absl::StatusOr<uint64_t> CutLog(int descriptor, const std::string& path,
-                                bool keep) {
-  ISOFEED_RETURN_IF_ERROR(CheckReplaceable(path, kLogTitle, "a checksum log"));
-  off_t size = keep ? lseek(descriptor, 0, SEEK_END) : 0;
+// The size of a log without a last line that was cut off.
+absl::StatusOr<uint64_t> SizeOfWholeLines(const GrowingFile& file) {
+  auto size = static_cast<off_t>(file.old_size());
   for (char last = 0; size > 0; --size) {
-    if (pread(descriptor, &last, 1, size - 1) != 1)
-      return FileError(path, "read it");
+    if (pread(file.old_descriptor(), &last, 1, size - 1) != 1)
+      return FileError(file.path(), "read it");
     if (last == '\n') break;
   }
-  if (ftruncate(descriptor, size) != 0) return FileError(path, "shorten it");
   return size;
 }
 
@@ -57,22 +55,40 @@ absl::StatusOr<uint64_t> CutLog(int descriptor, const std::string& path,
 }  // namespace internal
 
 struct ChecksumLog::State {
-  // Each line is written at once, so that a killed trainer loses none.
-  absl::Status Write(const Batch& batch, uint64_t elements,
-                     Checksum order) const {
-    return internal::WriteAll(
-        file.get(),
-        internal::FormatLine({{batch.epoch(), batch.step()},
-                              batch.replica(),
-                              elements,
-                              order,
-                              has_content ? std::optional(batch.tally().content)
-                                          : std::nullopt}),
-        path);
+  // A run that went well without a logged step must not pass for the older one.
+  ~State() {
+    if (failed || run_under_way == nullptr || !*run_under_way ||
+        process != getpid())
+      return;
+    if (const absl::Status status = Append(""); !status.ok())
+      internal::LogWarning(std::string(status.message()));
   }
 
-  std::string path;
-  internal::OwnedDescriptor file;
+  absl::Status Append(const std::string& lines) {
+    ISOFEED_RETURN_IF_ERROR(
+        file.Append(std::exchange(unwritten_head, {}) + lines));
+    return file.Keep();
+  }
+
+  // Each line is written at once, so that a killed trainer loses none.
+  absl::Status Write(const Batch& batch, uint64_t elements, Checksum order) {
+    absl::Status status = Append(internal::FormatLine(
+        {{batch.epoch(), batch.step()},
+         batch.replica(),
+         elements,
+         order,
+         has_content ? std::optional(batch.tally().content) : std::nullopt}));
+    failed |= !status.ok();
+    return status;
+  }
+
+  internal::GrowingFile file;
+  // A resumed run's first lines void the later steps of earlier runs, so they
+  // wait for its first step.
+  std::string unwritten_head;
+  std::shared_ptr<const std::atomic<bool>> run_under_way;
+  pid_t process = getpid();
+  bool failed = false;
   bool has_content = false;
   uint64_t batch_size = 0;
   std::vector<uint64_t> source_ids;
@@ -90,26 +106,34 @@ absl::StatusOr<ChecksumLog> ChecksumLog::Open(const std::string& path,
   const std::string own_path = internal::PathFor(path, run.replica());
   if (run.checksums() == Checksums::kNone)
     return internal::Invalid(own_path,
-                             ": the iterator computes no checksums; leave "
-                             "IterateOptions::checksums on");
+                             ": the iterator computes no checksums; make one "
+                             "with order checksums, which is the default");
   ISOFEED_ASSIGN_OR_RETURN(const internal::LoggedRun logged,
                            internal::DescribeRun(run));
   auto state = std::make_unique<State>();
-  state->path = own_path;
   state->has_content = run.checksums() == Checksums::kOrderAndContent;
   state->batch_size = run.job().pipeline()->order.batch_size;
   for (const std::string& name : run.source_names())
     state->source_ids.push_back(internal::HashName(name));
 
-  ISOFEED_ASSIGN_OR_RETURN(state->file, internal::OpenForOneWriter(own_path));
-  ISOFEED_ASSIGN_OR_RETURN(
-      const uint64_t size,
-      internal::CutLog(state->file.get(), own_path, run.resumed()));
-  const std::string title =
-      size > 0 ? ""
-               : absl::StrCat(internal::kLogTitle, internal::kLogVersion, "\n");
-  ISOFEED_RETURN_IF_ERROR(internal::WriteAll(
-      state->file.get(), title + FormatLines(logged), own_path));
+  internal::GrowingFile& file = state->file;
+  ISOFEED_RETURN_IF_ERROR(
+      file.Open(own_path, internal::kLogTitle, "a checksum log"));
+  uint64_t kept_size = 0;
+  if (run.resumed()) {
+    ISOFEED_ASSIGN_OR_RETURN(kept_size, internal::SizeOfWholeLines(file));
+  }
+  if (kept_size > 0) {
+    ISOFEED_RETURN_IF_ERROR(file.CutTo(kept_size));
+    state->unwritten_head = FormatLines(logged);
+  } else {
+    ISOFEED_RETURN_IF_ERROR(file.StartOver());
+    ISOFEED_RETURN_IF_ERROR(
+        file.Append(absl::StrCat(internal::kLogTitle, internal::kLogVersion,
+                                 "\n", FormatLines(logged))));
+    if (!file.displaces()) ISOFEED_RETURN_IF_ERROR(file.Keep());
+  }
+  state->run_under_way = run.under_way();
   return ChecksumLog(std::move(state));
 }
 
@@ -121,8 +145,8 @@ absl::Status ChecksumLog::Add(const Batch& batch,
                               absl::Span<const RecordRef> used) {
   for (const RecordRef& record : used) {
     if (record.source >= state_->source_ids.size())
-      return internal::Invalid(state_->path, ": there is no source number ",
-                               record.source,
+      return internal::Invalid(state_->file.path(),
+                               ": there is no source number ", record.source,
                                "; log records that came from Batch::records");
   }
   const auto hashes = internal::RowHashes::OfRecords(

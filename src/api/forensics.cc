@@ -133,6 +133,7 @@ absl::Status ExportOrder(const Dataset& dataset, const IterateOptions& options,
                            internal::Job::CreateFinite(dataset, options));
   ISOFEED_RETURN_IF_ERROR(internal::CheckReplaceable(
       path, internal::OrderNpyHeader(0).substr(0, 64), "an exported order"));
+  ISOFEED_RETURN_IF_ERROR(internal::FileReplacement().Rehearse(path));
   internal::FileReplacement file;
   ISOFEED_RETURN_IF_ERROR(file.Open(path));
   ISOFEED_RETURN_IF_ERROR(internal::WriteOrder(job, options.replica, file));

@@ -83,6 +83,7 @@ absl::StatusOr<Checkpoint> Iterator::Save(std::optional<Tally> combined) {
   return run_->Save(combined);
 }
 absl::Status Iterator::Close() { return run_->Close(); }
+void Iterator::Abandon() { run_->Abandon(); }
 
 const Schema& Iterator::schema() const { return run_->schema(); }
 const std::vector<std::string>& Iterator::source_names() const {

@@ -1,9 +1,8 @@
 #include "src/api/ring_options.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
+#include "src/base/features.h"
 #include "src/base/machine.h"
 #include "src/base/status.h"
 #include "src/compile/limits.h"
@@ -33,17 +32,39 @@ size_t GpuDepth(size_t threads, size_t slot_bytes, size_t replicas) {
       {8 * threads, most_bytes / slot_bytes, kMostBuffers / replicas});
 }
 
-int DefaultDepth(const IterateOptions& options, int threads,
-                 size_t slot_bytes) {
-  constexpr size_t kDeepest = 256;
-  const Device device =
-      options.devices.empty() ? options.device : options.devices[0];
+DepthBudget::Rule DefaultDepthRule(const IterateOptions& options, int threads,
+                                   bool on_gpu) {
   const int replicas =
       options.replica.index == kAllReplicas ? options.replica.count : 1;
-  return static_cast<int>(std::clamp<size_t>(
-      device.is_cuda() ? GpuDepth(threads, slot_bytes, replicas)
-                       : HostDepth(threads, slot_bytes),
-      2, kDeepest));
+  return [=](size_t slot_bytes) {
+    constexpr size_t kDeepest = 256;
+    return static_cast<int>(
+        std::clamp<size_t>(on_gpu ? GpuDepth(threads, slot_bytes, replicas)
+                                  : HostDepth(threads, slot_bytes),
+                           2, kDeepest));
+  };
+}
+
+// The kernel would promise the memory, and then kill the process. Variable
+// features are left out, so that no run is refused on a guess.
+absl::Status CheckSlotsFit(const Schema& schema, uint64_t rows, int depth) {
+  double slot_bytes = sizeof(Piece);
+  for (const Feature& feature : schema) {
+    if (!feature.is_variable())
+      slot_bytes += static_cast<double>(UnitBytes(feature));
+  }
+  slot_bytes *= static_cast<double>(rows);
+  const auto available = static_cast<double>(AvailableMemory());
+  if (slot_bytes * (depth + 1) <= available) return absl::OkStatus();
+  return absl::ResourceExhaustedError(absl::StrCat(
+      depth + 1, " batches of ", static_cast<uint64_t>(slot_bytes / (1 << 20)),
+      " MiB do not fit in the ", AvailableMemory() >> 20,
+      " MiB of memory that this process may use; lower the batch size",
+      slot_bytes <= available
+          ? absl::StrCat(", or set prefetch to ",
+                         static_cast<int>(available / slot_bytes) - 1,
+                         " or less")
+          : ""));
 }
 
 }  // namespace
@@ -77,31 +98,29 @@ absl::StatusOr<std::vector<Device>> DevicesOf(const IterateOptions& options) {
 }
 
 absl::StatusOr<RingOptions> RingOptionsOf(const IterateOptions& options,
-                                          std::optional<int> spec_depth,
-                                          size_t slot_bytes) {
+                                          const CompiledPipeline& pipeline,
+                                          const Filler& filler) {
   if (options.threads < 0 || options.threads > kMaxThreads)
     return Invalid("threads is ", options.threads, "; use 1 to ", kMaxThreads,
                    ", or 0 for every core");
   const int threads = options.threads > 0
                           ? options.threads
                           : std::min(AvailableCores(), kMaxThreads);
+  const DepthBudget::Rule rule =
+      DefaultDepthRule(options, threads, filler.uses_gpu());
   const int depth = options.prefetch.value_or(
-      spec_depth.value_or(DefaultDepth(options, threads, slot_bytes)));
+      pipeline.prefetch.value_or(rule(filler.SlotBytes())));
   if (depth < 0 || depth > kMaxPrefetch)
     return Invalid("prefetch is ", depth, "; use 0 to ", kMaxPrefetch);
 
-  // The kernel would promise the memory, and then kill the process.
-  const double needed = static_cast<double>(slot_bytes) * (depth + 1);
-  const double installed = static_cast<double>(sysconf(_SC_PHYS_PAGES)) *
-                           static_cast<double>(sysconf(_SC_PAGESIZE));
-  if (needed > installed) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        depth + 1, " batches of ", slot_bytes >> 20,
-        " MiB do not fit in this machine's ",
-        static_cast<uint64_t>(installed) >> 20,
-        " MiB of memory; lower the batch size or the prefetch depth"));
-  }
-  return RingOptions{threads, depth, options.grow_ring};
+  const Schema& schema = filler.format().schema;
+  ISOFEED_RETURN_IF_ERROR(CheckSlotsFit(
+      schema, RowsOf(options.replica, pipeline.order.batch_size).size(),
+      depth));
+  const bool adapts = !options.prefetch && !pipeline.prefetch &&
+                      std::ranges::any_of(schema, &Feature::is_variable);
+  return RingOptions{threads, depth, options.grow_ring,
+                     adapts ? rule : DepthBudget::Rule()};
 }
 
 }  // namespace isofeed::internal

@@ -1,7 +1,6 @@
 #ifndef ISOFEED_SRC_API_RING_OPTIONS_H_
 #define ISOFEED_SRC_API_RING_OPTIONS_H_
 
-#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -18,8 +17,8 @@ absl::Status CheckReplica(Replica replica);
 absl::StatusOr<std::vector<Device>> DevicesOf(const IterateOptions& options);
 
 absl::StatusOr<RingOptions> RingOptionsOf(const IterateOptions& options,
-                                          std::optional<int> spec_depth,
-                                          size_t slot_bytes);
+                                          const CompiledPipeline& pipeline,
+                                          const Filler& filler);
 
 }  // namespace isofeed::internal
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "src/api/access.h"
+#include "src/api/interruptible_steps.h"
 #include "src/api/ring_options.h"
 #include "src/base/log.h"
 #include "src/base/replica_path.h"
@@ -42,13 +43,12 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Start(const Dataset& dataset,
   ISOFEED_ASSIGN_OR_RETURN(
       std::unique_ptr<Filler> filler,
       Filler::Create(
-          job.pipeline(), job.MakeSteps(options.replica),
+          job.pipeline(), MakeInterruptibleSteps(job, options.replica),
           {job.seed(), options.replica, std::move(devices), load_payloads,
            run->checksums_, options.resident_bytes, job.masked()}));
   run->schema_ = filler->format().schema;
-  ISOFEED_ASSIGN_OR_RETURN(
-      const RingOptions ring,
-      RingOptionsOf(options, job.pipeline()->prefetch, filler->SlotBytes()));
+  ISOFEED_ASSIGN_OR_RETURN(const RingOptions ring,
+                           RingOptionsOf(options, *job.pipeline(), *filler));
   ISOFEED_ASSIGN_OR_RETURN(run->ring_, Ring::Start(std::move(filler), ring));
   // Last, so that a run that cannot start leaves the file as it was.
   if (!options.record_to.empty())
@@ -71,23 +71,35 @@ absl::Status Run::StartRecording(const std::string& path) {
 }
 
 Run::~Run() {
-  if (const absl::Status status = EndRecording(); !status.ok())
+  // A program that drops its iterator before the first step has failed to
+  // start.
+  const bool keep_older =
+      recorder_ != nullptr && recorder_->holds_older() && steps() == 0;
+  if (const absl::Status status = EndRecording(/*complete=*/!keep_older);
+      !status.ok())
     LogWarning(std::string(status.message()));
   if (ring_ != nullptr) ring_->Stop();
 }
 
-absl::Status Run::EndRecording() {
+absl::Status Run::EndRecording(bool complete) {
   const std::unique_ptr<RecordingWriter> recorder = std::move(recorder_);
   // In a child of fork, the file is still the parent's.
   if (recorder == nullptr || ForkGeneration() != fork_generation_)
     return absl::OkStatus();
-  return error_.ok() ? recorder->Close() : recorder->Sync();
+  return complete ? recorder->Close() : recorder->Abandon();
 }
 
 absl::Status Run::Close() {
   ended_ = true;
   ring_->Stop();
-  return EndRecording();
+  return EndRecording(/*complete=*/true);
+}
+
+void Run::Abandon() {
+  ended_ = true;
+  ring_->Stop();
+  // The caller has an error of its own to report.
+  EndRecording(/*complete=*/false).IgnoreError();
 }
 
 absl::Status Run::ReachEnd() {
@@ -103,7 +115,7 @@ absl::Status Run::ReachEnd() {
     LogWarning(absl::StrCat("there is no step to deliver from epoch ",
                             start.epoch, ", step ", start.step,
                             "; start earlier, or give more epochs"));
-  return EndRecording();
+  return EndRecording(/*complete=*/true);
 }
 
 absl::Status Run::Next(absl::Span<Batch> batches) {
@@ -112,10 +124,11 @@ absl::Status Run::Next(absl::Span<Batch> batches) {
   for (size_t i = 0; i < batches.size(); ++i)
     batches[i] = Batch(&slot->shards[i]);
   error_ = slot->past_end ? ReachEnd() : Deliver(*slot);
+  if (error_.ok()) under_way_->store(true, std::memory_order_relaxed);
   if (error_.ok() && !ended_) return error_;
   for (Batch& batch : batches) batch = {};
   // The error that stopped the run is the one to report.
-  EndRecording().IgnoreError();
+  EndRecording(/*complete=*/false).IgnoreError();
   return error_;
 }
 
@@ -154,9 +167,10 @@ bool Run::Ready(double seconds) {
   constexpr double kLongestWait = 1e6;
   const std::chrono::duration<double> wait(
       seconds > 0 ? std::min(seconds, kLongestWait) : 0);
-  return ring_
-      ->Wait(Clock::now() + std::chrono::duration_cast<Clock::duration>(wait))
-      .value_or(true);
+  const absl::StatusOr<bool> ready = ring_->Wait(
+      Clock::now() + std::chrono::duration_cast<Clock::duration>(wait));
+  // Next reports any other error at once.
+  return ready.value_or(!absl::IsCancelled(ready.status()));
 }
 
 Tally Run::tally() const {

@@ -1,6 +1,7 @@
 #ifndef ISOFEED_SRC_API_RUN_H_
 #define ISOFEED_SRC_API_RUN_H_
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
@@ -30,6 +31,7 @@ class Run {
   absl::StatusOr<Tally> JobTally();
   absl::StatusOr<Checkpoint> Save(std::optional<Tally> combined);
   absl::Status Close();
+  void Abandon();
 
   Job& job() { return job_; }
   Replica replica() const { return replica_; }
@@ -42,6 +44,11 @@ class Run {
   Tally tally() const;
   const std::vector<Tally>& replica_tallies() const { return tallies_; }
   WaitTimes wait_times() const { return ring_->wait_times(); }
+  // Turns true once the run has delivered a step or reached its end. A log
+  // reads it, and may outlive the run.
+  std::shared_ptr<const std::atomic<bool>> under_way() const {
+    return under_way_;
+  }
 
  private:
   Run(Job job, const IterateOptions& options);
@@ -49,7 +56,7 @@ class Run {
   absl::Status Deliver(Slot& slot);
   absl::Status CountBadRows(const Slot& slot);
   absl::Status ReachEnd();
-  absl::Status EndRecording();
+  absl::Status EndRecording(bool complete);
   bool knows_content() const {
     return checksums_ == Checksums::kOrderAndContent &&
            job_.knows_earlier_content();
@@ -72,6 +79,8 @@ class Run {
   uint64_t bad_rows_ = 0;
   bool ended_ = false;
   absl::Status error_;
+  std::shared_ptr<std::atomic<bool>> under_way_ =
+      std::make_shared<std::atomic<bool>>(false);
 };
 
 }  // namespace isofeed::internal

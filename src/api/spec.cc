@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "google/protobuf/io/tokenizer.h"
 #include "google/protobuf/text_format.h"
@@ -43,17 +44,22 @@ absl::StatusOr<Dataset> ParseSpecText(absl::string_view text,
   absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
   if (absl::StartsWith(text, "\xFF\xFE") || absl::StartsWith(text, "\xFE\xFF"))
     return Invalid(origin, ": it is UTF-16 text; save it as UTF-8");
-  if (absl::StartsWith(text, kLogTitle) || absl::StrContains(text, '\0'))
-    return Invalid(
-        origin,
-        ": it is data or a log, not a spec; give a text file of stages");
+  if (absl::StartsWith(text, kLogTitle))
+    return Invalid(origin,
+                   ": it is a log, not a spec; give a text file of stages");
+  if (absl::StrContains(text, '\0'))
+    return Invalid(origin,
+                   ": it holds NUL bytes, so it is data or UTF-16 text, not a "
+                   "spec; give a UTF-8 text file of stages");
   FirstParseError error;
   google::protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
   // Each level of inputs is three of messages. The compiler names the limit.
   parser.SetRecursionLimit(3 * kMaxNesting + 30);
   proto::Pipeline spec;
-  if (!parser.ParseFromString(std::string(text), &spec)) {
+  // The parser ends a comment only at a line feed.
+  if (!parser.ParseFromString(
+          absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}}), &spec)) {
     const bool too_deep = absl::StrContains(error.text, "too deep");
     return Invalid(
         origin, ":", error.text,

@@ -13,6 +13,8 @@ class Pace {
   Pace(int threads, int depth, bool on_gpu)
       : threads_(threads), depth_(depth), on_gpu_(on_gpu) {}
 
+  void set_depth(int depth) { depth_ = depth; }
+
   void Observe(size_t rows, size_t batch_rows, std::chrono::nanoseconds time) {
     const double row_ns =
         static_cast<double>(time.count() + 1) / std::max<size_t>(rows, 1);

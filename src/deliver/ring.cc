@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "src/base/interrupt.h"
 #include "src/base/spin.h"
 #include "src/base/status.h"
 #include "src/deliver/trace.h"
@@ -11,24 +12,27 @@ namespace isofeed::internal {
 
 // About what it costs to sleep and be woken.
 constexpr std::chrono::microseconds kSpinTime(50);
+// How long the consumer goes without asking whether it should stop.
+constexpr std::chrono::milliseconds kPatience(20);
 
-Ring::Ring(std::unique_ptr<Filler> filler, RingOptions options)
+Ring::Ring(std::unique_ptr<Filler> filler, const RingOptions& options)
     : options_(options),
       fork_generation_(ForkGeneration()),
       filler_(std::move(filler)),
       sequential_(filler_->sequential()),
       on_gpu_(filler_->uses_gpu()),
       pool_(options.threads),
-      pace_(options.threads, options.depth, on_gpu_) {
+      budget_(options.depth, options.depth_for_bytes),
+      pace_(options.threads, static_cast<int>(budget_.depth()), on_gpu_) {
   for (int i = 0; i < options.threads; ++i)
     idle_workers_.push_back(std::make_unique<Worker>());
 }
 
 absl::StatusOr<std::shared_ptr<Ring>> Ring::Start(
-    std::unique_ptr<Filler> filler, RingOptions options) {
+    std::unique_ptr<Filler> filler, const RingOptions& options) {
   std::shared_ptr<Ring> ring(new Ring(std::move(filler), options));
   Lock lock(ring->mutex_);
-  ISOFEED_RETURN_IF_ERROR(ring->AddSlots(lock, options.depth + 1));
+  ISOFEED_RETURN_IF_ERROR(ring->AddSlots(lock));
   ring->UnlockAndWake(lock);
   return ring;
 }
@@ -40,7 +44,7 @@ void Ring::Stop() {
     return abandoned->push_back(shared_from_this());
   }
   Lock lock(mutex_);
-  if (std::exchange(stopped_, true)) return;
+  if (stopped_.exchange(true)) return;
   changed_.wait(lock, [&] { return busy_ == 0; });
   loading_.clear();
   // Freed here, and not by whichever late pool turn lets go of the ring last.
@@ -51,33 +55,43 @@ void Ring::Stop() {
   pool_.Close();
 }
 
-absl::Status Ring::AddSlots(Lock& lock, size_t unleased) {
-  while (free_.size() + queue_.size() < unleased) {
+absl::Status Ring::AddSlots(Lock& lock) {
+  const auto wanted = [&] {
+    if (slot_count_ <= budget_.depth()) return true;
+    return free_.size() + queue_.size() <
+               std::max<size_t>(budget_.depth(), 1) &&
+           (options_.grow ||
+            slot_count_ <= static_cast<size_t>(options_.depth));
+  };
+  while (wanted()) {
     lock.unlock();
     absl::StatusOr<std::unique_ptr<Slot>> slot = filler_->NewSlot();
     lock.lock();
     ISOFEED_RETURN_IF_ERROR(slot.status());
     free_.push_back(*std::move(slot));
+    ++slot_count_;
   }
   return absl::OkStatus();
 }
 
-size_t Ring::Openable() const {
-  if (ended_ || planning_) return 0;
-  const size_t ahead = options_.depth + (consumer_waiting_ ? 1 : 0);
+size_t Ring::Openable(Turn turn) const {
+  if (ended_ || planning_ || (turn.consumer && planning_left_to_pool_))
+    return 0;
+  const size_t ahead =
+      budget_.depth() + (consumer_waiting_ || planning_left_to_pool_ ? 1 : 0);
   return std::min(free_.size(), ahead - std::min(ahead, queue_.size()));
 }
 
 // Small batches wait until a task's worth of slots is free.
-bool Ring::HasTask() const {
+bool Ring::HasTask(Turn turn) const {
   if (stopped_ || busy_ >= options_.threads) return false;
   return !loading_.empty() ||
-         Openable() >= (queue_.empty() ? 1 : pace_.BatchesPerTask());
+         Openable(turn) >= (queue_.empty() ? 1 : pace_.BatchesPerTask());
 }
 
 // Each woken worker wakes the next, so only as many run as there is work for.
 void Ring::UnlockAndWake(Lock& lock) {
-  const bool wake = HasTask() &&
+  const bool wake = HasTask({}) &&
                     pool_turns_ < std::min(pace_.Workers(), pool_.workers()) &&
                     pool_turns_ <= busy_;
   const bool call = wake && lingering_ > 0;
@@ -116,17 +130,18 @@ void Ring::Run() {
   Lock lock(mutex_, std::defer_lock);
   LockSoon(lock);
   do {
-    while (HasTask() && pool_turns_ <= pace_.Workers()) DoTask(lock);
+    while (HasTask({}) && pool_turns_ <= pace_.Workers()) DoTask(lock, {});
     --pool_turns_;
   } while (Linger(lock));
 }
 
 // Opening comes first, because it starts the reads ahead.
-void Ring::DoTask(Lock& lock) {
+void Ring::DoTask(Lock& lock, Turn turn) {
   std::unique_ptr<Worker> worker = std::move(idle_workers_.back());
   idle_workers_.pop_back();
   ++busy_;
-  Openable() > 0 ? OpenSlots(lock, *worker) : LoadChunk(lock, *worker);
+  Openable(turn) > 0 ? OpenSlots(lock, *worker, turn)
+                     : LoadChunk(lock, *worker);
   --busy_;
   idle_workers_.push_back(std::move(worker));
   if (stopped_ || HeadIsReady()) changed_.notify_all();
@@ -151,38 +166,78 @@ Slot* Ring::QueueFreeSlot() {
   return slot;
 }
 
-void Ring::OpenSlots(Lock& lock, Worker& worker) {
+// A scan may take any time, so this is the one part of a task that can be cut
+// short. It is entered and left without the lock.
+void Ring::PlanInSequence(Lock& lock, Worker& worker, Turn turn) {
+  const bool has_pool = pool_.workers() > 0;
+  const Clock::time_point give_up =
+      turn.consumer && has_pool
+          ? std::max(turn.deadline, Clock::now() + kPatience)
+          : Clock::time_point::max();
+  const InterruptScope scope(
+      [&] { return stopped_ || Clock::now() > give_up; });
+  size_t planned = 0;
+  bool ended = false;
+  for (Slot* slot : worker.claimed) {
+    filler_->Plan(*slot, worker.scratch);
+    if (absl::IsCancelled(slot->status) && !CheckInterrupt().ok()) break;
+    ended |= slot->past_end || !slot->status.ok();
+    ++planned;
+  }
+
+  LockSoon(lock);
+  planning_ = false;
+  planning_left_to_pool_ = has_pool && planned < worker.claimed.size();
+  ended_ |= ended;
+  // No other thread has opened a slot meanwhile, so these are the queue's last.
+  for (; worker.claimed.size() > planned; worker.claimed.pop_back()) {
+    free_.push_back(std::move(queue_.back()));
+    queue_.pop_back();
+    --next_number_;
+  }
+  UnlockAndWake(lock);
+}
+
+size_t Ring::Measure(Slot& slot) const {
+  if (!budget_.adapts()) return 0;
+  const size_t bytes = slot.LoadedBytes();
+  slot.most_bytes = std::max(slot.most_bytes, bytes);
+  return bytes;
+}
+
+void Ring::ObserveBytes(size_t slot_bytes) {
+  if (slot_bytes == 0) return;
+  budget_.Observe(slot_bytes);
+  pace_.set_depth(static_cast<int>(budget_.depth()));
+}
+
+void Ring::OpenSlots(Lock& lock, Worker& worker, Turn turn) {
   worker.claimed.clear();
-  for (size_t count = std::min(Openable(), pace_.BatchesPerTask()); count > 0;
-       --count)
+  for (size_t count = std::min(Openable(turn), pace_.BatchesPerTask());
+       count > 0; --count)
     worker.claimed.push_back(QueueFreeSlot());
   planning_ = sequential_;
   const Pace pace = pace_;
   UnlockAndWake(lock);
 
   const TraceRange trace("isofeed open");
+  if (sequential_) PlanInSequence(lock, worker, turn);
   bool ended = false;
-  const auto plan = [&](Slot& slot) {
-    filler_->Plan(slot, worker.scratch);
-    ended |= slot.past_end || !slot.status.ok();
-  };
-  if (sequential_) {
-    for (Slot* slot : worker.claimed) plan(*slot);
-    LockSoon(lock);
-    planning_ = false;
-    ended_ |= ended;
-    UnlockAndWake(lock);
-  }
+  size_t most_bytes = 0;
   size_t rows_done = 0;
   size_t batch_rows = 0;
   Clock::duration time{};
   for (Slot*& slot : worker.claimed) {
-    if (!sequential_) plan(*slot);
+    if (!sequential_) {
+      filler_->Plan(*slot, worker.scratch);
+      ended |= slot->past_end || !slot->status.ok();
+    }
     const size_t rows = slot->rows_left = filler_->Open(*slot, worker.scratch);
     slot->unclaimed_row = 0;
     if (rows > pace.RowsPerTask(rows)) continue;
     filler_->Load(*slot, 0, rows, worker.scratch);
     filler_->Finish(*slot);
+    most_bytes = std::max(most_bytes, Measure(*slot));
     time += (slot->acquiring - slot->planning) + (Clock::now() - slot->loading);
     rows_done += batch_rows = std::max<size_t>(rows, 1);
     // The consumer may take it at once, so it must not be touched again.
@@ -192,6 +247,7 @@ void Ring::OpenSlots(Lock& lock, Worker& worker) {
   LockSoon(lock);
   ended_ |= ended;
   if (rows_done > 0) pace_.Observe(rows_done, batch_rows, time);
+  ObserveBytes(most_bytes);
   for (Slot* slot : worker.claimed) {
     if (slot == nullptr) continue;
     loading_.insert(std::find_if(loading_.begin(), loading_.end(),
@@ -220,12 +276,14 @@ void Ring::LoadChunk(Lock& lock, Worker& worker) {
   if ((slot.rows_left -= end - begin) > 0) return;
   UnlockAndWake(lock);
   filler_->Finish(slot);
+  const size_t bytes = Measure(slot);
   slot.ready.store(true, std::memory_order_release);
   LockSoon(lock);
+  ObserveBytes(bytes);
 }
 
 // Spins for a while, and then sleeps.
-void Ring::Rest(Lock& lock, Clock::time_point deadline) {
+void Ring::Rest(Lock& lock, Turn turn) {
   if (!queue_.empty()) {
     const Slot& head = *queue_.front();
     UnlockAndWake(lock);
@@ -234,10 +292,8 @@ void Ring::Rest(Lock& lock, Clock::time_point deadline) {
       CpuRelax();
     LockSoon(lock);
   }
-  if (HeadIsReady() || HasTask()) return;
-  deadline == Clock::time_point::max()
-      ? changed_.wait(lock)
-      : static_cast<void>(changed_.wait_until(lock, deadline));
+  if (HeadIsReady() || HasTask(turn)) return;
+  changed_.wait_until(lock, std::min(turn.deadline, Clock::now() + kPatience));
 }
 
 absl::StatusOr<bool> Ring::Await(Lock& lock, Clock::time_point deadline) {
@@ -247,26 +303,35 @@ absl::StatusOr<bool> Ring::Await(Lock& lock, Clock::time_point deadline) {
         "a new one in the child");
   }
   LockSoon(lock);
-  if (options_.grow && !ended_)
-    ISOFEED_RETURN_IF_ERROR(AddSlots(lock, std::max(options_.depth, 1)));
+  if (!ended_) ISOFEED_RETURN_IF_ERROR(AddSlots(lock));
   if (HeadIsReady()) return true;
   if (queue_.empty() && free_.empty()) {
     return Refused("all ", options_.depth + 1,
-                   " slots of the ring are held by batches; release one before "
-                   "Next, or raise prefetch, or set grow_ring");
+                   " slots of the ring are held by batches; release one first, "
+                   "or raise prefetch, or set grow_ring");
   }
   const TraceRange trace("isofeed wait");
   const Clock::time_point start = Clock::now();
   Clock::time_point now = start;
   consumer_waiting_ = true;
+  const Turn turn = {.consumer = true, .deadline = deadline};
+  Clock::time_point next_question = start + kPatience;
+  absl::Status interrupt;
   do {
-    HasTask() ? DoTask(lock) : Rest(lock, deadline);
+    HasTask(turn) ? DoTask(lock, turn) : Rest(lock, turn);
     now = Clock::now();
-  } while (!HeadIsReady() && now < deadline);
+    if (now < next_question && !planning_left_to_pool_) continue;
+    next_question = now + kPatience;
+    // The caller's scope may wait for a thread that needs the lock.
+    UnlockAndWake(lock);
+    interrupt = CheckInterrupt();
+    LockSoon(lock);
+  } while (!HeadIsReady() && now < deadline && interrupt.ok());
   consumer_waiting_ = false;
   if (!HeadIsReady()) {
     wait_times_.load_seconds +=
         std::chrono::duration<double>(now - start).count();
+    ISOFEED_RETURN_IF_ERROR(interrupt);
     return false;
   }
   NoteWait(*queue_.front(), start, now);
@@ -325,8 +390,12 @@ void Ring::Recycle(Slot* slot) {
   std::unique_ptr<Slot> owned(slot);
   Lock lock(mutex_, std::defer_lock);
   LockSoon(lock);
-  if (stopped_ || free_.size() + queue_.size() > options_.depth + kSpareSlots)
+  const size_t others = free_.size() + queue_.size();
+  if (stopped_ || others > options_.depth + kSpareSlots ||
+      (others > 0 && budget_.ShouldFree(slot->most_bytes, others))) {
+    --slot_count_;
     return;
+  }
   free_.push_back(std::move(owned));
   UnlockAndWake(lock);
 }

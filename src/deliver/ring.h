@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "src/base/threads.h"
+#include "src/deliver/depth_budget.h"
 #include "src/deliver/filler.h"
 #include "src/deliver/pace.h"
 
@@ -17,24 +18,31 @@ namespace isofeed::internal {
 
 struct RingOptions {
   int threads = 1;
-  // Steps loaded ahead.
+  // The most steps loaded ahead. The consumer may hold one batch more than
+  // this.
   int depth = 1;
   // Adds slots while the consumer holds more than one.
   bool grow = false;
+  // If set, fewer steps are loaded ahead once batches turn out to be large.
+  DepthBudget::Rule depth_for_bytes = {};
 };
 
 // Moves slots round: free, being filled, ready, leased, and free again. Workers
 // run only while there is a slot to fill, and a consumer that would have to
 // wait takes a share of the work. One thread at a time consumes.
+//
+// Sequential steps must let a step be planned again after a Cancelled error.
 class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
  public:
   static absl::StatusOr<std::shared_ptr<Ring>> Start(
-      std::unique_ptr<Filler> filler, RingOptions options);
+      std::unique_ptr<Filler> filler, const RingOptions& options);
 
-  // Waits for the tasks that are running, and frees all but the leased slots.
+  // Cuts any planning short, waits for the rows that are being loaded, and
+  // frees all but the leased slots.
   void Stop();
 
-  // Waits until Take would not, or until the deadline.
+  // Waits until Take would not, or until the deadline. Both return a Cancelled
+  // error if the caller's InterruptScope stops them, and may be called again.
   absl::StatusOr<bool> Wait(Clock::time_point deadline);
 
   // The next step's slot, leased to one holder for each shard. It may be past
@@ -54,19 +62,26 @@ class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
     std::vector<Slot*> claimed;
   };
 
-  Ring(std::unique_ptr<Filler> filler, RingOptions options);
+  // Who does a task: a pool thread, or the consumer until its deadline.
+  struct Turn {
+    bool consumer = false;
+    Clock::time_point deadline = Clock::time_point::max();
+  };
+
+  Ring(std::unique_ptr<Filler> filler, const RingOptions& options);
 
   // A pool thread's turn.
   void Run() override;
 
   // These are called with the lock held, and may drop it for a while.
   absl::StatusOr<bool> Await(Lock& lock, Clock::time_point deadline);
-  absl::Status AddSlots(Lock& lock, size_t unleased);
-  void Rest(Lock& lock, Clock::time_point deadline);
+  absl::Status AddSlots(Lock& lock);
+  void Rest(Lock& lock, Turn turn);
   bool Linger(Lock& lock);
-  void DoTask(Lock& lock);
+  void DoTask(Lock& lock, Turn turn);
   Slot* QueueFreeSlot();
-  void OpenSlots(Lock& lock, Worker& worker);
+  void OpenSlots(Lock& lock, Worker& worker, Turn turn);
+  void PlanInSequence(Lock& lock, Worker& worker, Turn turn);
   void LoadChunk(Lock& lock, Worker& worker);
   void UnlockAndWake(Lock& lock);
 
@@ -74,8 +89,12 @@ class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
     return !queue_.empty() &&
            queue_.front()->ready.load(std::memory_order_acquire);
   }
-  size_t Openable() const;
-  bool HasTask() const;
+  size_t Openable(Turn turn) const;
+  bool HasTask(Turn turn) const;
+  // Needs no lock, but the slot must not be ready yet. Returns 0 if the depth
+  // is fixed.
+  size_t Measure(Slot& slot) const;
+  void ObserveBytes(size_t slot_bytes);
   void Recycle(Slot* slot);
   void NoteWait(const Slot& slot, Clock::time_point from, Clock::time_point to);
 
@@ -94,7 +113,10 @@ class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
   // Those of the queue that have rows left to claim, oldest first.
   std::vector<Slot*> loading_;
   std::vector<std::unique_ptr<Worker>> idle_workers_;
+  DepthBudget budget_;
   Pace pace_;
+  // Leased ones included.
+  size_t slot_count_ = 0;
   uint64_t next_number_ = 0;
   // Pool turns that were asked for and have not ended.
   int pool_turns_ = 0;
@@ -106,9 +128,12 @@ class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
   // Threads inside a task.
   alignas(64) int busy_ = 0;
   bool planning_ = false;
+  // The consumer could not stay to plan the next step, so a pool thread must.
+  bool planning_left_to_pool_ = false;
   bool consumer_waiting_ = false;
   bool ended_ = false;
-  bool stopped_ = false;
+  // Planning reads it without the lock.
+  std::atomic<bool> stopped_ = false;
   WaitTimes wait_times_;
 };
 

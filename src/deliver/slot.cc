@@ -1,13 +1,31 @@
 #include "src/deliver/slot.h"
 
+#include "absl/strings/string_view.h"
 #include "src/base/status.h"
 
 namespace isofeed::internal {
 
 absl::Status OutOfBatchMemory(const char* kind, size_t bytes) {
-  return absl::ResourceExhaustedError(absl::StrCat(
-      "cannot allocate ", bytes >> 20, " MiB of ", kind,
-      " memory; lower the batch size, the prefetch depth or resident_bytes"));
+  const bool on_host = absl::string_view(kind) != "device";
+  return absl::ResourceExhaustedError(
+      absl::StrCat("cannot allocate ", bytes >> 20, " MiB of ", kind,
+                   " memory; lower the batch size",
+                   on_host ? " or the prefetch depth"
+                           : ", the prefetch depth or resident_bytes"));
+}
+
+size_t Slot::LoadedBytes() const {
+  size_t bytes = sizeof(Slot) + plan.rows.pieces().size() * sizeof(Piece);
+  for (const Shard& shard : shards) {
+    bytes += shard.bytes;
+    // Ragged values come last, and their chunks keep a copy of them.
+    for (const Shard::Place& place : shard.places) {
+      if (place.values_offset == 0) continue;
+      bytes += shard.bytes - place.values_offset;
+      break;
+    }
+  }
+  return bytes;
 }
 
 void Shard::LayOut(const BatchFormat& format,

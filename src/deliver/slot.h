@@ -77,6 +77,9 @@ struct Shard {
 
 // One step on its way through the ring.
 struct Slot {
+  // About how much memory the step that was loaded last takes.
+  size_t LoadedBytes() const;
+
   std::shared_ptr<const BatchFormat> format;
   StepPlan plan;
   std::vector<Shard> shards;
@@ -104,6 +107,8 @@ struct Slot {
   std::thread::id opener;
   size_t unclaimed_row = 0;
   size_t rows_left = 0;
+  // The most that LoadedBytes has been, if the ring's depth follows it.
+  size_t most_bytes = 0;
   std::atomic<bool> ready = false;
   std::atomic<size_t> holders = 0;
   // Set while the slot is leased.

@@ -190,7 +190,7 @@ absl::Status MergeRecordings(const std::vector<const RecordingFile*>& parts,
       return Refused(parts[0]->path(), " and ", part->path(),
                      " are not of one job, because ", same.message());
   }
-  // First, so that a merge that cannot succeed leaves the file as it was.
+  // First, because on some file systems opening the writer cuts the old file.
   ISOFEED_RETURN_IF_ERROR(JoinAll(parts, nullptr).status());
   ISOFEED_ASSIGN_OR_RETURN(const auto writer,
                            RecordingWriter::Open(path, parts[0]->header()));

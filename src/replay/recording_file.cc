@@ -9,6 +9,7 @@
 
 #include "src/base/status.h"
 #include "src/compile/limits.h"
+#include "src/replay/stored_strings.h"
 #include "src/rng/hash.h"
 
 namespace isofeed::internal {
@@ -81,7 +82,7 @@ absl::Status RecordingFile::ReadFrames() {
 
     if (header_end_ == 0) {
       ISOFEED_ASSIGN_OR_RETURN(const std::string payload, ReadPayload(entry));
-      if (frame.kind != Frame::kHeader || !header_.ParseFromString(payload))
+      if (frame.kind != Frame::kHeader || !ParseStored(payload, header_))
         return DamageAt(entry.offset, "it has no header");
       header_end_ = entry.end();
     } else if (frame.kind == Frame::kEnd) {

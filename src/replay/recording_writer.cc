@@ -1,16 +1,16 @@
 #include "src/replay/recording_writer.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <utility>
 #include <vector>
 
+#include "google/protobuf/util/message_differencer.h"
 #include "src/base/status.h"
 #include "src/replay/identity.h"
 #include "src/replay/recording_file.h"
+#include "src/replay/stored_strings.h"
 
 namespace isofeed::internal {
 
@@ -30,10 +30,11 @@ absl::Status CheckSameJob(const proto::RecordingHeader& a,
     return Refused("the seeds are ", first.seed(), " and ", second.seed());
   ISOFEED_RETURN_IF_ERROR(CheckSameStages(first, second));
   const auto same = [](const auto& left, const auto& right) {
-    return std::equal(left.begin(), left.end(), right.begin(), right.end(),
-                      [](const auto& x, const auto& y) {
-                        return x.SerializeAsString() == y.SerializeAsString();
-                      });
+    return std::equal(
+        left.begin(), left.end(), right.begin(), right.end(),
+        [](const auto& x, const auto& y) {
+          return google::protobuf::util::MessageDifferencer::Equals(x, y);
+        });
   };
   if (!same(a.identity().sources(), b.identity().sources()))
     return Refused("the data differs");
@@ -47,41 +48,33 @@ absl::StatusOr<std::unique_ptr<RecordingWriter>> RecordingWriter::Open(
   std::unique_ptr<RecordingWriter> writer(new RecordingWriter);
   writer->path_ = path;
   writer->number_ = earlier_steps;
-  ISOFEED_ASSIGN_OR_RETURN(writer->descriptor_, OpenForOneWriter(path));
-
   ISOFEED_RETURN_IF_ERROR(
-      CheckReplaceable(path, kRecordingPreamble.magic, "a recording"));
-  const bool empty = lseek(writer->descriptor_.get(), 0, SEEK_END) == 0;
+      writer->file_.Open(path, kRecordingPreamble.magic, "a recording"));
 
   std::error_code ignored;
   header.set_folder(std::filesystem::weakly_canonical(
                         std::filesystem::absolute(path, ignored), ignored)
                         .parent_path()
                         .string());
-  ISOFEED_RETURN_IF_ERROR(earlier_steps == 0 || empty
+  ISOFEED_RETURN_IF_ERROR(earlier_steps == 0 || writer->file_.old_size() == 0
                               ? writer->Restart(header)
-                              : writer->CutBack(header, next));
+                              : writer->PlanCut(header, next));
   return writer;
 }
 
-absl::Status RecordingWriter::Truncate(uint64_t size) {
-  size_ = size;
-  return ftruncate(descriptor_.get(), static_cast<off_t>(size)) == 0
-             ? absl::OkStatus()
-             : FileError(path_, "shorten it");
-}
-
 absl::Status RecordingWriter::Restart(const proto::RecordingHeader& header) {
-  ISOFEED_RETURN_IF_ERROR(Truncate(0));
-  ISOFEED_RETURN_IF_ERROR(
-      WriteAll(descriptor_.get(), kRecordingPreamble.Bytes(), path_));
+  ISOFEED_RETURN_IF_ERROR(file_.StartOver());
+  ISOFEED_RETURN_IF_ERROR(file_.Append(kRecordingPreamble.Bytes()));
+  // Some mounts of object stores take no more bytes after a sync. That must
+  // show now, and not after the first checkpoint.
+  ISOFEED_RETURN_IF_ERROR(file_.Sync());
   size_ = Preamble::kSize;
   buffer_.resize(sizeof(Frame));
-  header.AppendToString(&buffer_);
+  AppendStored(header, buffer_);
   return WriteFrame({.kind = Frame::kHeader});
 }
 
-absl::Status RecordingWriter::CutBack(const proto::RecordingHeader& header,
+absl::Status RecordingWriter::PlanCut(const proto::RecordingHeader& header,
                                       Position next) {
   ISOFEED_ASSIGN_OR_RETURN(const auto file, RecordingFile::Open(path_));
   if (const absl::Status same = CheckSameJob(file->header(), header);
@@ -135,10 +128,19 @@ absl::Status RecordingWriter::CutBack(const proto::RecordingHeader& header,
     ISOFEED_RETURN_IF_ERROR(cursor.Advance());
     kept.push_back(cursor.plan());
   }
-  ISOFEED_RETURN_IF_ERROR(
-      Truncate(whole == 0 ? file->header_end() : chunks[whole - 1].end()));
-  number_ -= kept.size();
-  for (const StepPlan& plan : kept) ISOFEED_RETURN_IF_ERROR(Add(plan));
+  cut_ = Cut{whole == 0 ? file->header_end() : chunks[whole - 1].end(),
+             std::move(kept)};
+  return absl::OkStatus();
+}
+
+absl::Status RecordingWriter::CutIfPlanned() {
+  if (!cut_) return status_;
+  const Cut cut = *std::move(cut_);
+  cut_.reset();
+  size_ = cut.size;
+  ISOFEED_RETURN_IF_ERROR(status_ = file_.CutTo(cut.size));
+  number_ -= cut.rewritten.size();
+  for (const StepPlan& plan : cut.rewritten) ISOFEED_RETURN_IF_ERROR(Add(plan));
   return FinishChunk();
 }
 
@@ -155,7 +157,7 @@ absl::Status RecordingWriter::WriteFrame(Frame frame) {
   frame.own_hash = frame.OwnHash(size_);
   std::memcpy(buffer_.data(), &frame, sizeof(frame));
   size_ += buffer_.size();
-  return status_ = WriteAll(descriptor_.get(), buffer_, path_);
+  return status_ = file_.Append(buffer_);
 }
 
 absl::Status RecordingWriter::FinishChunk() {
@@ -167,6 +169,8 @@ absl::Status RecordingWriter::FinishChunk() {
 }
 
 absl::Status RecordingWriter::Add(const StepPlan& plan) {
+  ISOFEED_RETURN_IF_ERROR(CutIfPlanned());
+  has_steps_ = true;
   if (plan.epoch != open_chunk_.epoch ||
       plan.step != open_chunk_.step + builder_.steps())
     ISOFEED_RETURN_IF_ERROR(FinishChunk());
@@ -183,16 +187,23 @@ absl::Status RecordingWriter::Add(const StepPlan& plan) {
 }
 
 absl::Status RecordingWriter::Sync() {
+  ISOFEED_RETURN_IF_ERROR(CutIfPlanned());
   ISOFEED_RETURN_IF_ERROR(FinishChunk());
-  if (fdatasync(descriptor_.get()) != 0)
-    status_ = FileError(path_, "write it to the disk");
-  return status_;
+  ISOFEED_RETURN_IF_ERROR(status_ = file_.Sync());
+  return status_ = file_.Keep();
 }
 
 absl::Status RecordingWriter::Close() {
+  ISOFEED_RETURN_IF_ERROR(CutIfPlanned());
   ISOFEED_RETURN_IF_ERROR(FinishChunk());
   buffer_.resize(sizeof(Frame));
   ISOFEED_RETURN_IF_ERROR(WriteFrame({.kind = Frame::kEnd, .number = number_}));
+  return Sync();
+}
+
+absl::Status RecordingWriter::Abandon() {
+  if (holds_older() || !has_steps_) return absl::OkStatus();
+  ISOFEED_RETURN_IF_ERROR(file_.Keep());
   return Sync();
 }
 

@@ -7,11 +7,13 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstring>
 #include <mutex>
 #include <set>
 #include <stdexcept>
 #include <thread>
 
+#include "src/base/machine.h"
 #include "tests/support/batches.h"
 #include "tests/support/documents.h"
 #include "tests/support/status.h"
@@ -27,6 +29,29 @@ Dataset Watched(const Dataset& dataset, Hook hook) {
                        hook(out.Write<int64_t>(0)[0] = in.Read<int64_t>(0)[0]);
                        return absl::OkStatus();
                      });
+}
+
+// Waits for the ring to load `rows`, and then gives it time to load too many.
+int64_t LoadedOnceSettled(const std::atomic<int64_t>& loaded, int64_t rows) {
+  for (int waits = 0; loaded < rows && waits < 20'000; ++waits)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  return loaded;
+}
+
+// Batches of one row of a variable length, which `bytes` gives for each step.
+template <typename Bytes>
+Dataset VariableRows(std::atomic<int64_t>& loaded, Bytes bytes) {
+  return Range(1000)
+      .Map("fill", {{"value"}, {{"bytes", DType::kUint8, {kVariable}}}},
+           [&loaded, bytes](const Row& in, RowWriter& out, Rng& /*rng*/) {
+             const auto row =
+                 out.Write<uint8_t>(0, bytes(in.Read<int64_t>(0)[0]));
+             std::memset(row.data(), 1, row.size());
+             ++loaded;
+             return absl::OkStatus();
+           })
+      .Batch(1);
 }
 
 TEST(Ring, RandomDelaysChangeNoDraw) {
@@ -126,10 +151,54 @@ TEST(Ring, LoadsNoFurtherAheadThanItsDepth) {
                             .value();
     for (int64_t steps = 1; steps <= 5; ++steps) {
       ASSERT_TRUE(iterator.Next().value());
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
-      EXPECT_LE(loaded, 10 * (steps + depth));
+      const int64_t rows = 10 * (steps + depth);
+      ASSERT_EQ(LoadedOnceSettled(loaded, rows), rows);
     }
   }
+}
+
+TEST(Ring, LoadsFewLargeVariableRowsAheadUnlessGivenADepth) {
+  for (const std::optional<int> depth :
+       {std::optional<int>(), std::optional(5)}) {
+    std::atomic<int64_t> loaded = 0;
+    Iterator iterator = VariableRows(loaded, [](int64_t) { return 12 << 20; })
+                            .Iterate({.threads = 4, .prefetch = depth})
+                            .value();
+    for (int step = 0; step < 3; ++step) ASSERT_TRUE(iterator.Next().value());
+    const int64_t rows = 3 + depth.value_or(2);
+    EXPECT_EQ(LoadedOnceSettled(loaded, rows), rows);
+    // The lower depth does not limit how many batches can be held.
+    std::vector<Batch> held(6);
+    for (Batch& batch : held) batch = iterator.Next().value();
+  }
+}
+
+TEST(Ring, ItsDepthFollowsVariableRowsUpAndDown) {
+  std::atomic<int64_t> loaded = 0;
+  Iterator iterator =
+      VariableRows(loaded,
+                   [](int64_t step) { return step < 200 ? 10 : 1 << 20; })
+          .Iterate({.threads = 1})
+          .value();
+  for (int step = 0; step < 10; ++step) ASSERT_TRUE(iterator.Next().value());
+  EXPECT_GE(LoadedOnceSettled(loaded, 40), 40);
+  for (int step = 10; step < 310; ++step) ASSERT_TRUE(iterator.Next().value());
+  EXPECT_LE(LoadedOnceSettled(loaded, 310), 320);
+}
+
+TEST(Ring, RefusesWhatDoesNotFitInMemoryAndNamesADepthThatDoes) {
+  const auto of_bytes = [](uint64_t bytes) {
+    return Range(0)
+        .Map("wide", {{}, {{"x", DType::kUint8, {1 << 20}}}},
+             [](auto&, auto&, auto&) { return absl::OkStatus(); })
+        .Batch(bytes >> 20);
+  };
+  const uint64_t memory = internal::AvailableMemory();
+  EXPECT_THAT(FailureOf(of_bytes(memory / 5 * 2)),
+              Mentions("do not fit", "set prefetch to 1 or less"));
+  EXPECT_EQ(FailureOf(of_bytes(memory / 5 * 2), {.prefetch = 1}), "OK");
+  EXPECT_THAT(FailureOf(of_bytes(2 * memory)),
+              testing::EndsWith("lower the batch size"));
 }
 
 TEST(Ring, OneBatchIsLoadedByManyThreads) {
