@@ -118,10 +118,12 @@ absl::StatusOr<Iterator> StartFinite(const Input& input, Payloads payloads) {
   absl::StatusOr<Iterator> iterator =
       payloads == Payloads::kLoad ? input.dataset.Iterate(input.options)
                                   : input.dataset.IterateOrder(input.options);
-  if (iterator.ok() && iterator->endless())
-    return Invalid(
-        "this pipeline never ends; give --steps, or add a take stage");
-  return iterator;
+  if (!iterator.ok() || !iterator->endless()) return iterator;
+  iterator->Abandon();
+  return Invalid(
+      input.options.epochs == kEndless
+          ? "this run never ends; give --steps, or fewer --epochs"
+          : "this pipeline never ends; give --steps, or add a take stage");
 }
 
 }  // namespace isofeed::cli

@@ -135,7 +135,8 @@ class CommandLine {
     Command("import", "Make a recording from another loader's indices",
             ImportCommand);
     Spec();
-    Text("INDICES", flags_.indices, "Record numbers, as .npy or as text")
+    Text("INDICES", flags_.indices,
+         "One list of record numbers, as .npy or as text")
         ->required();
     Output("The recording");
   }
@@ -213,7 +214,8 @@ class CommandLine {
          "Log checksums for verify; {replica} stands for the replica's number",
          "FILE");
     Text("--checkpoint", flags_.checkpoint,
-         "Save here as the run goes, and at its end", "FILE");
+         "Save here as the run goes, at its end, and on SIGTERM or SIGINT",
+         "FILE");
     Number("--checkpoint-every", flags_.checkpoint_every,
            "Steps between saves (default: 1000)", 1)
         ->needs("--checkpoint");

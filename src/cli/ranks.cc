@@ -28,6 +28,12 @@ void Ranks::WaitForAll() const {
   if (joined_) MPI_Barrier(MPI_COMM_WORLD);
 }
 
+void Ranks::KeepLargest(absl::Span<uint64_t> values) const {
+  if (joined_)
+    MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()),
+                  MPI_UINT64_T, MPI_MAX, MPI_COMM_WORLD);
+}
+
 absl::Status Ranks::CheckAgree(Iterator& iterator) const {
   return joined_ ? mpi::CheckRanksAgree(iterator) : absl::OkStatus();
 }
@@ -46,6 +52,7 @@ absl::StatusOr<Replica> Ranks::Join() {
 
 void Ranks::Leave() {}
 void Ranks::WaitForAll() const {}
+void Ranks::KeepLargest(absl::Span<uint64_t> /*values*/) const {}
 absl::Status Ranks::CheckAgree(Iterator& /*iterator*/) const {
   return absl::OkStatus();
 }

@@ -1,7 +1,10 @@
 #ifndef ISOFEED_SRC_CLI_RANKS_H_
 #define ISOFEED_SRC_CLI_RANKS_H_
 
+#include <cstdint>
+
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "isofeed/isofeed.h"
 
 namespace isofeed::cli {
@@ -21,6 +24,8 @@ class Ranks {
   // Whether this process prints the result and writes the checkpoint.
   bool leads() const { return rank_ == 0; }
   void WaitForAll() const;
+  // Replaces each value by the largest that any rank has.
+  void KeepLargest(absl::Span<uint64_t> values) const;
   absl::Status CheckAgree(Iterator& iterator) const;
   absl::StatusOr<Tally> Combine(const Tally& tally) const;
 

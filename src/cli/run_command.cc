@@ -12,6 +12,7 @@
 #include "src/cli/output.h"
 #include "src/cli/progress_bar.h"
 #include "src/cli/ranks.h"
+#include "src/cli/stop_signals.h"
 
 namespace isofeed::cli {
 
@@ -30,14 +31,12 @@ uint64_t GuessSteps(const Input& input) {
   return steps - std::min(steps, options.start_step);
 }
 
-// Only an iterator can tell that a run is endless, and one that records has by
-// then replaced the older recording.
-absl::Status CheckBeforeRecording(Input input) {
-  if (input.options.record_to.empty() || input.options.steps != kEndless)
-    return absl::OkStatus();
-  input.options.record_to.clear();
-  input.options.prefetch = 0;
-  return StartFinite(input, Payloads::kSkip).status();
+absl::Status CheckCheckpointPath(const Flags& flags, const Ranks& ranks,
+                                 Replica replica) {
+  return flags.checkpoint.empty() || !ranks.leads()
+             ? absl::OkStatus()
+             : Checkpoint::CheckWritable(
+                   internal::PathFor(flags.checkpoint, replica));
 }
 
 absl::Status SaveCheckpoint(Iterator& iterator, const Ranks& ranks,
@@ -56,13 +55,20 @@ absl::Status SaveCheckpoint(Iterator& iterator, const Ranks& ranks,
              : absl::OkStatus();
 }
 
-absl::Status Consume(Iterator& iterator, const Flags& flags, const Ranks& ranks,
-                     ProgressBar& bar) {
+enum class Ending { kLastStep, kSignal };
+
+absl::StatusOr<Ending> Consume(Iterator& iterator, const Flags& flags,
+                               const Ranks& ranks, ProgressBar& bar) {
   std::optional<ChecksumLog> log;
   if (!flags.log.empty()) {
     ISOFEED_ASSIGN_OR_RETURN(log, ChecksumLog::Open(flags.log, iterator));
   }
-  while (true) {
+  // Again, because the recording or the log may have just taken the path.
+  ISOFEED_RETURN_IF_ERROR(
+      CheckCheckpointPath(flags, ranks, iterator.replica()));
+  std::optional<StopSignals> signals;
+  if (!flags.checkpoint.empty()) signals.emplace(ranks);
+  while (!signals || !signals->ShouldStop(iterator)) {
     ISOFEED_ASSIGN_OR_RETURN(const std::vector<Batch> batches,
                              iterator.NextAll());
     for (size_t i = 0; log && i < batches.size(); ++i)
@@ -71,9 +77,11 @@ absl::Status Consume(Iterator& iterator, const Flags& flags, const Ranks& ranks,
         (batches.empty() || iterator.steps() % flags.checkpoint_every == 0))
       ISOFEED_RETURN_IF_ERROR(
           SaveCheckpoint(iterator, ranks, flags.checkpoint));
-    if (batches.empty()) return absl::OkStatus();
+    if (batches.empty()) return Ending::kLastStep;
     bar.Update(iterator.steps(), iterator.tally().elements);
   }
+  ISOFEED_RETURN_IF_ERROR(SaveCheckpoint(iterator, ranks, flags.checkpoint));
+  return Ending::kSignal;
 }
 
 absl::StatusOr<Summary> Summarize(Iterator& iterator,
@@ -109,16 +117,32 @@ Result TakeSteps(const Flags& flags, Payloads payloads) {
   }
   options.checksums = Checksums::kOrderAndContent;
   options.record_to = flags.output;
-  ISOFEED_RETURN_IF_ERROR(CheckBeforeRecording(input));
+  ISOFEED_RETURN_IF_ERROR(CheckCheckpointPath(flags, ranks, options.replica));
   ISOFEED_ASSIGN_OR_RETURN(Iterator iterator, StartFinite(input, payloads));
-  ISOFEED_RETURN_IF_ERROR(ranks.CheckAgree(iterator));
+  if (absl::Status agreed = ranks.CheckAgree(iterator); !agreed.ok()) {
+    iterator.Abandon();
+    return agreed;
+  }
 
-  absl::Status status;
+  absl::StatusOr<Ending> ending;
   double seconds = 0;
   {
     ProgressBar bar(GuessSteps(input));
-    status = Consume(iterator, flags, ranks, bar);
+    ending = Consume(iterator, flags, ranks, bar);
     seconds = bar.seconds();
+  }
+  const absl::Status status = ending.status();
+  if (!status.ok()) iterator.Abandon();
+  if (status.ok() && *ending == Ending::kSignal) {
+    if (ranks.leads()) {
+      const std::string path =
+          internal::PathFor(flags.checkpoint, options.replica);
+      Note(absl::StrCat(
+          "stopped by a signal, and saved; to go on, add --resume ", path));
+    }
+    // Once one rank has died, mpirun would kill the one that writes.
+    ranks.WaitForAll();
+    StopSignals::EndProcess();
   }
   // The whole steps of a recording that was cut off are still a result.
   const bool cut_off = options.replay && !options.replay->complete();

@@ -38,6 +38,12 @@ def wait_for(path, process):
         time.sleep(0.001)
 
 
+def wait_for_a_step(log, process):
+    wait_for(log, process)
+    while "\nstep\t" not in log.read_text() and process.poll() is None:
+        time.sleep(0.001)
+
+
 class ToolCase(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
@@ -66,6 +72,8 @@ class ToolCase(unittest.TestCase):
             cwd=self.folder,
             stdout=subprocess.DEVNULL,
             stderr=stderr,
+            # Tests that run in the background would pass on an ignored SIGINT.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self.addCleanup(process.wait)
         self.addCleanup(process.terminate)
@@ -137,6 +145,61 @@ class Commands(ToolCase):
             result = self.call(f"import one {path} -o listed", status=2)
             self.assertIn(part, result.stderr)
         self.assertFalse((self.folder / "listed").exists())
+
+    def test_import_never_flattens_a_table_in_silence(self):
+        def npy(shape):
+            header = f"{{'descr': '|u1', 'fortran_order': False, 'shape': {shape}}}"
+            start = b"\x93NUMPY\x01\x00\x76\x00" + header.ljust(117).encode()
+            return start + b"\n" + bytes(range(8))
+
+        def read(content, status=0):
+            (self.folder / "list").write_bytes(content)
+            return self.call("import one list -o listed", status=status).stderr
+
+        (self.folder / "one").write_text(
+            "stages { range { count: 9 } } stages { batch { size: 4 } }"
+        )
+        for table in (
+            b"0 8\n1 3\n",
+            b"0, 8\r1, 3",
+            b"0,8\n",
+            b"1 2 3\n4 5 6",
+            npy((4, 2)),
+        ):
+            self.assertIn("columns", read(table, status=2))
+        self.assertIn("one dimension", read(npy((2, 2, 2)), status=2))
+        self.assertIn("UTF-16", read("8\n".encode("utf-16"), status=2))
+        for batches in (b"1 2 3\n4\n", npy((2, 4))):
+            self.assertIn("row by row", read(batches))
+        for plain in (
+            b"8\r3\r",
+            b"8, 3, 1\r\n\r\n",
+            npy((8,)),
+            npy((8, 1)),
+            npy((1, 8)),
+        ):
+            self.assertEqual(read(plain), "")
+
+    def test_a_spec_may_end_its_lines_in_any_way(self):
+        lines = [
+            "stages { range { count: 9 } }",
+            "# Three.",
+            "stages { batch { size: 3 } }",
+        ]
+        for end in ("\r", "\r\n"):
+            (self.folder / "spec").write_bytes((end.join(lines) + "\n").encode())
+            self.assertEqual(self.totals("run spec")["steps"], 3)
+            (self.folder / "spec").write_bytes(end.join([*lines, "oops: 1"]).encode())
+            self.assertIn("spec:4:", self.call("run spec", status=2).stderr)
+
+    def test_the_current_folder_need_not_be_utf8(self):
+        self.folder /= os.fsdecode(b"caf\xe9")
+        self.folder.mkdir()
+        (self.folder / "notes.txt").write_text("one\ntwo\n")
+        (self.folder / "spec").write_text('stages { files { paths: "notes.txt" } }')
+        self.assertEqual(
+            self.totals("record spec -o order"), self.totals("replay order")
+        )
 
     def test_inspect_prints_a_starter_spec_that_runs(self):
         (self.folder / "notes.txt").write_text("one\ntwo\nthree")
@@ -211,7 +274,21 @@ class Commands(ToolCase):
     def test_a_refused_run_keeps_the_older_recording(self):
         whole = self.totals("record mix --steps 3 -o order")
         self.assertIn("--steps", self.call("record mix -o order", status=2).stderr)
+        for flag in (
+            "--log absent/file",
+            "--checkpoint absent/file",
+            "--checkpoint both --log both",
+        ):
+            # A run that looked at the path only when it saves would never end.
+            line = f"record mix --steps {10**15} -o order --checkpoint-every {10**15}"
+            if "--checkpoint" not in flag:
+                line += " --checkpoint saved"
+            self.assertIn(flag.split()[1], self.call(f"{line} {flag}", status=2).stderr)
         self.assertEqual(self.totals("replay order"), whole)
+        self.call("record mix -o new", status=2)
+        self.assertFalse((self.folder / "new").exists())
+        (self.folder / "absent").mkdir()
+        self.call("record mix --steps 3 -o order --log absent/file")
 
     def first_progress(self, line):
         ours, theirs = pty.openpty()
@@ -268,6 +345,35 @@ class Crashes(ToolCase):
         )
         self.assertEqual(self.totals("replay order"), whole)
         self.call("verify mix log")
+
+    def test_a_signal_saves_the_checkpoint(self):
+        job = f"record mix -o order --log log --checkpoint saved --checkpoint-every {10**15}"
+        for number in (signal.SIGTERM, signal.SIGINT):
+            (self.folder / "log").unlink(missing_ok=True)
+            process = self.start(f"{job} --steps {10**15}")
+            wait_for_a_step(self.folder / "log", process)
+            process.send_signal(number)
+            self.assertEqual(process.wait(60), -number)
+            steps = json.loads(self.call("inspect saved --json").stdout)["steps"]
+            self.assertEqual(self.check_prefix(), steps)
+            self.assertEqual(
+                self.totals(f"{job} --steps {steps + 9} --resume saved"),
+                self.totals(f"run mix --steps {steps + 9}"),
+            )
+            self.call("verify mix log")
+
+    def test_a_log_that_fails_later_keeps_the_older_recording(self):
+        def small_files():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+        whole = self.totals("record mix --steps 3 -o order")
+        result = self.call(
+            "record mix --steps 9000 -o order --log log",
+            status=2,
+            preexec_fn=small_files,
+        )
+        self.assertIn("log: cannot write", result.stderr)
+        self.assertEqual(self.totals("replay order"), whole)
 
     def test_a_failed_write(self):
         def small_files():
@@ -334,6 +440,27 @@ class Mpi(ToolCase):
         )
         self.call("merge order0 order1 order2 -o merged")
         self.assertEqual(self.totals(f"replay merged --steps {steps}"), whole)
+
+    def test_a_signal_to_one_rank_saves_the_job(self):
+        job = f"run mix --mpi --log log{{replica}} --checkpoint saved --checkpoint-every {10**15}"
+        process = self.start(f"{job} --steps {10**15}", self.mpirun(3))
+        wait_for_a_step(self.folder / "log2", process)
+        ranks = [
+            int(rank)
+            for thread in Path(f"/proc/{process.pid}/task").iterdir()
+            for rank in (thread / "children").read_text().split()
+        ]
+        # A rank handles signals from its first step on.
+        for rank in range(2):
+            wait_for_a_step(self.folder / f"log{rank}", process)
+        os.kill(max(ranks), signal.SIGTERM)
+        self.assertNotEqual(process.wait(60), 0)
+        steps = json.loads(self.call("inspect saved --json").stdout)["steps"]
+        self.call(f"verify mix log0 log1 log2 --steps {steps}")
+        self.assertEqual(
+            self.totals(f"run mix --steps {steps + 9} --resume saved"),
+            self.totals(f"run mix --steps {steps + 9}"),
+        )
 
     def test_ranks_that_differ_stop_at_once(self):
         first = [
