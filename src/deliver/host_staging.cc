@@ -20,8 +20,9 @@ class HostStaging final : public Staging {
     if (shard.bytes <= capacity_) return buffer_;
     constexpr size_t kHugePage = size_t{2} << 20;
     const size_t wanted = GrownCapacity(capacity_, shard.bytes);
+    // A huge page is resident as a whole, so spare room is no reason for one.
     const size_t alignment =
-        wanted >= kHugePage / 4 ? kHugePage : kTensorAlignment;
+        shard.bytes >= kHugePage / 4 ? kHugePage : kTensorAlignment;
     const size_t capacity = AlignUp(wanted, alignment);
     auto* buffer =
         static_cast<std::byte*>(std::aligned_alloc(alignment, capacity));

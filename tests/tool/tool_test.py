@@ -347,7 +347,8 @@ class Crashes(ToolCase):
         self.call("verify mix log")
 
     def test_a_signal_saves_the_checkpoint(self):
-        job = f"record mix -o order --log log --checkpoint saved --checkpoint-every {10**15}"
+        job = "record mix -o order --log log --checkpoint saved "
+        job += f"--checkpoint-every {10**15}"
         for number in (signal.SIGTERM, signal.SIGINT):
             (self.folder / "log").unlink(missing_ok=True)
             process = self.start(f"{job} --steps {10**15}")
@@ -442,7 +443,8 @@ class Mpi(ToolCase):
         self.assertEqual(self.totals(f"replay merged --steps {steps}"), whole)
 
     def test_a_signal_to_one_rank_saves_the_job(self):
-        job = f"run mix --mpi --log log{{replica}} --checkpoint saved --checkpoint-every {10**15}"
+        job = "run mix --mpi --log log{replica} --checkpoint saved "
+        job += f"--checkpoint-every {10**15}"
         process = self.start(f"{job} --steps {10**15}", self.mpirun(3))
         wait_for_a_step(self.folder / "log2", process)
         ranks = [
