@@ -26,6 +26,12 @@ absl::StatusOr<Pixels> Decode(Encoded bytes, const ImageOptions& options,
     }
     return choose(header);
   };
+  if (bytes.empty()) {
+    return Damaged(
+        "there is no image, as when a sample in a tar lacks this member or a "
+        "file is empty; leave such records out with a filter that asks for a "
+        "length of at least 1 in this feature, before the image stage");
+  }
   const absl::string_view start(reinterpret_cast<const char*>(bytes.data()),
                                 std::min<size_t>(bytes.size(), 12));
   if (absl::StartsWith(start, "\xFF\xD8\xFF"))

@@ -11,11 +11,12 @@
 #include "src/base/features.h"
 #include "src/base/status.h"
 #include "src/image/decode.h"
-#include "src/image/jpeg_decoder.h"
+#include "src/image/jpeg_version.h"
 #include "src/image/options.h"
 #include "src/image/plan.h"
 #include "src/image/png_decoder.h"
 #include "src/image/render.h"
+#include "src/load/loaders.h"
 #include "src/load/transform.h"
 
 namespace isofeed::internal {
@@ -35,7 +36,31 @@ struct InputLayout {
   bool encoded;
   int channels;
   std::optional<ImageSize> size;
+
+  // True for the output of an earlier stage whose sizes vary. A second input
+  // then gives each row's shape.
+  bool has_shapes() const { return !encoded && !size; }
 };
+
+// The feature that goes with images of varying size.
+Feature ShapeFeature(const Feature& images) {
+  return {images.name + "_shape", DType::kInt64, {3}};
+}
+
+std::optional<size_t> FindShapes(const Schema& schema, const Feature& images) {
+  const auto found =
+      std::find(schema.begin(), schema.end(), ShapeFeature(images));
+  if (found == schema.end()) return std::nullopt;
+  return found - schema.begin();
+}
+
+// An empty name stands for the only feature, apart from its shapes.
+absl::StatusOr<size_t> FindImages(const Schema& schema,
+                                  const std::string& name) {
+  if (name.empty() && schema.size() == 2 && FindShapes(schema, schema[0]))
+    return 0;
+  return FindFeature(schema, name);
+}
 
 bool IsRandom(const ImageOperation& operation) {
   return std::holds_alternative<RandomCrop>(operation) ||
@@ -62,10 +87,8 @@ class ImageTransform final : public Transform {
     for (size_t row = 0; row < rows.size(); ++row) {
       if (out.failed(row)) continue;
       Rng rng(key, random_ ? context.Identity(rows[row]) : 0);
-      const Encoded bytes(reinterpret_cast<const uint8_t*>(in[0][row].data),
-                          in[0][row].size);
       const absl::Status status =
-          Guarded([&] { return LoadRow(bytes, rng, workspace, row, out); });
+          Guarded([&] { return LoadRow(in, rng, workspace, row, out); });
       if (!status.ok())
         out.Fail(row, At(status, "feature \"", out.schema()[0].name, "\""));
     }
@@ -75,10 +98,10 @@ class ImageTransform final : public Transform {
   }
 
  private:
-  absl::Status LoadRow(Encoded bytes, Rng& rng, Workspace& workspace,
-                       size_t row, RowSink& out) const {
+  absl::Status LoadRow(Columns in, Rng& rng, Workspace& workspace, size_t row,
+                       RowSink& out) const {
     ISOFEED_ASSIGN_OR_RETURN(const Pixels source,
-                             PlanAndRead(bytes, rng, workspace));
+                             PlanAndRead(in, row, rng, workspace));
     const ImageSize size = workspace.plan.output;
     std::byte* const pixels =
         out.Allocate(row, 0, Area(size) * layout_.channels);
@@ -91,14 +114,39 @@ class ImageTransform final : public Transform {
     return absl::OkStatus();
   }
 
+  // A map in between may have changed the pixels or the shape alone.
+  absl::StatusOr<ImageSize> SizeFromShape(const Cell& cell,
+                                          size_t bytes) const {
+    int64_t shape[3];
+    std::memcpy(shape, cell.data, sizeof(shape));
+    const auto [height, width, channels] = shape;
+    if (std::min(height, width) < 1 || std::max(height, width) > kMaxSide ||
+        channels != layout_.channels ||
+        static_cast<size_t>(height * width * channels) != bytes) {
+      return Damaged("its shape feature holds [", height, ", ", width, ", ",
+                     channels, "], but it has ", bytes / layout_.channels,
+                     " pixels of ", layout_.channels,
+                     " channels; give it the image's height, width and "
+                     "channels, with sides from 1 to ",
+                     kMaxSide);
+    }
+    return ImageSize{static_cast<int>(height), static_cast<int>(width)};
+  }
+
   // Makes the row's plan, and returns the pixels that it starts from.
-  absl::StatusOr<Pixels> PlanAndRead(Encoded bytes, Rng& rng,
+  absl::StatusOr<Pixels> PlanAndRead(Columns in, size_t row, Rng& rng,
                                      Workspace& workspace) const {
     Plan& plan = workspace.plan;
+    const Encoded bytes(reinterpret_cast<const uint8_t*>(in[0][row].data),
+                        in[0][row].size);
     if (!layout_.encoded) {
+      ISOFEED_ASSIGN_OR_RETURN(const ImageSize size,
+                               layout_.size
+                                   ? *layout_.size
+                                   : SizeFromShape(in[1][row], bytes.size()));
       ISOFEED_RETURN_IF_ERROR(
-          MakePlan(*layout_.size, /*orientation=*/1, options_, rng, plan));
-      return Pixels::Packed(bytes.data(), *layout_.size, layout_.channels)
+          MakePlan(size, /*orientation=*/1, options_, rng, plan));
+      return Pixels::Packed(bytes.data(), size, layout_.channels)
           .Crop(plan.source);
     }
     const auto choose = [&](const Header& header) -> absl::StatusOr<Box> {
@@ -121,7 +169,8 @@ class ImageTransform final : public Transform {
   bool random_;
 };
 
-absl::StatusOr<InputLayout> LayoutOf(const Feature& feature,
+absl::StatusOr<InputLayout> LayoutOf(const Schema& schema,
+                                     const Feature& feature,
                                      const proto::Image& spec,
                                      const ImageOptions& options) {
   const std::vector<int64_t>& shape = feature.shape;
@@ -132,13 +181,17 @@ absl::StatusOr<InputLayout> LayoutOf(const Feature& feature,
   const auto within = [&](size_t axis, int64_t limit) {
     return shape[axis] >= 1 && shape[axis] <= limit;
   };
-  if (feature.dtype != DType::kUint8 || shape.size() < 2 || shape.size() > 3 ||
-      !within(0, kMaxSide) || !within(1, kMaxSide) ||
-      (shape.size() == 3 && !within(2, kMaxChannels))) {
+  const bool varies = feature.is_variable() && shape.size() == 2 &&
+                      within(1, kMaxChannels) && FindShapes(schema, feature);
+  const bool fixed =
+      (shape.size() == 2 || (shape.size() == 3 && within(2, kMaxChannels))) &&
+      within(0, kMaxSide) && within(1, kMaxSide);
+  if (feature.dtype != DType::kUint8 || !(varies || fixed)) {
     return Invalid("feature \"", ToString({feature}),
                    "\" is not an image; give encoded bytes, uint8[-1], or "
-                   "pixels, uint8[height,width] or "
-                   "uint8[height,width,channels], with sides up to ",
+                   "pixels: uint8[height,width], uint8[height,width,channels], "
+                   "or uint8[-1,channels] beside \"",
+                   ToString({ShapeFeature(feature)}), "\", with sides up to ",
                    kMaxSide, " and up to ", kMaxChannels, " channels");
   }
   if (spec.grayscale() || spec.apply_exif_orientation() ||
@@ -147,6 +200,7 @@ absl::StatusOr<InputLayout> LayoutOf(const Feature& feature,
                    "\" is already decoded; leave out grayscale, "
                    "apply_exif_orientation, expected_size and max_pixels");
   }
+  if (varies) return InputLayout{false, static_cast<int>(shape[1]), {}};
   return InputLayout{
       false, shape.size() == 3 ? static_cast<int>(shape[2]) : 1,
       ImageSize{static_cast<int>(shape[0]), static_cast<int>(shape[1])}};
@@ -188,18 +242,29 @@ absl::StatusOr<Schema> OutputFeatures(const Schema& schema,
   ISOFEED_ASSIGN_OR_RETURN(const auto size, OutputSize(layout.size, options));
   if (size) {
     Feature output = {input.name, DType::kUint8, {size->height, size->width}};
-    if (input.shape.size() != 2) output.shape.push_back(layout.channels);
+    if (input.is_variable() || input.shape.size() == 3)
+      output.shape.push_back(layout.channels);
     return Schema{output};
   }
-  const std::string shape_name = input.name + "_shape";
-  if (FindFeature(schema, shape_name).ok()) {
+  const Feature shapes = ShapeFeature(input);
+  if (!layout.has_shapes() && FindFeature(schema, shapes.name).ok()) {
     return Invalid("images of varying size need the feature name \"",
-                   shape_name,
+                   shapes.name,
                    "\", which is taken; rename that feature, or resize or crop "
                    "the images");
   }
   return Schema{{input.name, DType::kUint8, {kVariable, layout.channels}},
-                {shape_name, DType::kInt64, {3}}};
+                shapes};
+}
+
+LoaderPtr WithoutFeature(LoaderPtr loader, size_t feature) {
+  std::vector<size_t> kept;
+  for (size_t i = 0; i < loader->schema().size(); ++i) {
+    if (i != feature) kept.push_back(i);
+  }
+  Schema schema = Subschema(loader->schema(), kept);
+  return MakeSelectLoader(std::move(loader), std::move(kept),
+                          std::move(schema));
 }
 
 }  // namespace
@@ -211,15 +276,24 @@ absl::StatusOr<LoaderPtr> MakeImageLoader(LoaderPtr input,
   const Schema& schema = input->schema();
   ISOFEED_ASSIGN_OR_RETURN(ImageOptions options, image::FromProto(spec));
   ISOFEED_ASSIGN_OR_RETURN(const size_t index,
-                           FindFeature(schema, spec.feature()));
-  ISOFEED_ASSIGN_OR_RETURN(const auto layout,
-                           image::LayoutOf(schema[index], spec, options));
+                           image::FindImages(schema, spec.feature()));
+  ISOFEED_ASSIGN_OR_RETURN(
+      const auto layout, image::LayoutOf(schema, schema[index], spec, options));
   ISOFEED_ASSIGN_OR_RETURN(
       Schema outputs,
       image::OutputFeatures(schema, schema[index], layout, options));
-  return MakeTransformLoader(std::move(input), {index}, std::move(outputs),
-                             std::make_unique<image::ImageTransform>(
-                                 std::move(options), layout, stage_id));
+  std::vector<size_t> inputs = {index};
+  if (layout.has_shapes())
+    inputs.push_back(*image::FindShapes(schema, schema[index]));
+  // Once the size is fixed, the old shapes would be wrong.
+  const bool drops_shapes = inputs.size() > outputs.size();
+  ISOFEED_ASSIGN_OR_RETURN(
+      LoaderPtr loader,
+      MakeTransformLoader(std::move(input), inputs, std::move(outputs),
+                          std::make_unique<image::ImageTransform>(
+                              std::move(options), layout, stage_id)));
+  return drops_shapes ? image::WithoutFeature(std::move(loader), inputs[1])
+                      : loader;
 }
 
 std::string ImageDecoderVersions() {

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <csetjmp>
-#include <cstring>
+#include <string>
 
+#include "absl/strings/strip.h"
 #include "src/base/status.h"
 #include "src/image/color.h"
-#include "src/image/exif.h"
 #include "src/image/jpeg_shortcut.h"
 #include "src/image/libjpeg.h"
+#include "src/image/orientation.h"
 
 namespace isofeed::internal::image {
 
@@ -49,11 +50,7 @@ class JpegReader {
           "the JPEG uses arithmetic coding, which is not supported; convert it "
           "with jpegtran");
     }
-    const absl::string_view data(
-        reinterpret_cast<const char*>(info_.src->next_input_byte),
-        info_.src->bytes_in_buffer);
-    if (data.rfind("\xFF\xD9") == absl::string_view::npos)
-      return Damaged("the JPEG is truncated: it has no end marker");
+    const absl::string_view data = Unread();
     uint64_t blocks = 0;
     for (int i = 0; i < info_.num_components; ++i) {
       blocks += uint64_t{info_.comp_info[i].width_in_blocks} *
@@ -63,6 +60,31 @@ class JpegReader {
     if (blocks / 8 > data.size()) {
       return Damaged("the JPEG is truncated: ", data.size(),
                      " bytes cannot hold its ", blocks, " blocks");
+    }
+    return absl::OkStatus();
+  }
+
+  // Call it after ReadHeader.
+  bool HasEndMark() const {
+    return Unread().rfind("\xFF\xD9") != absl::string_view::npos;
+  }
+
+  // Makes the end of the bytes stand for the end mark.
+  void SupplyEndMark() { supplies_end_mark_ = true; }
+
+  // Reads to the last pixel, and fails if any data is missing on the way.
+  absl::Status CheckWhole(Buffer& buffer) {
+    const Box last = {static_cast<int>(info_.image_height) - 1, 0, {1, 1}};
+    ISOFEED_RETURN_IF_ERROR(
+        ReadBox(last, /*grayscale=*/false, buffer).status());
+    for (int i = 0; i < info_.num_components; ++i) {
+      // A component gets its table with its first scan. In a progressive file,
+      // coef_bits says how many bits each coefficient still lacks.
+      if (info_.comp_info[i].quant_table == nullptr ||
+          (info_.progressive_mode &&
+           std::count(info_.coef_bits[i], info_.coef_bits[i] + DCTSIZE2, 0) !=
+               DCTSIZE2))
+        return Damaged("the JPEG lacks a scan");
     }
     return absl::OkStatus();
   }
@@ -147,17 +169,27 @@ class JpegReader {
     }
   }
 
+  absl::string_view Unread() const {
+    return {reinterpret_cast<const char*>(info_.src->next_input_byte),
+            info_.src->bytes_in_buffer};
+  }
+
+  // As in Pillow, EXIF segments are joined, and the last XMP segment counts.
   int Orientation() const {
-    constexpr char kPrefix[6] = "Exif\0";
+    constexpr char kXmpPrefix[] = "http://ns.adobe.com/xap/1.0/";
+    std::string exif;
+    absl::string_view xmp;
     for (auto* marker = info_.marker_list; marker != nullptr;
          marker = marker->next) {
-      const Encoded data(marker->data, marker->data_length);
-      if (data.size() >= sizeof(kPrefix) &&
-          std::memcmp(data.data(), kPrefix, sizeof(kPrefix)) == 0) {
-        return ExifOrientation(data.subspan(sizeof(kPrefix)));
+      absl::string_view data(reinterpret_cast<const char*>(marker->data),
+                             marker->data_length);
+      if (absl::ConsumePrefix(&data, kExifPrefix)) {
+        absl::StrAppend(&exif, data);
+      } else if (absl::ConsumePrefix(&data, {kXmpPrefix, sizeof(kXmpPrefix)})) {
+        xmp = data;
       }
     }
-    return 1;
+    return OrientationOf(exif, xmp);
   }
 
   [[noreturn]] static void OnError(j_common_ptr info) {
@@ -168,9 +200,11 @@ class JpegReader {
   // sound files.
   static void OnMessage(j_common_ptr info, int level) {
     const int code = info->err->msg_code;
-    const bool harmless = code == JWRN_EXTRANEOUS_DATA ||
-                          code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
-                          code == JWRN_NOT_SEQUENTIAL;
+    const bool harmless =
+        code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR ||
+        code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL ||
+        (code == JWRN_JPEG_EOF &&
+         static_cast<JpegReader*>(info->client_data)->supplies_end_mark_);
     if (level < 0 && !harmless) OnError(info);
   }
 
@@ -184,7 +218,41 @@ class JpegReader {
   jpeg_error_mgr errors_ = {};
   jpeg_progress_mgr progress_ = {};
   std::jmp_buf jump_;
+  bool supplies_end_mark_ = false;
 };
+
+absl::StatusOr<bool> IsWholeJpeg(Encoded bytes, Buffer& buffer) {
+  JpegReader reader;
+  absl::Status status =
+      reader.ReadHeader(bytes, /*with_orientation=*/false).status();
+  reader.SupplyEndMark();
+  if (status.ok()) status = reader.CheckWhole(buffer);
+  if (!status.ok() && !absl::IsDataLoss(status)) return status;
+  return status.ok();
+}
+
+// Tells a JPEG that lacks only its end mark from a truncated one.
+//
+// Zeros are valid codes, so a truncated file that was padded with zeros would
+// decode. Sound data can end in zeros too, and a few are let through. A longer
+// run is taken for data only if the image ends exactly where the run does.
+absl::Status CheckUnmarkedJpeg(Encoded bytes, Buffer& buffer) {
+  constexpr size_t kMostZeros = 8;
+  size_t end = bytes.size();
+  while (bytes[end - 1] == 0) --end;
+  ISOFEED_ASSIGN_OR_RETURN(
+      bool whole, IsWholeJpeg(bytes.subspan(0, end + kMostZeros), buffer));
+  if (!whole && end + kMostZeros < bytes.size()) {
+    ISOFEED_ASSIGN_OR_RETURN(
+        const bool padded, IsWholeJpeg(bytes.first(bytes.size() - 1), buffer));
+    if (!padded) {
+      ISOFEED_ASSIGN_OR_RETURN(whole, IsWholeJpeg(bytes, buffer));
+    }
+  }
+  if (whole) return absl::OkStatus();
+  return Damaged(
+      "the JPEG is truncated: it has no end marker, and not all of its pixels");
+}
 
 }  // namespace
 
@@ -197,7 +265,10 @@ absl::StatusOr<Pixels> DecodeJpeg(Encoded bytes, const ImageOptions& options,
   ISOFEED_ASSIGN_OR_RETURN(const Box box, choose(header));
   ISOFEED_RETURN_IF_ERROR(reader.CheckScans());
 
-  if (bytes.size() >= kShortcutBytes) {
+  if (!reader.HasEndMark()) {
+    ISOFEED_RETURN_IF_ERROR(CheckUnmarkedJpeg(bytes, memory.pixels));
+    reader.SupplyEndMark();
+  } else if (bytes.size() >= kShortcutBytes) {
     if (const auto pixels =
             DecodeJpegByShortcut(bytes, box, options.grayscale, memory))
       return *pixels;
@@ -216,13 +287,6 @@ std::optional<Pixels> DecodeJpegByShortcut(Encoded bytes, const Box& box,
   const auto pixels = reader.ReadBox(box, grayscale, memory.pixels, &shortcut);
   if (!pixels.ok()) return std::nullopt;
   return *pixels;
-}
-
-// The library has no call for its version, so this is that of its headers.
-std::string JpegDecoderVersion() {
-  constexpr int kVersion = LIBJPEG_TURBO_VERSION_NUMBER;
-  return absl::StrCat("libjpeg-turbo ", kVersion / 1000000, ".",
-                      kVersion / 1000 % 1000, ".", kVersion % 1000);
 }
 
 }  // namespace isofeed::internal::image

@@ -2,7 +2,6 @@
 #define ISOFEED_SRC_IMAGE_JPEG_DECODER_H_
 
 #include <optional>
-#include <string>
 
 #include "src/image/decoder_types.h"
 
@@ -24,8 +23,6 @@ absl::StatusOr<Pixels> DecodeJpeg(Encoded bytes, const ImageOptions& options,
 std::optional<Pixels> DecodeJpegByShortcut(Encoded bytes, const Box& box,
                                            bool grayscale,
                                            DecodeMemory& memory);
-
-std::string JpegDecoderVersion();
 
 }  // namespace isofeed::internal::image
 

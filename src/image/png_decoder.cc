@@ -1,50 +1,20 @@
 #include "src/image/png_decoder.h"
 
 #include <png.h>
-#include <zlib.h>
 
+#include <algorithm>
 #include <csetjmp>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
-#include "absl/strings/escaping.h"
 #include "src/base/status.h"
 #include "src/image/color.h"
-#include "src/image/exif.h"
+#include "src/image/png_chunks.h"
 
 namespace isofeed::internal::image {
 
 namespace {
-
-struct PngChunks {
-  uint64_t compressed_bytes = 0;
-  Encoded exif = {};
-};
-
-// Decoding stops at the crop's last row, before libpng would have checked the
-// data it used. So the chunks are checked here, whatever the crop.
-absl::StatusOr<PngChunks> CheckChunks(Encoded bytes) {
-  constexpr size_t kSignature = 8;
-  constexpr size_t kFraming = 12;  // Length, type and CRC.
-  PngChunks chunks;
-  for (bytes.remove_prefix(kSignature); bytes.size() >= kFraming;) {
-    const size_t length = png_get_uint_32(bytes.data());
-    if (length > bytes.size() - kFraming) break;
-    const absl::string_view type(reinterpret_cast<const char*>(&bytes[4]), 4);
-    if (type == "IEND") return chunks;
-    const bool critical = (type[0] & 0x20) == 0;
-    if (critical && crc32_z(0, &bytes[4], length + 4) !=
-                        png_get_uint_32(&bytes[8 + length])) {
-      return Damaged("the PNG's ", absl::CHexEscape(type),
-                     " chunk fails its checksum");
-    }
-    if (type == "IDAT") chunks.compressed_bytes += length;
-    if (type == "eXIf") chunks.exif = bytes.subspan(8, length);
-    bytes.remove_prefix(kFraming + length);
-  }
-  return Damaged("the PNG is truncated: it has no IEND chunk");
-}
 
 // One image's decoder.
 class PngReader {
@@ -134,9 +104,13 @@ class PngReader {
 
   static void OnRead(png_structp png, png_bytep out, size_t size) {
     Encoded& unread = static_cast<PngReader*>(png_get_io_ptr(png))->unread_;
-    if (size > unread.size()) png_error(png, "it ends early");
-    std::memcpy(out, unread.data(), size);
-    unread.remove_prefix(size);
+    // libpng ignores the checksums, so the file may end inside the last one.
+    if (size > unread.size() && (png_get_io_state(png) & PNG_IO_CHUNK_CRC) == 0)
+      png_error(png, "it is truncated");
+    const size_t present = std::min(size, unread.size());
+    std::memcpy(out, unread.data(), present);
+    std::memset(out + present, 0, size - present);
+    unread.remove_prefix(present);
   }
 
   static void* OnAllocate(png_structp png, size_t size) {
@@ -161,22 +135,36 @@ class PngReader {
   png_infop info_;
 };
 
+// Tells a PNG that lacks only its end mark from a truncated one.
+absl::Status CheckUnmarkedPng(Encoded bytes, Buffer& buffer) {
+  PngReader reader(bytes);
+  ISOFEED_ASSIGN_OR_RETURN(const ImageSize size, reader.ReadSize());
+  const Box last = {size.height - 1, 0, {1, 1}};
+  absl::Status status =
+      reader.ReadBox(last, /*grayscale=*/false, buffer).status();
+  if (!absl::IsDataLoss(status)) return status;
+  return Damaged(
+      "the PNG is truncated: it has no IEND chunk, and not all of its pixels");
+}
+
 }  // namespace
 
 absl::StatusOr<Pixels> DecodePng(Encoded bytes, const ImageOptions& options,
                                  ChooseBox choose, Buffer& buffer) {
-  ISOFEED_ASSIGN_OR_RETURN(const PngChunks chunks, CheckChunks(bytes));
+  ISOFEED_ASSIGN_OR_RETURN(
+      const PngChunks chunks,
+      CheckPngChunks(bytes, options.apply_exif_orientation));
   PngReader reader(bytes);
   ISOFEED_ASSIGN_OR_RETURN(const ImageSize size, reader.ReadSize());
-  const int orientation =
-      options.apply_exif_orientation ? ExifOrientation(chunks.exif) : 1;
-  ISOFEED_ASSIGN_OR_RETURN(const Box box, choose({size, orientation}));
+  ISOFEED_ASSIGN_OR_RETURN(const Box box, choose({size, chunks.orientation}));
   // Deflate's best ratio, so that a tiny file cannot claim much memory.
   constexpr uint64_t kBestRatio = 1032;
   if (reader.stored_bytes() > chunks.compressed_bytes * kBestRatio) {
     return Damaged("the PNG is truncated: ", chunks.compressed_bytes,
                    " bytes cannot hold an image ", Describe(size));
   }
+  if (!chunks.has_end_mark)
+    ISOFEED_RETURN_IF_ERROR(CheckUnmarkedPng(bytes, buffer));
   return reader.ReadBox(box, options.grayscale, buffer);
 }
 

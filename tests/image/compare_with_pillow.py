@@ -10,9 +10,10 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 SIZES = [(224, 224), (1, 1), (7, 300), (97, 31), (640, 801)]
 LIMITS = {"decode": 0, "orientation": 0, "resize": 2}
@@ -49,13 +50,38 @@ def noise_files() -> Iterator[bytes]:
             yield file.getvalue()
 
 
+def turned_files() -> Iterator[bytes]:
+    """Files with an orientation in each place where one can be."""
+    noise = np.random.default_rng(0).integers(0, 256, (5, 7, 3), np.uint8)
+    exif = Image.Exif()
+    for orientation in range(1, 9):
+        exif[0x112] = orientation
+        xmp = f'<x tiff:Orientation="{9 - orientation}"/>'
+        profile, packet = PngImagePlugin.PngInfo(), PngImagePlugin.PngInfo()
+        raw = f"\nexif\n0\n{exif.tobytes().hex()}\n"
+        profile.add_text("Raw profile type exif", raw, zip=orientation % 2 == 0)
+        packet.add_itxt("XML:com.adobe.xmp", xmp, zip=orientation % 2 == 0)
+        ways: list[tuple[str, dict[str, Any]]] = [
+            ("JPEG", {"xmp": xmp.encode()}),
+            ("JPEG", {"xmp": xmp.encode(), "exif": exif}),
+            ("PNG", {"pnginfo": profile}),
+            ("PNG", {"pnginfo": packet}),
+            ("PNG", {"pnginfo": packet, "exif": exif}),
+        ]
+        for kind, metadata in ways:
+            file = io.BytesIO()
+            Image.fromarray(noise).save(file, kind, **metadata)
+            yield file.getvalue()
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tool")
     parser.add_argument("images", nargs="*", type=Path)
     args = parser.parse_args()
 
-    files = [*noise_files(), *(path.read_bytes() for path in args.images)]
+    files = [*noise_files(), *turned_files()]
+    files += [path.read_bytes() for path in args.images]
     worst = dict.fromkeys(LIMITS, 0)
     for file in files:
         for kind, spec, expected in cases(file):

@@ -1,4 +1,7 @@
+#include <algorithm>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "tests/image/encode.h"
 #include "tests/image/run_stage.h"
@@ -35,6 +38,16 @@ class ImageDamage : public testing::Test {
                              png_.substr(24, 5)));
   }
 
+  // Files, each with the number of its last bytes that hold no pixels: the end
+  // mark, and in a PNG the checksum before it.
+  std::vector<std::pair<std::string, size_t>> WithSpareBytes() const {
+    return {{jpeg_, 2},
+            {progressive_, 2},
+            {ToJpeg(picture_, {.restarts = true}), 2},
+            {png_, 16},
+            {ToPng(picture_, {.interlaced = true}), 16}};
+  }
+
   const Picture picture_ = Noise(48, 8, 3);
   const std::string jpeg_ = ToJpeg(picture_);
   const std::string progressive_ = ToJpeg(picture_, {.progressive = true});
@@ -48,12 +61,67 @@ TEST_F(ImageDamage, OtherFormatsAreNamed) {
 }
 
 TEST_F(ImageDamage, EveryTruncationFailsWhateverTheCrop) {
-  for (const std::string& file : {jpeg_, progressive_, png_}) {
-    for (size_t size = 0; size < file.size(); ++size)
+  for (const auto& [file, spare] : WithSpareBytes()) {
+    for (size_t size = 0; size < file.size() - spare; ++size)
       DamageOf(file.substr(0, size), crop_);
     EXPECT_THAT(DamageOf(file.substr(0, file.size() - 20), crop_),
                 Mentions("truncated"));
   }
+}
+
+TEST_F(ImageDamage, AWholeImageNeedsNoEndMark) {
+  for (const auto& [file, spare] : WithSpareBytes()) {
+    for (const std::string& spec : {std::string(), crop_}) {
+      const Picture expected = RunOn(file, spec).value();
+      for (size_t cut = 1; cut <= spare; ++cut)
+        EXPECT_EQ(RunOn(file.substr(0, file.size() - cut), spec).value(),
+                  expected);
+      const std::string unmarked =
+          file.substr(0, file.size() - std::min<size_t>(spare, 12));
+      for (const char padding : {'\0', ' ', '\n', '\xFF'}) {
+        EXPECT_EQ(RunOn(unmarked + std::string(64, padding), spec).value(),
+                  expected);
+      }
+    }
+  }
+}
+
+TEST_F(ImageDamage, AnUnmarkedJpegMayEndInALongRunOfZeros) {
+  // With codes of its own, each flat block is two zero bits.
+  const Picture flat = Paint(256, 256, 1, [](int, int, int) { return 128; });
+  std::string file = ToJpeg(flat, {.own_codes = true});
+  file.resize(file.size() - 2);
+  ASSERT_TRUE(file.ends_with(std::string(100, '\0')));
+  EXPECT_EQ(RunOn(file, "grayscale: true").value(), flat);
+}
+
+TEST_F(ImageDamage, ZerosDoNotMakeUpForATruncation) {
+  for (const auto& [file, spare] : WithSpareBytes()) {
+    DamageOf(file.substr(0, file.size() - 100) + std::string(5000, '\0'),
+             crop_);
+  }
+}
+
+TEST_F(ImageDamage, AnUnmarkedPngNeedsAllItsRows) {
+  const std::string file = PngClaiming(49, 8);
+  EXPECT_THAT(DamageOf(file.substr(0, file.size() - 12), crop_),
+              Mentions("truncated"));
+}
+
+TEST_F(ImageDamage, ChunksAreCheckedIfTheyCanChangeThePixels) {
+  const auto with_bad = [&](const std::string& type, const std::string& data) {
+    std::string chunk = PngChunk(type, data);
+    chunk.back() ^= 1;
+    return std::string(png_).insert(33, chunk);
+  };
+  const std::string upright = "apply_exif_orientation: true";
+  for (const std::string& file :
+       {with_bad("eXIf", ExifWith(6, true)),
+        with_bad("tEXt", std::string("XML:com.adobe.xmp") + '\0')}) {
+    EXPECT_THAT(DamageOf(file, upright), Mentions("fails its checksum"));
+    EXPECT_EQ(RunOn(file).value(), picture_);
+  }
+  EXPECT_EQ(RunOn(with_bad("tEXt", "Title"), upright).value(), picture_);
 }
 
 TEST_F(ImageDamage, MissingPixelsAreNotMadeUp) {
@@ -64,7 +132,7 @@ TEST_F(ImageDamage, MissingPixelsAreNotMadeUp) {
 
 TEST_F(ImageDamage, AChangedByteNeverCrashesAndAlwaysFailsAPng) {
   for (const std::string& file : {jpeg_, progressive_, png_}) {
-    for (size_t at = 0; at < file.size() - 4; ++at) {
+    for (size_t at = 0; at < file.size() - (file == png_ ? 12 : 0); ++at) {
       std::string changed = file;
       changed[at] ^= static_cast<char>(1 << at % 8);
       const absl::Status status = RunOn(changed, crop_).status();

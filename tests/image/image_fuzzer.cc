@@ -8,8 +8,8 @@
 
 #include "absl/strings/match.h"
 #include "src/image/decode.h"
-#include "src/image/exif.h"
 #include "src/image/jpeg_decoder.h"
+#include "src/image/orientation.h"
 #include "src/image/plan.h"
 #include "src/image/render.h"
 
@@ -38,7 +38,8 @@ void CheckShortcut(image::Encoded bytes, const image::Box& box, bool grayscale,
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  const int orientation = image::ExifOrientation({data, size});
+  const absl::string_view text(reinterpret_cast<const char*>(data), size);
+  const int orientation = image::OrientationOf(text, text);
   if (orientation < 1 || orientation > 8) std::abort();
 
   const isofeed::ImageOptions options = {

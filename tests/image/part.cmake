@@ -2,7 +2,7 @@ find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 
 target_sources(image_test PRIVATE image/encode.cc image/run_stage.cc)
-target_link_libraries(image_test PRIVATE JPEG::JPEG PNG::PNG hwy::hwy)
+target_link_libraries(image_test PRIVATE JPEG::JPEG PNG::PNG ZLIB::ZLIB hwy::hwy ${CMAKE_DL_LIBS})
 
 # The decoder picks its vector code once a process, from the environment.
 foreach(code NONE SSE2)
@@ -20,7 +20,7 @@ target_link_libraries(image_filter PRIVATE test_support)
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
   # It compiles the code under test itself, to instrument it.
   file(GLOB fuzzed ${PROJECT_SOURCE_DIR}/src/image/*.cc)
-  list(FILTER fuzzed EXCLUDE REGEX "(image_stage|options)\\.cc$")
+  list(FILTER fuzzed EXCLUDE REGEX "(image_stage|jpeg_version|options)\\.cc$")
   add_executable(image_fuzzer EXCLUDE_FROM_ALL image/image_fuzzer.cc ${fuzzed}
     ${PROJECT_SOURCE_DIR}/src/rng/rng.cc
     ${PROJECT_SOURCE_DIR}/src/rng/portable_math.cc)

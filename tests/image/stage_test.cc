@@ -1,3 +1,7 @@
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -5,6 +9,7 @@
 #include "tests/image/encode.h"
 #include "tests/image/run_stage.h"
 #include "tests/support/status.h"
+#include "tests/support/temp_dir.h"
 
 namespace isofeed::image_testing {
 namespace {
@@ -113,6 +118,30 @@ TEST(ImageStage, AThinImageCannotGrowWithoutLimit) {
 TEST(ImageStage, NamesItsDecoders) {
   EXPECT_THAT(internal::ImageDecoderVersions(),
               testing::MatchesRegex("libjpeg-turbo [0-9.]+, libpng [0-9].*"));
+}
+
+// Runs this program again, with a copy of the library that claims version 9.
+TEST(ImageStage, NamesTheJpegLibraryThatIsLoaded) {
+  if (std::getenv("ISOFEED_TEST_OTHER_LIBJPEG") != nullptr) {
+    EXPECT_THAT(internal::ImageDecoderVersions(), Mentions("libjpeg-turbo 9."));
+    return;
+  }
+  Dl_info library;
+  const void* const function = dlsym(RTLD_DEFAULT, "jpeg_std_error");
+  if (function == nullptr || dladdr(function, &library) == 0)
+    GTEST_SKIP() << "libjpeg-turbo is linked statically";
+  std::string bytes = ReadWholeFile(library.dli_fname);
+  const std::string label = "libjpeg-turbo version ";
+  ASSERT_NE(bytes.find(label), std::string::npos);
+  bytes[bytes.find(label) + label.size()] = '9';
+  const TempDir folder;
+  const std::string command =
+      "ISOFEED_TEST_OTHER_LIBJPEG=1 ASAN_OPTIONS=verify_asan_link_order=0 "
+      "LD_PRELOAD='" +
+      folder.Write("libjpeg.so", bytes) + "' '" +
+      std::filesystem::read_symlink("/proc/self/exe").string() +
+      "' --gtest_filter=ImageStage.NamesTheJpegLibraryThatIsLoaded";
+  EXPECT_EQ(std::system(command.c_str()), 0);
 }
 
 }  // namespace
