@@ -1,8 +1,16 @@
+# Highway comes first, as it is what an older distribution lacks.
+find_package(hwy CONFIG QUIET)
+if(NOT hwy_FOUND)
+  message(FATAL_ERROR
+    "Highway's CMake package was not found. On Debian 12 or Ubuntu 24.04 and later, install "
+    "libhwy-dev. Older releases, such as Ubuntu 22.04, lack the package; there, take the "
+    "dependencies from conda-forge: micromamba create -f environment.yml && "
+    "micromamba activate isofeed")
+endif()
 find_package(Threads REQUIRED)
 find_package(absl CONFIG REQUIRED)
 find_package(TBB CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
-find_package(hwy CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
@@ -18,17 +26,15 @@ set(ISOFEED_HAS_CUDA OFF)
 if(ISOFEED_CUDA)
   include(CheckLanguage)
   check_language(CUDA)
-  if(CMAKE_CUDA_COMPILER)
-    if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-      set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90)
-    endif()
-    enable_language(CUDA)
-    find_package(CUDAToolkit REQUIRED)
-    set(ISOFEED_HAS_CUDA ON)
-  elseif(NOT ISOFEED_CUDA STREQUAL AUTO)
-    message(FATAL_ERROR "ISOFEED_CUDA is ON but nvcc was not found. "
-                        "Put it on PATH, or pass -DISOFEED_CUDA=OFF.")
+  include(${CMAKE_CURRENT_LIST_DIR}/CudaToolkit.cmake)
+  isofeed_check_cuda(ISOFEED_HAS_CUDA cuda_version ${ISOFEED_CUDA} "${CMAKE_CUDA_COMPILER}")
+endif()
+if(ISOFEED_HAS_CUDA)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    isofeed_cuda_architectures(CMAKE_CUDA_ARCHITECTURES ${cuda_version})
   endif()
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
 endif()
 
 set(ISOFEED_HAS_MPI OFF)
