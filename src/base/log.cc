@@ -2,11 +2,13 @@
 
 #include <cstdlib>
 #include <memory>
+#include <mutex>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "spdlog/logger.h"
 #include "spdlog/sinks/stdout_sinks.h"
+#include "src/base/threads.h"
 
 namespace isofeed::internal {
 
@@ -28,26 +30,34 @@ void SetLevelFromEnvironment(spdlog::logger& logger) {
   }
 }
 
-spdlog::logger& Logger() {
-  // Never destroyed: workers may log while the process exits.
-  static spdlog::logger* const logger = [] {
-    auto* made = new spdlog::logger(
-        "isofeed", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-    made->set_pattern("isofeed: %l: %v");
-    SetLevelFromEnvironment(*made);
-    return made;
-  }();
-  return *logger;
-}
+// It has a lock of its own, because spdlog's lock for the console is global,
+// and a child of fork could find that one held for ever.
+class Logger {
+ public:
+  Logger() {
+    logger_.set_pattern("isofeed: %l: %v");
+    SetLevelFromEnvironment(logger_);
+  }
+
+  void Log(spdlog::level::level_enum level, const std::string& message) {
+    const std::lock_guard lock(mutex_);
+    logger_.log(level, message);
+  }
+
+ private:
+  std::mutex mutex_;
+  spdlog::logger logger_{"isofeed",
+                         std::make_shared<spdlog::sinks::stderr_sink_st>()};
+};
 
 }  // namespace
 
 void LogInfo(const std::string& message) {
-  Logger().log(spdlog::level::info, message);
+  PerProcess<Logger>().Log(spdlog::level::info, message);
 }
 
 void LogWarning(const std::string& message) {
-  Logger().log(spdlog::level::warn, message);
+  PerProcess<Logger>().Log(spdlog::level::warn, message);
 }
 
 }  // namespace isofeed::internal

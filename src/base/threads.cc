@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <thread>
+#include <utility>
+#include <vector>
 
 #include "oneapi/tbb/global_control.h"
 #include "oneapi/tbb/info.h"
@@ -17,7 +20,18 @@ namespace isofeed::internal {
 
 namespace {
 
+// ThreadSanitizer cannot see the ordering inside an uninstrumented oneTBB.
+#ifdef ISOFEED_PLAIN_THREADS
+constexpr bool kThreadSanitizer = true;
+#else
+constexpr bool kThreadSanitizer = false;
+#endif
+
 std::atomic<int> fork_generation{0};
+
+// Counting starts when the library is loaded, because the program's own use of
+// oneTBB may start its threads before ours does.
+[[maybe_unused]] const int first_fork_generation = ForkGeneration();
 
 // By default oneTBB starts one worker fewer than there are cores. Sources that
 // wait on storage want more. A lower limit set by the program still wins.
@@ -35,6 +49,79 @@ std::shared_ptr<tbb::global_control> RaiseWorkerLimit() {
   return control;
 }
 
+class PlainThreads {
+ public:
+  void Start(std::function<void()> work) {
+    std::unique_lock lock(mutex_);
+    if (idle_.empty()) {
+      lock.unlock();
+      std::thread(&PlainThreads::Serve, this, std::move(work)).detach();
+      return;
+    }
+    // The thread that ran last has the warmest cache.
+    Inbox* const inbox = idle_.back();
+    idle_.pop_back();
+    inbox->work = std::move(work);
+    lock.unlock();
+    inbox->filled.notify_one();
+  }
+
+ private:
+  struct Inbox {
+    std::function<void()> work;
+    std::condition_variable filled;
+  };
+
+  [[noreturn]] void Serve(std::function<void()> work) {
+    Inbox inbox;
+    while (true) {
+      work();
+      work = nullptr;
+      std::unique_lock lock(mutex_);
+      idle_.push_back(&inbox);
+      inbox.filled.wait(lock, [&] { return inbox.work != nullptr; });
+      work.swap(inbox.work);
+    }
+  }
+
+  std::mutex mutex_;
+  std::vector<Inbox*> idle_;
+};
+
+// Runs one pool's turns on at most `limit` plain threads.
+class PlainArena : public std::enable_shared_from_this<PlainArena> {
+ public:
+  PlainArena(int limit, std::function<void()> turn)
+      : limit_(limit), turn_(std::move(turn)) {}
+
+  void AddTurn() {
+    std::unique_lock lock(mutex_);
+    ++turns_;
+    if (threads_ == limit_) return;
+    ++threads_;
+    lock.unlock();
+    RunOnPlainThread([self = shared_from_this()] { self->RunTurns(); });
+  }
+
+ private:
+  void RunTurns() {
+    std::unique_lock lock(mutex_);
+    while (turns_ > 0) {
+      --turns_;
+      lock.unlock();
+      turn_();
+      lock.lock();
+    }
+    --threads_;
+  }
+
+  const int limit_;
+  const std::function<void()> turn_;
+  std::mutex mutex_;
+  int turns_ = 0;
+  int threads_ = 0;
+};
+
 }  // namespace
 
 int ForkGeneration() {
@@ -43,14 +130,15 @@ int ForkGeneration() {
   return fork_generation.load(std::memory_order_relaxed);
 }
 
+void RunOnPlainThread(std::function<void()> work) {
+  PerProcess<PlainThreads>().Start(std::move(work));
+}
+
 // Tasks wait here and not inside oneTBB, so that a pool that closes can let go
 // of those that never started.
 class WaitingTasks {
  public:
-  static WaitingTasks& Get() {
-    static auto& tasks = *new WaitingTasks;
-    return tasks;
-  }
+  static WaitingTasks& Get() { return PerProcess<WaitingTasks>(); }
 
   void Add(uint64_t pool, std::shared_ptr<PoolTask> task) {
     const std::lock_guard lock(mutex_);
@@ -75,28 +163,46 @@ struct WorkerPool::Impl {
     }
   }
 
+  // What a thread does for each call of Enqueue.
+  auto Turn() const {
+    return [pool = id] {
+      if (const auto next = WaitingTasks::Get().Take(pool)) next->Run();
+    };
+  }
+
   static inline std::atomic<uint64_t> next_id = 0;
   const uint64_t id = next_id++;
   std::shared_ptr<tbb::global_control> limit;
+  // A pool has one of these two.
   std::optional<tbb::task_arena> arena;
+  std::shared_ptr<PlainArena> plain_arena;
 };
 
-WorkerPool::WorkerPool(int workers)
-    : workers_(ForkGeneration() == 0 ? workers : 0) {
+WorkerPool::WorkerPool(int workers) : workers_(workers) {
+  const bool forked = fork_generation_ > 0;
+  // ThreadSanitizer ends a child of fork that starts a thread.
+  if (forked && kThreadSanitizer) workers_ = 0;
   if (workers_ == 0) return;
   impl_ = std::make_unique<Impl>();
-  if (workers_ >= tbb::info::default_concurrency())
-    impl_->limit = RaiseWorkerLimit();
-  const size_t allowed = tbb::global_control::active_value(
-      tbb::global_control::max_allowed_parallelism);
-  workers_ = std::clamp(static_cast<int>(allowed) - 1, 1, workers_);
-  impl_->arena.emplace(workers_, /*reserved_for_masters=*/0);
-  impl_->arena->initialize();
+  if (!forked) {
+    if (workers_ >= tbb::info::default_concurrency())
+      impl_->limit = RaiseWorkerLimit();
+    const size_t allowed = tbb::global_control::active_value(
+        tbb::global_control::max_allowed_parallelism);
+    workers_ = std::clamp(static_cast<int>(allowed) - 1, 1, workers_);
+  }
+  if (forked || kThreadSanitizer) {
+    impl_->plain_arena = std::make_shared<PlainArena>(workers_, impl_->Turn());
+  } else {
+    impl_->arena.emplace(workers_, /*reserved_for_masters=*/0);
+    impl_->arena->initialize();
+  }
 }
 
 WorkerPool::~WorkerPool() {
-  // In a forked child, oneTBB's locks may be held by threads that are gone.
-  if (ForkGeneration() != 0) static_cast<void>(impl_.release());  // NOLINT
+  // The locks of a parent's pool may be held by threads that are gone.
+  if (ForkGeneration() != fork_generation_)
+    static_cast<void>(impl_.release());  // NOLINT
 }
 
 void WorkerPool::Close() {
@@ -109,15 +215,11 @@ void WorkerPool::Enqueue(std::shared_ptr<PoolTask> task) {
   const std::lock_guard lock(mutex_);
   if (impl_ == nullptr) return;
   WaitingTasks::Get().Add(impl_->id, std::move(task));
-  auto run = [id = impl_->id] {
-    if (const auto next = WaitingTasks::Get().Take(id)) next->Run();
-  };
-#ifdef ISOFEED_PLAIN_THREADS
-  // ThreadSanitizer cannot see the ordering inside an uninstrumented oneTBB.
-  std::thread(run).detach();
-#else
-  impl_->arena->enqueue(run);
-#endif
+  if (impl_->arena) {
+    impl_->arena->enqueue(impl_->Turn());
+  } else {
+    impl_->plain_arena->AddTurn();
+  }
 }
 
 }  // namespace isofeed::internal
