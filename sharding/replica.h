@@ -39,8 +39,10 @@ struct Launch {
   int local_rank = 0;
 };
 
-// Reads the variables of torchrun, Open MPI, MPICH or srun, in that order.
-// Without a launcher, the process is replica 0 of 1.
+// Reads the variables of torchrun, Open MPI, MVAPICH, jsrun, MPICH (or another
+// launcher with PMI), Flux or srun, in that order. Without a launcher, the
+// process is replica 0 of 1. It fails where the variables show a launcher but
+// not this process's rank and the job's size, as under Lightning or Cray PALS.
 absl::StatusOr<Launch> DiscoverLaunch();
 
 }  // namespace isofeed
