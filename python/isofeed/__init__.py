@@ -27,7 +27,7 @@ from ._image import (
     ResizeShorterSide,
 )
 from ._iterator import ChecksumLog, Iterator
-from ._options import Launch, discover_launch
+from ._launch import Launch, discover_launch
 from ._recording import Difference, Recording
 from ._schema import Feature, FileFeature
 

@@ -1,15 +1,21 @@
 """What an iterator delivers."""
 
+import functools
 import importlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import astuple, dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from . import _core
+from ._errors import InvalidArgumentError
 from ._schema import Feature
 
 _LEGACY_STREAM = 1
 _NO_STREAM = -1
+_HOST = (1, 0)
 
 
 @dataclass(frozen=True)
@@ -88,13 +94,35 @@ class Tensor:
 
     def __dlpack_device__(self) -> tuple[int, int]:
         index = self._batch.cuda_index
-        return (1, 0) if index < 0 else (2, index)
+        return _HOST if index < 0 else (2, index)
 
-    def __dlpack__(self, *, stream: int | None = None, **options: Any) -> Any:
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        copy: bool | None = None,
+        dl_device: tuple[int, int] | None = None,
+        **options: Any,
+    ) -> Any:
         """Makes the consumer's `stream` wait for the data, and reuse wait for it."""
+        # Some versions of nanobind ignore `copy` and `dl_device`, so it gets neither.
+        if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
+            raise BufferError(
+                f"the tensor is on the device {self.__dlpack_device__()}, not "
+                f"{tuple(dl_device)}; take it there, and then move it"
+            )
         if self._batch.cuda_index < 0:
             if stream not in (None, _NO_STREAM):
                 raise BufferError("a tensor on the host takes no stream")
+            if copy:
+                capsule = self._batch.copy_on_host(*self._part).__dlpack__(**options)
+                _core.mark_as_copy(capsule)
+                return capsule
+        elif copy:
+            raise BufferError(
+                "a tensor on a GPU is only lent; take it without copy=True, and then "
+                "clone it"
+            )
         elif stream != _NO_STREAM:
             self._batch.use_on_stream(stream or _LEGACY_STREAM)
         return self._batch.dlpack(*self._part).__dlpack__(**options)
@@ -122,10 +150,9 @@ class Batch(Mapping[str, Any]):
     """
 
     __slots__ = ("_core", "_layout")
-
-    def __init__(self, core: _core.Batch, layout: Layout) -> None:
-        self._core = core
-        self._layout = layout
+    # The iterator sets both.
+    _core: _core.Batch
+    _layout: Layout
 
     def __getitem__(self, name: str) -> Any:
         # Most values are plain arrays, and a loop asks for them at every step.
@@ -146,17 +173,25 @@ class Batch(Mapping[str, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("a Batch cannot be pickled or copied; use dict(batch)")
 
-    def torch(self) -> dict[str, Any]:
-        """The features as PyTorch tensors. Read them on the current stream."""
-        return self._export("torch")
+    def torch(self, *, mask: bool | str = False) -> dict[str, Any]:
+        """The features as PyTorch tensors. Read them on the current stream.
 
-    def jax(self) -> dict[str, Any]:
-        """The features as JAX arrays."""
-        return self._export("jax.numpy")
+        `mask=True` adds the batch's mask as "mask", and a string gives it that name.
+        """
+        from_dlpack = importlib.import_module("torch").from_dlpack
+        return self._export(lambda _, tensor: from_dlpack(tensor), mask)
+
+    def jax(self, *, mask: bool | str = False) -> dict[str, Any]:
+        """The features as JAX arrays. `mask` is as for torch.
+
+        Without jax_enable_x64, JAX narrows 64-bit types. A value that does not fit
+        the narrower type is then an error.
+        """
+        return self._export(_to_jax, mask)
 
     @property
     def mask(self) -> Any:
-        """bool[rows]: false for padding and masked rows, whose values are zero."""
+        """bool[rows]: false for padding and masked rows."""
         return self._view(_core.MASK, False)
 
     @property
@@ -213,10 +248,59 @@ class Batch(Mapping[str, Any]):
             return Ragged(view(feature, False), view(feature, True))
         return view(feature, False)
 
-    def _export(self, library: str) -> dict[str, Any]:
-        from_dlpack = importlib.import_module(library).from_dlpack
+    def _export(
+        self, convert: Callable[[str, Tensor], Any], mask: bool | str
+    ) -> dict[str, Any]:
+        def view(name: str, feature: int, offsets: bool) -> Any:
+            return convert(name, Tensor(self._core, feature, offsets))
 
-        def view(feature: int, offsets: bool) -> Any:
-            return from_dlpack(Tensor(self._core, feature, offsets))
+        values = {key: self._value(key, functools.partial(view, key)) for key in self}
+        if mask:
+            name = mask if isinstance(mask, str) else "mask"
+            if name in values:
+                raise InvalidArgumentError(
+                    f'a feature is already named "{name}"; give the mask another '
+                    'name, as in mask="row_mask"'
+                )
+            values[name] = view(name, _core.MASK, False)
+        return values
 
-        return {name: self._value(name, view) for name in self}
+
+def _to_jax(name: str, tensor: Tensor) -> Any:
+    jax = importlib.import_module("jax")
+    if tensor.dtype.endswith("64") and not jax.config.jax_enable_x64:
+        _check_fits_32_bits(name, _values_to_check(jax, tensor))
+    return jax.numpy.from_dlpack(tensor)
+
+
+def _values_to_check(jax: Any, tensor: Any) -> NDArray[Any]:
+    on_host = tensor.__dlpack_device__() == _HOST
+    return np.from_dlpack(tensor) if on_host else _extremes_on_device(jax, tensor)
+
+
+def _extremes_on_device(jax: Any, tensor: Tensor) -> NDArray[Any]:
+    """The lowest and the highest of 0 and the finite values. It waits for the GPU."""
+    if not hasattr(jax, "enable_x64"):  # Older versions have it only here.
+        enable_x64 = importlib.import_module("jax.experimental").enable_x64
+    else:
+        enable_x64 = jax.enable_x64
+    with enable_x64(True):
+        values = jax.numpy.from_dlpack(tensor)
+        among = {"initial": 0, "where": jax.numpy.isfinite(values)}
+        return np.array([values.min(**among), values.max(**among)], tensor.dtype)
+
+
+def _check_fits_32_bits(name: str, values: NDArray[Any]) -> None:
+    """Floats may be rounded, but not to infinity."""
+    with np.errstate(over="ignore"):
+        narrow = values.astype(f"{values.dtype.kind}4")
+    if values.dtype.kind == "f":
+        changed = np.isinf(narrow) & np.isfinite(values)
+    else:
+        changed = narrow != values
+    if changed.any():
+        raise InvalidArgumentError(
+            f'feature "{name}" holds {values[changed][0]}, which does not fit the '
+            f"{narrow.dtype} that JAX would make of it; set jax_enable_x64, or leave "
+            "the feature out with select"
+        )

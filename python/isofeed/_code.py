@@ -2,16 +2,17 @@
 
 import functools
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _schema
+from . import _calls, _core, _frames, _schema
 from ._errors import InvalidArgumentError
-from ._schema import CoreFeature, Feature
+from ._purity import Probe
+from ._schema import Feature
 
 Row = dict[str, NDArray[Any]]
 MapFunction = Callable[[Row, _core.Rng], Any]
@@ -23,11 +24,16 @@ class RandomAccess(Protocol):
     def __getitem__(self, index: int, /) -> Any: ...
 
 
+class RandomAccessToMany(Protocol):
+    def __len__(self) -> int: ...
+    def __getitems__(self, indices: list[int], /) -> list[Any]: ...
+
+
 class Code(Protocol):
     """Functions are bound by weak proxies, as the garbage collector cannot see
     references that C++ holds. Datasets and iterators keep them alive."""
 
-    def bind(self, bindings: _core.Bindings, name: str) -> None: ...
+    def bind(self, bindings: _core.Bindings, name: str, probe: Probe) -> None: ...
 
 
 # By kind and name.
@@ -37,17 +43,19 @@ CodeTable = Mapping[tuple[str, str], Code]
 class Arrays:
     def __init__(self, values: object) -> None:
         self._arrays = {}
-        for name, value in _schema.by_name(values).items():
-            array = np.asarray(value)
+        columns = _frames.columns_of(values)
+        for name, value in (columns or _schema.by_name(values)).items():
+            array = _frames.to_array(name, value)
             if array.ndim == 0 or array.dtype.kind in "OSU":
                 raise InvalidArgumentError(
                     f'"{name}" is not an array of numbers with a row for each '
                     "element; use from_source for text and for rows that vary"
+                    + (", and give it a dict for each row" if columns else "")
                 )
             dtype = _schema.numpy_dtype(_schema.dtype_name(array.dtype))
             self._arrays[name] = np.ascontiguousarray(array, dtype)
 
-    def bind(self, bindings: _core.Bindings, name: str) -> None:
+    def bind(self, bindings: _core.Bindings, name: str, probe: Probe) -> None:
         features = {k: Feature(a.dtype, a.shape[1:]) for k, a in self._arrays.items()}
         values = [array.reshape(-1).view(np.uint8) for array in self._arrays.values()]
         bindings.add_arrays(name, _schema.to_core(features), values)
@@ -56,7 +64,7 @@ class Arrays:
 class Source:
     def __init__(
         self,
-        records: RandomAccess,
+        records: RandomAccess | RandomAccessToMany,
         features: Mapping[str, Feature] | Sequence[str] = (),
         version: str = "",
         lengths: Mapping[str, Sequence[int]] | None = None,
@@ -67,7 +75,8 @@ class Source:
         if not isinstance(features, Mapping):
             if self._size == 0:
                 raise InvalidArgumentError("the source is empty; declare its features")
-            features = _schema.infer(_schema.by_name(records[0], features))
+            first = _calls.read_item(records, 0)
+            features = _schema.infer(_schema.by_name(first, features))
         self._schema = _schema.to_core(features)
         self._lengths = {}
         for name, values in (lengths or {}).items():
@@ -78,11 +87,12 @@ class Source:
                 )
             self._lengths[list(features).index(name)] = [int(n) for n in values]
 
-    def __call__(self, record: int) -> list[tuple[int, bytes]]:
-        return _schema.encode_row(self._schema, self._records[record])
+    @property
+    def records(self) -> RandomAccess | RandomAccessToMany:
+        return self._records
 
-    def bind(self, bindings: _core.Bindings, name: str) -> None:
-        read = weakref.proxy(self)
+    def bind(self, bindings: _core.Bindings, name: str, probe: Probe) -> None:
+        read = _calls.SourceCall(self, self._schema, probe)
         bindings.add_source(
             name, self._schema, self._size, self._version, self._lengths, read
         )
@@ -92,32 +102,20 @@ class Source:
 class Map:
     function: MapFunction
 
-    def __call__(
-        self,
-        inputs: list[CoreFeature],
-        cells: list[bytearray],
-        outputs: list[CoreFeature],
-        rng: _core.Rng,
-    ) -> list[tuple[int, bytes]]:
-        row = _schema.decode_row(inputs, cells)
-        return _schema.encode_row(outputs, self.function(row, rng))
-
-    def bind(self, bindings: _core.Bindings, name: str) -> None:
-        bindings.add_map(name, weakref.proxy(self))
+    def bind(self, bindings: _core.Bindings, name: str, probe: Probe) -> None:
+        code = weakref.proxy(self)
+        bindings.add_map(name, functools.partial(_calls.MapCall, code, probe))
 
 
 @dataclass
 class Filter:
     function: Predicate
 
-    def __call__(self, inputs: list[CoreFeature], cells: list[bytearray]) -> bool:
-        keep = self.function(_schema.decode_row(inputs, cells))
-        if keep is None:
-            raise InvalidArgumentError("it returned None; return True or False")
-        return bool(keep)
-
-    def bind(self, bindings: _core.Bindings, name: str) -> None:
-        bindings.add_predicate(name, weakref.proxy(self))
+    def bind(self, bindings: _core.Bindings, name: str, probe: Probe) -> None:
+        code = weakref.proxy(self)
+        bindings.add_predicate(
+            name, lambda inputs, _: _calls.PredicateCall(code, probe, inputs)
+        )
 
 
 def default_name(kind: str, code: Map | Filter, taken: CodeTable) -> str:
@@ -144,10 +142,10 @@ def merge(*tables: CodeTable) -> CodeTable:
     return merged
 
 
-def bind(table: CodeTable) -> _core.Bindings:
+def bind(table: CodeTable, probed: Collection[tuple[str, str]] = ()) -> _core.Bindings:
     bindings = _core.Bindings()
-    for (_, name), code in table.items():
-        code.bind(bindings, name)
+    for (kind, name), code in table.items():
+        code.bind(bindings, name, Probe(kind, name, (kind, name) in probed))
     return bindings
 
 

@@ -31,8 +31,25 @@ _BY_CODE: dict[str, type[Error]] = {
 }
 
 
+# The library's advice is written for C++. Whole phrases are replaced, so that a
+# path or a name that a message quotes stays as it is.
+_IN_PYTHON = {
+    "; call NextAll": "; call next_all",
+    "; pass it in the Bindings of a C++ or Python program": (
+        "; pass it in sources= or functions="
+    ),
+    "; leave IterateOptions::checksums on": '; do not give checksums="none"',
+    "; use FromSource for others": "; use from_source for others",
+    "or write a Source": "or read it with from_source",
+    "did not call Save;": "did not call state_dict or save;",
+}
+
+
 def from_status(code: str, message: bytes) -> Error:
-    return _BY_CODE.get(code, Error)(message.decode(errors="backslashreplace"))
+    text = message.decode(errors="backslashreplace")
+    for phrase, replacement in _IN_PYTHON.items():
+        text = text.replace(phrase, replacement)
+    return _BY_CODE.get(code, Error)(text)
 
 
 def describe(error: BaseException) -> bytes:

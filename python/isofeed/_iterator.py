@@ -1,24 +1,19 @@
 """A running pipeline."""
 
 import base64
-import functools
 import os
-import threading
 import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import astuple
 from typing import TYPE_CHECKING, Any
 
-from . import _core, _schema
+from . import _code, _core, _schema
 from ._batch import Batch, Layout, Tally
 from ._errors import FailedPreconditionError, InvalidArgumentError
 from ._recording import Path
 
 if TYPE_CHECKING:
     from typing_extensions import Self
-
-# Takes a checkpoint, and whether to open the recording, if there is one.
-Start = Callable[[_core.Checkpoint | None, bool], _core.Iterator]
 
 
 def checkpoint_of(state: Mapping[str, Any] | Path) -> _core.Checkpoint:
@@ -34,60 +29,74 @@ def checkpoint_of(state: Mapping[str, Any] | Path) -> _core.Checkpoint:
     return _core.parse_checkpoint(saved)
 
 
-class Iterator:
+class Iterator(_core.Iterator):
     """Delivers batches in order, epoch after epoch, while threads load ahead.
 
-    It waits without the GIL, and can go on after a KeyboardInterrupt. An error
-    in loading comes at its own step, and again on every later call.
+    It waits without the GIL, and can go on after a KeyboardInterrupt. A batch
+    counts once it is returned. An error in loading comes at its own step, and
+    again on every later call.
     """
 
+    # __next__ is the base class's, so that no Python code, and hence no signal
+    # handler, runs between the counting of a batch and its return. For the same
+    # reason nothing here takes a lock: a handler may call any method at any line.
+    _batch_type = Batch
+
     def __init__(
-        self, start: Start, *, records: bool, ended: threading.Event | None
+        self,
+        dataset: _core.Dataset,
+        code: _code.CodeTable,
+        options: _core.IterateOptions,
+        order_only: bool,
+        record_to: bytes,
+        at_end: Callable[[], object] | None,
     ) -> None:
-        self._start = start  # It keeps alive the code that the threads call.
-        self._records = self._owes_recording = records
-        self._ended = ended
+        super().__init__(dataset, order_only, _code.calls_python(code))
+        self._code = code  # It keeps alive the code that the threads call.
+        self._options = options
+        self._record_to = record_to
+        self._owes_recording = bool(record_to)
+        self._at_end = at_end
         self._logs: weakref.WeakSet[ChecksumLog] = weakref.WeakSet()
-        self._begun = False
-        self._beginning = threading.Lock()
-        if not records:
-            self._running = start(None, False)
+        # None until _begin has opened the recording and the logs.
+        self._layout: Layout | None = None
+        if not record_to:
+            self._start_without_recording()
 
-    @functools.cached_property
-    def _running(self) -> _core.Iterator:
-        return self._start(None, False)  # To answer questions until _begin.
+    def _start_without_recording(self) -> None:
+        """With a recording, the base class calls this to answer early questions."""
+        self._start(self._options, False)
 
-    def _begin(self) -> _core.Iterator:
+    def _options_that_record(self) -> _core.IterateOptions:
+        options = _core.IterateOptions(self._options)
+        options.set_record_to(self._record_to)
+        return options
+
+    def _begin(self) -> Layout:
         """Opening replaces files, so it waits until load_state_dict cannot come."""
-        with self._beginning:
+        if self._layout is None:
             if self._owes_recording:
-                self._running = self._start(None, True)
+                self._start(self._options_that_record(), False)
                 self._owes_recording = False
-            for log in self._logs:
-                log._open(self._running)
-            self._begun = True
-        return self._running
+            for log in list(self._logs):
+                log._core.open(self)
+            features = _schema.from_core(self._schema())
+            self._layout = Layout(features, self._source_names())
+        return self._layout
 
-    @functools.cached_property
-    def _layout(self) -> Layout:
-        features = _schema.from_core(self._running.schema())
-        return Layout(features, self._running.source_names())
+    def _note_end(self) -> None:
+        if self._at_end is not None:
+            self._at_end()
 
     def __iter__(self) -> "Self":
         return self
 
-    def __next__(self) -> Batch:
-        batch = (self._running if self._begun else self._begin()).next()
-        if batch is None:
-            if self._ended is not None:
-                self._ended.set()
-            raise StopIteration
-        return Batch(batch, self._layout)
-
     def next_all(self) -> list[Batch]:
         """The next step's batch for each replica of this process; [] at the end."""
-        batches = (self._running if self._begun else self._begin()).next_all()
-        return [Batch(batch, self._layout) for batch in batches]
+        # Python runs signal handlers after a plain call, but not after this one.
+        for batches in iter(self._next_all, None):
+            return batches
+        return []
 
     def state_dict(self, combined: Tally | None = None) -> dict[str, Any]:
         """A checkpoint of the steps delivered so far, which JSON can hold.
@@ -101,14 +110,16 @@ class Iterator:
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Goes on from a checkpoint, or says what differs from the saved run."""
         checkpoint = checkpoint_of(state_dict)
-        if self._begun and self._logs:
+        if self._layout is not None and self._logs:
             raise FailedPreconditionError(
                 "a ChecksumLog describes the run so far; delete it, load the state, "
                 "and then make a new one"
             )
-        if self._records and not self._owes_recording:
-            self._running.close()  # A file has one writer.
-        self._running = self._start(checkpoint, True)
+        if self._record_to and not self._owes_recording:
+            self._close()  # A file has one writer.
+        options = self._options_that_record()
+        options.resume = checkpoint
+        self._start(options, True)
         self._owes_recording = False
 
     def save(self, path: Path, combined: Tally | None = None) -> None:
@@ -121,7 +132,7 @@ class Iterator:
         Batches stay valid, and the tallies and state_dict can still be read.
         """
         self._owes_recording = False
-        self._running.close()
+        self._close()
 
     def __enter__(self) -> "Self":
         return self
@@ -132,31 +143,59 @@ class Iterator:
     @property
     def steps(self) -> int:
         """How many steps it has delivered since it started or was restored."""
-        return self._running.steps()
+        return self._steps()
 
     @property
     def tally(self) -> Tally:
         """The counts and checksums of those steps."""
-        return Tally(*self._running.tally().fields())
+        return Tally(*self._tally().fields())
 
     def job_tally(self) -> Tally:
         """Its share of the job's tally: replica 0 adds all before the checkpoint."""
-        return Tally(*self._running.job_tally().fields())
+        return Tally(*self._job_tally().fields())
 
     def fingerprint(self) -> dict[str, int]:
         """Hashes that must be equal on all the replicas of a job."""
         parts = ("seed", "pipeline", "data", "schedule")
-        return dict(zip(parts, self._running.fingerprint(), strict=True))
+        return dict(zip(parts, self._fingerprint(), strict=True))
 
     @property
     def wait_times(self) -> dict[str, float]:
         """How long it has waited, by the layer that it waited for."""
         layers = ("order_seconds", "load_seconds", "deliver_seconds")
-        return dict(zip(layers, self._running.wait_times(), strict=True))
+        return dict(zip(layers, self._wait_times(), strict=True))
 
     def _save(self, combined: Tally | None) -> _core.Checkpoint:
         tally = None if combined is None else _core.Tally(*astuple(combined))
-        return self._begin().save(tally)
+        self._begin()
+        return self._checkpoint(tally)
+
+
+class DictIterator:
+    """Batches as plain dicts. One that an interrupt cuts short comes again."""
+
+    def __init__(self, batches: Iterator) -> None:
+        self._batches = batches
+        self._interrupted: list[Batch] = []
+
+    def __iter__(self) -> "Self":
+        return self
+
+    def __next__(self) -> dict[str, Any]:
+        # Python runs signal handlers at calls, so a batch is taken without one.
+        batch = None
+        try:
+            if self._interrupted:
+                batch = self._interrupted[0]
+                del self._interrupted[0]
+                return dict(batch)
+            for batch in self._batches:
+                return dict(batch)
+        except BaseException:
+            if batch is not None:
+                self._interrupted += [batch]
+            raise
+        raise StopIteration
 
 
 class ChecksumLog:
@@ -167,20 +206,11 @@ class ChecksumLog:
     """
 
     def __init__(self, path: Path, iterator: Iterator) -> None:
-        self._path = os.fsencode(os.path.abspath(path))
-        self._core: _core.ChecksumLog | None = None
+        self._core = _core.ChecksumLog(os.fsencode(os.path.abspath(path)))
         iterator._logs.add(self)
-        if iterator._begun:
-            self._open(iterator._running)
+        if iterator._layout is not None:
+            self._core.open(iterator)
 
     def add(self, batch: Batch) -> None:
         """Logs a batch that the trainer has used."""
-        if self._core is None:
-            raise InvalidArgumentError(
-                "this batch is not from the log's iterator; give each its own log"
-            )
         self._core.add(batch._core)
-
-    def _open(self, running: _core.Iterator) -> None:
-        if self._core is None:
-            self._core = running.open_log(self._path)

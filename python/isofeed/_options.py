@@ -3,10 +3,9 @@
 import operator
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
-from . import _core
+from . import _core, _launch
 from ._errors import InvalidArgumentError
 from ._iterator import checkpoint_of
 from ._recording import Path, Recording
@@ -18,20 +17,6 @@ _LIMITS = {
     **dict.fromkeys(["seed", "resident_bytes", "first_epoch"], _core.ENDLESS),
     **dict.fromkeys(["epochs", "start_step", "steps"], _core.ENDLESS),
 }
-
-
-@dataclass(frozen=True)
-class Launch:
-    """This process's place in a job. `local_rank` usually picks the GPU."""
-
-    replica: int
-    replicas: int
-    local_rank: int
-
-
-def discover_launch() -> Launch:
-    """Reads the variables of torchrun, Open MPI, MPICH or srun, if there are any."""
-    return Launch(*_core.discover_launch())
 
 
 class Options(TypedDict, total=False):
@@ -67,13 +52,13 @@ def count(name: str, value: object, limit: int = _core.ENDLESS) -> int:
     return number
 
 
-def _cuda_index(device: object) -> int:
+def _cuda_index(device: object, replica: int | None) -> int:
     """-1 for the host. PyTorch's and JAX's devices print as these names do."""
     name = str(device)
     if device is None or re.fullmatch(r"cpu(:\d+)?", name):
         return -1
     if name == "cuda":
-        return discover_launch().local_rank % max(1, _core.cuda_device_count())
+        return _launch.default_gpu(replica)
     if not re.fullmatch(r"cuda:\d{1,9}", name):
         raise InvalidArgumentError(f'device is {device!r}; use "cpu" or "cuda:N"')
     local_id = getattr(device, "local_hardware_id", None)  # JAX counts across hosts.
@@ -82,11 +67,11 @@ def _cuda_index(device: object) -> int:
 
 def _set_place(core: _core.IterateOptions, options: Options) -> None:
     replicas = count("replicas", options.get("replicas", 1), _MAX_INT)
-    replica = options.get("replica")
+    replica = given = options.get("replica")
     if replica is None:
         replica = 0 if replicas == 1 else _ALL_REPLICAS
     else:
-        replica = count("replica", replica, _MAX_INT)
+        replica = given = count("replica", replica, _MAX_INT)
     core.set_replica(replica, replicas)
 
     device = options.get("device")
@@ -97,7 +82,8 @@ def _set_place(core: _core.IterateOptions, options: Options) -> None:
             "and neither replica nor stream"
         )
     for device in devices:
-        core.add_device(_cuda_index(device), count("stream", options.get("stream", 0)))
+        stream = count("stream", options.get("stream", 0))
+        core.add_device(_cuda_index(device, given), stream)
 
 
 def _set_history(core: _core.IterateOptions, options: Options) -> None:

@@ -76,7 +76,7 @@ class OrderStages(Pipeline):
         cache_file: Path | None = None,
         version: str = "",
     ) -> Self:
-        """Keeps the rows for which predicate(row) is true. It sees each record once.
+        """Keeps the rows for which predicate(row) is true, judging each record once.
 
         `cache_file` keeps the verdicts while the stages so far, the data and
         `version` are the same. Give a `version`, and change it with the code.

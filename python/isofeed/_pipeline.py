@@ -5,16 +5,15 @@ from __future__ import annotations
 import functools
 import os
 import re
-import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from collections.abc import Iterator as Generator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from . import _code, _core, _options, _schema, _spec
+from . import _code, _core, _options, _purity, _schema, _spec
 from ._code import CodeTable
-from ._iterator import Iterator
+from ._iterator import DictIterator, Iterator
 from ._options import Options
 from ._recording import Path, Recording
 from ._schema import Feature
@@ -36,10 +35,22 @@ class Pipeline:
     # The seed, and whatever else stands beside the stages of a spec.
     _settings: Mapping[str, int] = field(default_factory=dict)
 
-    @functools.cached_property
+    # Not a functools.cached_property, whose lock a child of fork may find held.
+    @property
     def _built(self) -> _core.Dataset:
+        if "_core" not in vars(self):
+            probed = _purity.code_to_probe(self._stages, self._code)
+            self._build(_code.bind(self._code, probed))
+        built: _core.Dataset = vars(self)["_core"]
+        return built
+
+    def _build_without_probes(self) -> None:
+        """For a dataset that is run only to look at a row."""
+        self._build(_code.bind(self._code))
+
+    def _build(self, bindings: _core.Bindings) -> None:
         text = _spec.join(self._settings, self._stages)
-        return _core.parse_spec(text, _code.bind(self._code))
+        vars(self).setdefault("_core", _core.parse_spec(text, bindings))
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name in _FIELDS}
@@ -105,21 +116,18 @@ class Pipeline:
 
     def __iter__(self) -> Iterator:
         """Epoch 0, every time. For a new order in each epoch, see iterate."""
-        if self._ended_once.is_set() and _RESHUFFLES.search(" ".join(self._stages)):
+        if "_ended_once" in vars(self) and _RESHUFFLES.search(" ".join(self._stages)):
             warnings.warn(
                 "this loop gives epoch 0 again, in the same order; for a new order "
                 "in each epoch, loop once over iterate(epochs=N)",
                 stacklevel=2,
             )
-        return self._start({}, order_only=False, ended=self._ended_once)
-
-    @functools.cached_property
-    def _ended_once(self) -> threading.Event:
-        return threading.Event()
+        note_end = functools.partial(vars(self).setdefault, "_ended_once", True)
+        return self._start({}, order_only=False, at_end=note_end)
 
     def as_numpy_iterator(self) -> Generator[dict[str, Any]]:
         """Epoch 0, as plain dicts."""
-        return map(dict, self)
+        return DictIterator(iter(self))
 
     def record_indices(self, indices: Iterable[int], path: Path) -> Recording:
         """Records another loader's order of this dataset's rows, for a replay."""
@@ -143,19 +151,14 @@ class Pipeline:
         return type(self)(stages, _code.merge(self._code, code or {}), self._settings)
 
     def _start(
-        self, options: Options, order_only: bool, ended: threading.Event | None = None
+        self,
+        options: Options,
+        order_only: bool,
+        at_end: Callable[[], object] | None = None,
     ) -> Iterator:
         core = _options.to_core(options)
-        path = os.fsencode(options.get("record_to") or "")
-
-        def start(checkpoint: _core.Checkpoint | None, record: bool) -> _core.Iterator:
-            if checkpoint is not None:
-                core.resume = checkpoint
-            core.set_record_to(path if record else b"")
-            calls_python = _code.calls_python(self._code)
-            return _core.iterate(self._built, core, order_only, calls_python)
-
-        return Iterator(start, records=bool(path), ended=ended)
+        record_to = os.fsencode(options.get("record_to") or "")
+        return Iterator(self._built, self._code, core, order_only, record_to, at_end)
 
     def _kinds(self) -> list[str]:
         return [stage.split()[1] for stage in self._stages]

@@ -138,6 +138,7 @@ class RowStages(Pipeline):
 
         name = "the trial of a map"
         trial = self.map(keep, name, inputs=inputs, outputs={name: Feature("uint8")})
+        trial._build_without_probes()
         try:
             with trial.iterate(threads=1, prefetch=0) as batches:
                 any(rows for _ in batches)

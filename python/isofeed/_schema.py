@@ -1,4 +1,4 @@
-"""Features: their types, and their values as the bytes of a row."""
+"""Features: their names and types."""
 
 import contextlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,7 +15,7 @@ DType = Any
 # How isofeed._core lists a feature: its name, dtype and shape.
 CoreFeature = tuple[str, str, list[int]]
 
-_VARIABLE = -1
+VARIABLE = -1
 _DTYPES = (
     *("bool", "uint8", "int8", "uint16", "int16", "uint32", "int32"),
     *("uint64", "int64", "float16", "bfloat16", "float32", "float64"),
@@ -62,7 +62,7 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
 
 
 def core_shape(shape: Iterable[int | None]) -> list[int]:
-    return [_VARIABLE if extent is None else extent for extent in shape]
+    return [VARIABLE if extent is None else extent for extent in shape]
 
 
 def to_core(features: Mapping[str, Feature]) -> list[CoreFeature]:
@@ -74,7 +74,7 @@ def to_core(features: Mapping[str, Feature]) -> list[CoreFeature]:
 
 def from_core(schema: Iterable[CoreFeature]) -> dict[str, Feature]:
     return {
-        name: Feature(dtype, tuple(None if n == _VARIABLE else n for n in shape))
+        name: Feature(dtype, tuple(None if n == VARIABLE else n for n in shape))
         for name, dtype, shape in schema
     }
 
@@ -93,7 +93,7 @@ def by_name(values: object, names: Sequence[str] = ()) -> Mapping[str, Any]:
     return dict(zip(names or map(str, range(len(values))), values, strict=True))
 
 
-def _as_array(value: object) -> NDArray[Any]:
+def as_array(value: object) -> NDArray[Any]:
     if isinstance(value, str):
         value = value.encode()
     if isinstance(value, bytes | bytearray):
@@ -105,58 +105,8 @@ def infer(row: Mapping[str, Any]) -> dict[str, Feature]:
     """Features that fit this row. Only text and bytes may vary in length."""
     features = {}
     for name, value in row.items():
-        array = _as_array(value)
+        array = as_array(value)
         is_text = isinstance(value, str | bytes | bytearray)
         shape = (None,) if is_text else array.shape
         features[name] = Feature(dtype_name(array.dtype), shape)
     return features
-
-
-def decode_row(
-    schema: Iterable[CoreFeature], cells: Iterable[bytearray]
-) -> dict[str, NDArray[Any]]:
-    return {
-        name: np.frombuffer(cell, numpy_dtype(dtype)).reshape(shape)
-        for (name, dtype, shape), cell in zip(schema, cells, strict=True)
-    }
-
-
-def _convert(name: str, array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Rounds to a float type, but never changes a value to fit an integer one."""
-    if array.dtype == dtype:
-        return array
-    if array.dtype.kind in "biuf":
-        with np.errstate(invalid="ignore"):
-            converted = array.astype(dtype)
-        if dtype.kind not in "biu" or np.array_equal(converted, array):
-            return converted
-    raise InvalidArgumentError(
-        f'feature "{name}" is {dtype}, which cannot hold these {array.dtype} '
-        "values; convert them, or declare another dtype"
-    )
-
-
-def encode_row(
-    schema: Sequence[CoreFeature], values: object
-) -> list[tuple[int, bytes]]:
-    """Each feature's length, if that varies, and its bytes."""
-    names = [name for name, _, _ in schema]
-    row = by_name(values, names)
-    if row.keys() != set(names):
-        raise InvalidArgumentError(
-            f"the row has the features {list(row)}; give exactly {names}"
-        )
-    cells = []
-    for name, dtype, shape in schema:
-        array = _convert(name, _as_array(row[name]), numpy_dtype(dtype))
-        found = list(array.shape)
-        length = _VARIABLE
-        if found and shape[:1] == [_VARIABLE]:
-            length, found[0] = found[0], _VARIABLE
-        if found != shape and length != 0:
-            raise InvalidArgumentError(
-                f'feature "{name}" has the shape {array.shape}, not {tuple(shape)}; '
-                "if its length varies, declare it with None as its first extent"
-            )
-        cells.append((length, array.tobytes()))
-    return cells

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _code, _core, _spec
-from ._code import MapFunction, Predicate, RandomAccess
+from ._code import MapFunction, Predicate, RandomAccess, RandomAccessToMany
 from ._errors import InvalidArgumentError
 from ._pipeline import Pipeline
 from ._recording import Path, Recording
@@ -32,6 +32,7 @@ class Sources(Pipeline):
     def from_tensor_slices(cls, tensors: object, name: str = "arrays") -> Self:
         """The rows of a dict of arrays, a tuple ("0", "1"...) or one ("value").
 
+        The columns of a DataFrame become features, each with its own dtype.
         Arrays in C order are not copied, and must never change.
         """
         return cls(())._then(
@@ -41,7 +42,7 @@ class Sources(Pipeline):
     @classmethod
     def from_source(
         cls,
-        source: RandomAccess,
+        source: RandomAccess | RandomAccessToMany,
         name: str = "source",
         *,
         features: Mapping[str, Feature] | Sequence[str] = (),
@@ -52,7 +53,8 @@ class Sources(Pipeline):
 
         Args:
             source: Gives a dict, a tuple or one value. It is read from several
-                threads, and an item must be the same every time.
+                threads, and an item must be the same every time. If it has
+                __getitems__, that takes a list of indices and returns their items.
             name: Keys its shuffles.
             features: Their types, or only the names of a tuple's values. Types
                 that are not given are those of item 0.

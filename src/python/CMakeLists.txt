@@ -1,4 +1,5 @@
-# The extension module isofeed._core. It uses only the public API.
+# The extension module isofeed._core. It uses the public API, and the
+# helpers in src/base and src/sharding.
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
              ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
@@ -8,7 +9,7 @@ find_package(nanobind CONFIG REQUIRED)
 set(NB_HAS_MTLS_GNU2 OFF)  # A flag that clang-tidy does not know.
 nanobind_add_module(isofeed_python STABLE_ABI NB_SUPPRESS_WARNINGS
   NB_DOMAIN isofeed batch.cc bindings.cc interpreter.cc iterator.cc module.cc
-  replay.cc)
+  options.cc replay.cc shared_iterator.cc)
 get_directory_property(nanobind_targets BUILDSYSTEM_TARGETS)
 list(REMOVE_ITEM nanobind_targets isofeed_python)
 set_target_properties(${nanobind_targets} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -4,7 +4,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <cstdint>
+#include <new>
 #include <vector>
 
 #include "src/python/parts.h"
@@ -66,6 +68,35 @@ nb::ndarray<Framework> View(const Tensor& tensor, Device device,
           device.is_cuda() ? device.cuda_index : 0};
 }
 
+// A copy of a tensor on the host, which owns its memory.
+nb::ndarray<nb::array_api> CopyOnHost(Tensor tensor) {
+  // DLPack asks for this alignment.
+  static constexpr std::align_val_t kAlignment{256};
+  void* const copy = operator new(tensor.size_bytes(), kAlignment);
+  const nb::capsule owner(
+      copy, [](void* data) noexcept { operator delete(data, kAlignment); });
+  std::copy_n(static_cast<const std::byte*>(tensor.data), tensor.size_bytes(),
+              static_cast<std::byte*>(copy));
+  tensor.data = copy;
+  return View<nb::array_api>(tensor, {}, owner);
+}
+
+// Sets DLPACK_FLAG_BITMASK_IS_COPIED, if the capsule is new enough to have it.
+void MarkAsCopy(nb::handle capsule) {
+  // How DLManagedTensorVersioned begins.
+  struct Header {
+    uint32_t version[2];
+    void* context;
+    void (*deleter)(void*);
+    uint64_t flags;
+  };
+  constexpr char kName[] = "dltensor_versioned";
+  constexpr uint64_t kIsCopied = 2;
+  if (PyCapsule_IsValid(capsule.ptr(), kName) == 0) return;
+  static_cast<Header*>(PyCapsule_GetPointer(capsule.ptr(), kName))->flags |=
+      kIsCopied;
+}
+
 // None if NumPy cannot show it.
 nb::object ToNumpy(nb::pointer_and_handle<Batch> batch, int feature,
                    bool offsets) {
@@ -107,6 +138,7 @@ void DefineBatch(nb::module_& module) {
                               tally.content.ToHex());
       });
 
+  module.def("mark_as_copy", MarkAsCopy);
   module.attr("MASK") = kMask;
   nb::class_<Batch>(module, "Batch")
       .def_prop_ro("epoch", &Batch::epoch)
@@ -129,6 +161,10 @@ void DefineBatch(nb::module_& module) {
            [](nb::pointer_and_handle<Batch> batch, int feature, bool offsets) {
              return View<nb::array_api>(PartOf(*batch.p, feature, offsets),
                                         batch.p->device(), batch.h);
+           })
+      .def("copy_on_host",
+           [](const Batch& batch, int feature, bool offsets) {
+             return CopyOnHost(PartOf(batch, feature, offsets));
            })
       .def("describe",
            [](const Batch& batch, int feature, bool offsets) {

@@ -1,5 +1,5 @@
 // Python's arrays and functions, as the code that a spec names. Rows cross as
-// lists of bytes, and python/isofeed/_code.py gives them their types.
+// lists of bytes, and python/isofeed/_calls.py gives them their types.
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
@@ -8,12 +8,14 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "isofeed/pipeline/sources.h"
 #include "isofeed/pipeline/spec.h"
+#include "src/base/status.h"
 #include "src/python/parts.h"
 
 namespace isofeed::python {
@@ -65,10 +67,15 @@ class PythonSource final : public Source {
   absl::Status Read(absl::Span<const uint64_t> records,
                     absl::Span<RowWriter> rows) const override {
     absl::Status status;
-    // Record by record, so that an exit need not wait for all of them.
-    for (size_t i = 0; i < records.size() && status.ok(); ++i)
-      status = CallPython(
-          [&] { WriteRow(nb::handle(read_.get())(records[i]), rows[i]); });
+    ISOFEED_RETURN_IF_ERROR(CallPython([&] {
+      nb::list numbers;
+      for (const uint64_t record : records) numbers.append(record);
+      size_t row = 0;
+      for (const nb::handle cells : nb::handle(read_.get())(numbers)) {
+        WriteRow(cells, rows.at(row++));
+        if (status = CheckNotExiting(); !status.ok()) break;
+      }
+    }));
     return status;
   }
 
@@ -85,6 +92,36 @@ class PythonSource final : public Source {
   std::string version_;
   Lengths lengths_;
   SharedObject read_;
+};
+
+// A map or a predicate. `prepare` takes the schemas of a stage, and returns the
+// function for its rows, so that no schema is converted for each row. Several
+// stages may use one name. Use it only with the GIL, which guards it.
+class RowFunctions {
+ public:
+  explicit RowFunctions(nb::object prepare)
+      : prepare_(Share(std::move(prepare))) {}
+
+  nb::handle For(const Schema& inputs, const Schema& outputs) {
+    for (const Prepared& known : prepared_) {
+      if (known.inputs == inputs && known.outputs == outputs)
+        return known.function.get();
+    }
+    const SharedObject function = Share(nb::handle(prepare_.get())(
+        SchemaToPython(inputs), SchemaToPython(outputs)));
+    prepared_.push_back({inputs, outputs, function});
+    return function.get();
+  }
+
+ private:
+  struct Prepared {
+    Schema inputs;
+    Schema outputs;
+    SharedObject function;
+  };
+
+  SharedObject prepare_;
+  std::vector<Prepared> prepared_;
 };
 
 void AddArrays(Bindings& bindings, const std::string& name, nb::handle features,
@@ -105,31 +142,28 @@ void AddSource(Bindings& bindings, const std::string& name, nb::handle features,
       Share(std::move(read)));
 }
 
-void AddMap(Bindings& bindings, const std::string& name, nb::object function) {
-  bindings.maps[name] = [function = Share(std::move(function))](
-                            const Row& in, RowWriter& out, Rng& rng) {
+void AddMap(Bindings& bindings, const std::string& name, nb::object prepare) {
+  const auto functions = std::make_shared<RowFunctions>(std::move(prepare));
+  bindings.maps[name] = [functions](const Row& in, RowWriter& out, Rng& rng) {
     return CallPython([&] {
       // The function may keep its Rng, and the pipeline must see its draws.
       const nb::object copy = nb::cast(rng, nb::rv_policy::copy);
-      WriteRow(
-          nb::handle(function.get())(SchemaToPython(in.schema()), ReadRow(in),
-                                     SchemaToPython(out.schema()), copy),
-          out);
+      WriteRow(functions->For(in.schema(), out.schema())(ReadRow(in), copy),
+               out);
       rng = nb::cast<Rng>(copy);
     });
   };
 }
 
 void AddPredicate(Bindings& bindings, const std::string& name,
-                  nb::object function) {
-  bindings.predicates[name] = [function = Share(std::move(function))](
-                                  const Row& row) -> absl::StatusOr<bool> {
+                  nb::object prepare) {
+  const auto functions = std::make_shared<RowFunctions>(std::move(prepare));
+  bindings.predicates[name] =
+      [functions](const Row& row) -> absl::StatusOr<bool> {
     bool keep = false;
-    const absl::Status status = CallPython([&] {
-      keep = nb::cast<bool>(nb::handle(function.get())(
-          SchemaToPython(row.schema()), ReadRow(row)));
-    });
-    if (!status.ok()) return status;
+    ISOFEED_RETURN_IF_ERROR(CallPython([&] {
+      keep = nb::cast<bool>(functions->For(row.schema(), {})(ReadRow(row)));
+    }));
     return keep;
   };
 }

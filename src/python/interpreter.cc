@@ -11,6 +11,9 @@
 #include <string>
 #include <thread>
 
+#include "src/base/interrupt.h"
+#include "src/base/threads.h"
+
 namespace isofeed::python {
 
 namespace {
@@ -56,30 +59,51 @@ std::mutex thread_states;
 // The module is loaded with the GIL held.
 PyInterpreterState* const interpreter = PyInterpreterState_Get();
 
+// Python's state for a thread that Python did not start. It lasts as long as
+// the thread does, so that a map finds its threading.local values again.
+class ThreadState {
+ public:
+  ThreadState() {
+    const std::lock_guard lock(thread_states);
+    state_ = PyThreadState_New(interpreter);
+  }
+  ThreadState(const ThreadState&) = delete;
+  ThreadState& operator=(const ThreadState&) = delete;
+  ~ThreadState() {
+    // An interpreter that exits deletes the states of all threads itself.
+    const Visit visit;
+    if (!visit.allowed() || !Py_IsInitialized()) return;
+    PyEval_RestoreThread(state_);
+    PyThreadState_Clear(state_);
+    PyEval_SaveThread();
+    const std::lock_guard lock(thread_states);
+    PyThreadState_Delete(state_);
+  }
+
+ private:
+  PyThreadState* state_;
+};
+
 // Holds the GIL, on a thread that Python need not know.
 class Gil {
  public:
   Gil() {
     if (PyGILState_GetThisThreadState() == nullptr) {
-      const std::lock_guard lock(thread_states);
-      own_state_ = PyThreadState_New(interpreter);
+      thread_local const ThreadState state;
     }
     before_ = PyGILState_Ensure();
   }
   Gil(const Gil&) = delete;
   Gil& operator=(const Gil&) = delete;
-  ~Gil() {
-    if (own_state_ != nullptr) PyThreadState_Clear(own_state_);
-    PyGILState_Release(before_);
-    if (own_state_ == nullptr) return;
-    const std::lock_guard lock(thread_states);
-    PyThreadState_Delete(own_state_);
-  }
+  ~Gil() { PyGILState_Release(before_); }
 
  private:
-  PyThreadState* own_state_ = nullptr;
   PyGILState_STATE before_;
 };
+
+absl::Status ExitingError() {
+  return absl::CancelledError("Python is exiting");
+}
 
 nb::object ErrorsModule() { return nb::module_::import_("isofeed._errors"); }
 
@@ -116,26 +140,53 @@ void WithoutGil(absl::FunctionRef<void()> work) {
   if (thrown) std::rethrow_exception(thrown);
 }
 
-void RunInterruptibly(std::function<void()> work) {
-  std::packaged_task<void()> task([work = std::move(work)]() mutable {
-    std::exchange(work, nullptr)();  // Lets go of what it owns, too.
+void WatchingSignals(absl::FunctionRef<void()> work) {
+  using Clock = std::chrono::steady_clock;
+  struct {
+    std::optional<Clock::time_point> last_look;
+    std::exception_ptr raised;
+  } watch;
+  WithoutGil([&] {
+    const internal::InterruptScope scope([&watch] {
+      // Quick work never asks for the GIL, which another thread may hold.
+      const Clock::time_point now = Clock::now();
+      if (!watch.last_look) watch.last_look = now;
+      if (now - *watch.last_look < kPollTime) return false;
+      watch.last_look = now;
+      CallPython([&] {
+        if (PyErr_CheckSignals() != 0)
+          watch.raised = std::make_exception_ptr(nb::python_error());
+      }).IgnoreError();
+      return watch.raised != nullptr;
+    });
+    work();
   });
-  std::future<void> result = task.get_future();
-  std::thread(std::move(task)).detach();
+  if (watch.raised) std::rethrow_exception(watch.raised);
+}
+
+void RunInterruptibly(std::function<void()> work, IfAbandoned if_abandoned) {
+  const auto interrupted = std::make_shared<std::atomic<bool>>(false);
+  auto task = std::make_shared<std::packaged_task<void()>>(
+      [interrupted, work = std::move(work)]() mutable {
+        const internal::InterruptScope scope(
+            [&] { return interrupted->load(); });
+        std::exchange(work, nullptr)();  // Lets go of what it owns, too.
+      });
+  std::future<void> result = task->get_future();
+  internal::RunOnPlainThread([task = std::move(task)] { (*task)(); });
   while (true) {
     std::future_status status = {};
-    WithoutGil([&] {
-      status = result.wait_for(std::chrono::duration<double>(kPollSeconds));
-    });
+    WithoutGil([&] { status = result.wait_for(kPollTime); });
     if (status == std::future_status::ready) return result.get();
-    CheckSignals();
+    if (PyErr_CheckSignals() == 0) continue;
+    *interrupted = if_abandoned == IfAbandoned::kInterrupt;
+    throw nb::python_error();
   }
 }
 
 absl::Status CallPython(absl::FunctionRef<void()> work) {
   const Visit visit;
-  if (!visit.allowed() || !Py_IsInitialized())
-    return absl::CancelledError("Python is exiting");
+  if (!visit.allowed() || !Py_IsInitialized()) return ExitingError();
   const Gil gil;
   try {
     work();
@@ -149,6 +200,10 @@ absl::Status CallPython(absl::FunctionRef<void()> work) {
                 : absl::StatusCode::kUnknown,
             {message.c_str(), message.size()}};
   }
+}
+
+absl::Status CheckNotExiting() {
+  return exiting && !runs_the_exit ? ExitingError() : absl::OkStatus();
 }
 
 bool InsidePythonCall() { return visit_depth > 0; }

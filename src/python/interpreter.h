@@ -5,6 +5,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -18,7 +19,7 @@ namespace isofeed::python {
 namespace nb = nanobind;
 
 // The longest that a wait goes without looking for Ctrl-C.
-inline constexpr double kPollSeconds = 0.05;
+inline constexpr std::chrono::milliseconds kPollTime(50);
 
 // Throws the matching isofeed.Error unless the status is OK.
 void Check(const absl::Status& status);
@@ -35,21 +36,37 @@ void CheckSignals();
 // Runs `work` on this thread with the GIL released.
 void WithoutGil(absl::FunctionRef<void()> work);
 
-// Runs `work` on a new thread, so that Ctrl-C can end the wait for it. It then
-// goes on alone, so it must own all that it uses.
-void RunInterruptibly(std::function<void()> work);
+// Runs `work` on this thread with the GIL released. While it polls
+// CheckInterrupt, Python's signal handlers run every kPollTime. If one
+// raises, `work` is interrupted, and this throws the exception.
+void WatchingSignals(absl::FunctionRef<void()> work);
+
+// What becomes of work that nobody waits for any more.
+enum class IfAbandoned { kInterrupt, kFinish };
+
+// Runs `work` on another thread, while this one runs Python's signal handlers
+// and throws what they raise. So Ctrl-C ends even a wait for code that polls
+// nothing, and a handler never runs inside a map or under a lock of the
+// library. `work` may outlive the call, so it must own all that it uses.
+void RunInterruptibly(std::function<void()> work, IfAbandoned if_abandoned);
 
 // The same, for work that returns a Status or a StatusOr.
 template <typename Work>
-auto Interruptibly(Work work) {
+auto Interruptibly(Work work,
+                   IfAbandoned if_abandoned = IfAbandoned::kInterrupt) {
   const auto result = std::make_shared<std::optional<decltype(work())>>();
-  RunInterruptibly([result, work = std::move(work)] { *result = work(); });
+  RunInterruptibly([result, work = std::move(work)] { *result = work(); },
+                   if_abandoned);
   return Check(std::move(**result));
 }
 
 // Runs `work` with the GIL, from any thread. A Python exception becomes the
 // status. Once the interpreter is exiting, it fails without running.
 absl::Status CallPython(absl::FunctionRef<void()> work);
+
+// Fails once the interpreter is exiting, which waits for CallPython. Work that
+// goes through many rows asks between them.
+absl::Status CheckNotExiting();
 
 // Whether this thread is inside CallPython.
 bool InsidePythonCall();

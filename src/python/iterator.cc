@@ -1,231 +1,242 @@
+// The base class of isofeed.Iterator, and the checksum log.
+
 #include "isofeed/pipeline/iterator.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <atomic>
 #include <memory>
 #include <mutex>
-#include <thread>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "isofeed/pipeline/dataset.h"
 #include "isofeed/pipeline/verify.h"
+#include "src/base/status.h"
 #include "src/python/parts.h"
+#include "src/python/shared_iterator.h"
 
 namespace isofeed::python {
 
 namespace {
 
-// An Iterator that never waits with the GIL, which its workers may need.
+// Holds the iterator of the moment, which load_state_dict replaces.
 class PythonIterator {
  public:
-  PythonIterator(Iterator iterator, bool calls_python)
-      : shared_(new Shared{std::move(iterator)}), calls_python_(calls_python) {}
-  PythonIterator(PythonIterator&&) = default;
-  ~PythonIterator() { Stop(); }
+  PythonIterator(Dataset dataset, bool order_only, bool calls_python)
+      : starter_(new Starter{std::move(dataset), order_only, calls_python}) {}
+  PythonIterator(const PythonIterator&) = delete;
+  PythonIterator& operator=(const PythonIterator&) = delete;
 
-  void Close() {
-    closed_ = true;
-    if (!InsidePythonCall())
-      return Check(Call([](Iterator& it) { return it.Close(); }));
-    // The garbage collector can get here inside one of this iterator's own
-    // maps, which closing would wait for.
-    std::thread([shared = shared_] {
-      const std::lock_guard lock(shared->mutex);
-      shared->iterator.Close().IgnoreError();
-    }).detach();
+  ~PythonIterator() {
+    if (current_ != nullptr) current_->RefuseMoreSteps();
+    auto drop = [current = std::move(current_),
+                 starter = std::move(starter_)]() mutable {
+      current.reset();
+      starter.reset();
+    };
+    // Inside one of this iterator's own maps, dropping it would wait for ever.
+    InsidePythonCall() ? internal::RunOnPlainThread(std::move(drop))
+                       : WithoutGil([&] { drop(); });
   }
 
-  // Calls Next or NextAll, once that would not wait for long.
-  template <typename Result>
-  Result Advance(absl::StatusOr<Result> (Iterator::*next)()) const {
-    for (;; CheckSignals()) {
-      if (closed_)
-        Check(absl::FailedPreconditionError(
-            "the iterator is closed; make a new one"));
-      if (calls_python_ && !WaitElsewhere()) continue;
-      auto result = Call([&](Iterator& it) {
-        return calls_python_ || it.Ready(kPollSeconds)
-                   ? std::optional((it.*next)())
-                   : std::nullopt;
-      });
-      if (result) return Check(*std::move(result));
+  // Unless `afresh`, a start that has been made serves again, provided that it
+  // records if this one should. A recording has one writer, and a signal
+  // handler or a retry may ask for the start that an interrupt left running.
+  void Start(const IterateOptions& options, bool afresh) {
+    starter_->mutex.RenewAfterFork();
+    const auto started = Interruptibly([starter = starter_, options, afresh] {
+      return starter->Start(options, afresh);
+    });
+    const auto replaced = std::exchange(current_, started);
+    if (replaced != nullptr && replaced != started) replaced->Close();
+  }
+
+  bool started() const { return current_ != nullptr; }
+  std::shared_ptr<SharedIterator> current() const { return current_; }
+
+ private:
+  struct Starter {
+    absl::StatusOr<std::shared_ptr<SharedIterator>> Start(
+        const IterateOptions& options, bool afresh) {
+      const std::lock_guard lock(mutex);
+      const bool records = !options.record_to.empty();
+      if (!afresh && latest != nullptr && (latest_records || !records))
+        return latest;
+      if (afresh) latest = nullptr;
+      ISOFEED_ASSIGN_OR_RETURN(Iterator iterator,
+                               order_only ? dataset.IterateOrder(options)
+                                          : dataset.Iterate(options));
+      latest_records = records;
+      return latest = std::make_shared<SharedIterator>(std::move(iterator),
+                                                       calls_python);
     }
-  }
 
-  void Stop() {
-    if (shared_ == nullptr) return;
-    std::shared_ptr<Shared> shared = std::move(shared_);
-    if (!InsidePythonCall()) return WithoutGil([&] { shared.reset(); });
-    std::thread([shared = std::move(shared)] {}).detach();  // As in Close.
-  }
+    Dataset dataset;
+    bool order_only;
+    bool calls_python;
+    ForkableMutex mutex = {};
+    std::shared_ptr<SharedIterator> latest = {};
+    bool latest_records = false;
+  };
 
-  // Calls a method with the GIL released, one thread at a time.
-  template <typename Method>
-  std::invoke_result_t<Method, Iterator&> Call(const Method& method) const {
-    std::optional<std::invoke_result_t<Method, Iterator&>> result;
-    WithoutGil([&] {
-      const std::lock_guard lock(shared_->mutex);
-      result.emplace(method(shared_->iterator));
+  std::shared_ptr<Starter> starter_;
+  std::shared_ptr<SharedIterator> current_;
+};
+
+using Self = nb::pointer_and_handle<PythonIterator>;
+
+// The attributes that python/isofeed/_iterator.py and _batch.py share with this
+// file. The module is loaded with the GIL held.
+const nb::handle kBatchTypeName = PyUnicode_InternFromString("_batch_type");
+const nb::handle kCoreName = PyUnicode_InternFromString("_core");
+const nb::handle kLayoutName = PyUnicode_InternFromString("_layout");
+
+// The iterator of the moment, which is started if there is none.
+std::shared_ptr<SharedIterator> Running(Self self) {
+  if (!self.p->started()) self.h.attr("_start_without_recording")();
+  return self.p->current();
+}
+
+// A step counts once Next has returned it. If any Python code ran between then
+// and the loop, a signal handler could run there, and save or raise with the
+// batch counted but not delivered. So each isofeed.Batch is made beforehand, by
+// this function, and lacks only its core.
+nb::object BlankBatch(Self self) {
+  nb::object layout = nb::getattr(self.h, kLayoutName);
+  if (layout.is_none()) layout = self.h.attr("_begin")();
+  const nb::object type = nb::getattr(self.h, kBatchTypeName);
+  nb::object batch = nb::steal(
+      PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(type.ptr()), 0));
+  if (!batch.is_valid()) throw nb::python_error();
+  nb::setattr(batch, kLayoutName, layout);
+  return batch;
+}
+
+// Calls Next or NextAll, once that would not wait.
+template <typename Result>
+Result TakeStep(Self self, absl::StatusOr<Result> (Iterator::*next)()) {
+  absl::StatusOr<Result> result = Result();
+  while (!Running(self)->TakeIfReady(
+      [&](Iterator& iterator) { result = (iterator.*next)(); })) {
+  }
+  return Check(std::move(result));
+}
+
+nb::object Next(Self self) {
+  nb::object batch = BlankBatch(self);
+  Batch core = TakeStep(self, &Iterator::Next);
+  if (!core) {
+    self.h.attr("_note_end")();
+    throw nb::stop_iteration();
+  }
+  nb::setattr(batch, kCoreName, nb::cast(std::move(core)));
+  return batch;
+}
+
+nb::list NextAll(Self self) {
+  nb::list batches;
+  do {
+    batches.append(BlankBatch(self));
+  } while (batches.size() < Running(self)->replicas());
+  std::vector<Batch> cores = TakeStep(self, &Iterator::NextAll);
+  if (cores.empty()) return {};
+  for (size_t i = 0; i < cores.size(); ++i)
+    nb::setattr(batches[i], kCoreName, nb::cast(std::move(cores[i])));
+  return batches;
+}
+
+// A ChecksumLog that is opened once, however often an interrupt has the opening
+// asked for again.
+class PythonLog {
+ public:
+  explicit PythonLog(const nb::bytes& path) : state_(new State{Text(path)}) {}
+
+  void Open(Self iterator) const {
+    Running(iterator)->AskInterruptibly([state = state_](
+                                            Iterator& it) -> absl::Status {
+      if (state->open) return absl::OkStatus();
+      ISOFEED_ASSIGN_OR_RETURN(state->log, ChecksumLog::Open(state->path, it));
+      state->open = true;
+      return absl::OkStatus();
     });
-    return *std::move(result);
   }
 
-  // The same on another thread, for a method that returns a status and may
-  // take long.
-  template <typename Method>
-  auto CallInterruptibly(Method method) const {
-    return Interruptibly([shared = shared_, method = std::move(method)] {
-      const std::lock_guard lock(shared->mutex);
-      return method(shared->iterator);
-    });
+  void Add(const Batch& batch) const {
+    Check(state_->open && state_->log
+              ? state_->log->Add(batch)
+              : internal::Invalid("this batch is not from the log's iterator; "
+                                  "give each its own log"));
   }
 
  private:
-  struct Shared {
-    Iterator iterator;
-    std::mutex mutex = {};
+  struct State {
+    std::string path;
+    std::optional<ChecksumLog> log = {};
+    std::atomic<bool> open = false;
   };
 
-  // A waiting thread helps to load. Were it the main one, Ctrl-C would be
-  // raised inside a map, and become that row's error.
-  bool WaitElsewhere() const {
-    return CallInterruptibly([](Iterator& iterator) -> absl::StatusOr<bool> {
-      return iterator.Ready(kPollSeconds);
-    });
-  }
-
-  std::shared_ptr<Shared> shared_;
-  bool calls_python_;
-  bool closed_ = false;
+  std::shared_ptr<State> state_;
 };
-
-void DefineOptions(nb::module_& module) {
-  nb::enum_<Checksums>(module, "Checksums")
-      .value("NONE", Checksums::kNone)
-      .value("ORDER", Checksums::kOrder)
-      .value("ORDER_AND_CONTENT", Checksums::kOrderAndContent);
-  nb::class_<IterateOptions>(module, "IterateOptions")
-      .def(nb::init<>())
-      .def("set_replica",
-           [](IterateOptions& options, int index, int count) {
-             options.replica = {index, count};
-           })
-      .def("add_device",
-           [](IterateOptions& options, int cuda_index, uintptr_t stream) {
-             const Device device =
-                 Cuda(cuda_index, reinterpret_cast<CUstream_st*>(stream));
-             if (options.replica.index == kAllReplicas) {
-               options.devices.push_back(device);
-             } else {
-               options.device = device;
-             }
-           })
-      .def("set_record_to",
-           [](IterateOptions& options, const nb::bytes& path) {
-             options.record_to = Text(path);
-           })
-      .def("skip_steps",
-           [](IterateOptions& options, uint64_t epoch, uint64_t begin,
-              uint64_t end) {
-             options.skipped_steps.push_back({epoch, begin, end});
-           })
-      .def("mask_record",
-           [](IterateOptions& options, const std::string& source,
-              uint64_t record) {
-             options.masked_records.push_back({source, record});
-           })
-      .def_rw("resume", &IterateOptions::resume)
-      .def_rw("replay", &IterateOptions::replay)
-      .def_rw("seed", &IterateOptions::seed)
-      .def_rw("threads", &IterateOptions::threads)
-      .def_rw("prefetch", &IterateOptions::prefetch)
-      .def_rw("grow_ring", &IterateOptions::grow_ring)
-      .def_rw("resident_bytes", &IterateOptions::resident_bytes)
-      .def_rw("first_epoch", &IterateOptions::first_epoch)
-      .def_rw("epochs", &IterateOptions::epochs)
-      .def_rw("start_step", &IterateOptions::start_step)
-      .def_rw("steps", &IterateOptions::steps)
-      .def_rw("checksums", &IterateOptions::checksums);
-}
 
 }  // namespace
 
 void DefineIterator(nb::module_& module) {
-  DefineOptions(module);
   nb::class_<PythonIterator>(module, "Iterator")
-      .def("close", &PythonIterator::Close)
-      .def("next",
-           [](const PythonIterator& self) -> std::optional<Batch> {
-             Batch batch = self.Advance(&Iterator::Next);
-             if (!batch) return std::nullopt;
-             return batch;
-           })
-      .def("next_all",
-           [](const PythonIterator& self) {
-             return self.Advance(&Iterator::NextAll);
-           })
-      .def("schema",
-           [](const PythonIterator& self) {
+      .def(nb::init<Dataset, bool, bool>())
+      .def("__next__", Next)
+      .def("_next_all", NextAll)
+      .def("_start", &PythonIterator::Start)
+      .def("_close", [](Self self) { Running(self)->Close(); })
+      .def("_schema",
+           [](Self self) {
              return SchemaToPython(
-                 self.Call([](Iterator& it) { return it.schema(); }));
+                 Running(self)->Ask([](Iterator& it) { return it.schema(); }));
            })
-      .def("source_names",
-           [](const PythonIterator& self) {
-             return self.Call([](Iterator& it) { return it.source_names(); });
+      .def("_source_names",
+           [](Self self) {
+             return Running(self)->Ask(
+                 [](Iterator& it) { return it.source_names(); });
            })
-      .def("steps",
-           [](const PythonIterator& self) {
-             return self.Call([](Iterator& it) { return it.steps(); });
+      .def("_steps",
+           [](Self self) {
+             return Running(self)->Ask([](Iterator& it) { return it.steps(); });
            })
-      .def("tally",
-           [](const PythonIterator& self) {
-             return self.Call([](Iterator& it) { return it.tally(); });
+      .def("_tally",
+           [](Self self) {
+             return Running(self)->Ask([](Iterator& it) { return it.tally(); });
            })
-      .def("job_tally",
-           [](const PythonIterator& self) {
-             return self.CallInterruptibly(
+      .def("_job_tally",
+           [](Self self) {
+             return Running(self)->AskInterruptibly(
                  [](Iterator& it) { return it.JobTally(); });
            })
-      .def("fingerprint",
-           [](const PythonIterator& self) {
-             const Fingerprint print = self.CallInterruptibly(
+      .def("_fingerprint",
+           [](Self self) {
+             const Fingerprint print = Running(self)->AskInterruptibly(
                  [](Iterator& it) { return it.ComputeFingerprint(); });
              return nb::make_tuple(print.seed, print.pipeline, print.data,
                                    print.schedule);
            })
       .def(
-          "save",
-          [](const PythonIterator& self, std::optional<Tally> combined) {
-            return self.CallInterruptibly(
+          "_checkpoint",
+          [](Self self, std::optional<Tally> combined) {
+            return Running(self)->AskInterruptibly(
                 [=](Iterator& it) { return it.Save(combined); });
           },
           nb::arg().none())
-      .def("open_log",
-           [](const PythonIterator& self, const nb::bytes& path) {
-             return self.CallInterruptibly([path = Text(path)](Iterator& it) {
-               return ChecksumLog::Open(path, it);
-             });
-           })
-      .def("wait_times", [](const PythonIterator& self) {
-        const WaitTimes times =
-            self.Call([](Iterator& it) { return it.wait_times(); });
+      .def("_wait_times", [](Self self) {
+        const WaitTimes times = Running(self)->wait_times();
         return nb::make_tuple(times.order_seconds, times.load_seconds,
                               times.deliver_seconds);
       });
 
-  module.def("iterate", [](const Dataset& dataset,
-                           const IterateOptions& options, bool order_only,
-                           bool calls_python) {
-    return PythonIterator(Interruptibly([=] {
-                            return order_only ? dataset.IterateOrder(options)
-                                              : dataset.Iterate(options);
-                          }),
-                          calls_python);
-  });
+  nb::class_<PythonLog>(module, "ChecksumLog")
+      .def(nb::init<const nb::bytes&>())
+      .def("open", &PythonLog::Open)
+      .def("add", &PythonLog::Add);
 }
 
 }  // namespace isofeed::python

@@ -1,3 +1,4 @@
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -9,6 +10,7 @@
 
 #include "isofeed/isofeed.h"
 #include "src/python/parts.h"
+#include "src/sharding/launch.h"
 
 namespace isofeed::python {
 
@@ -37,6 +39,7 @@ void DefineRng(nb::module_& module) {
            "low"_a = 0.0, "high"_a = 1.0, "A float between low and high.")
       .def("normal", &Rng::Normal, "mean"_a = 0.0, "stddev"_a = 1.0,
            "A float from the normal distribution.");
+  module.def("copy_rng", [](const Rng& rng) { return rng; });
 }
 
 void DefineDataset(nb::module_& module) {
@@ -93,11 +96,13 @@ NB_MODULE(_core, module) {
     return std::tuple(launch.replica.index, launch.replica.count,
                       launch.local_rank);
   });
+  module.def("find_local_rank", internal::FindLocalRank);
   DefineRng(module);
   DefineBindings(module);
   DefineDataset(module);
   DefineBatch(module);
   DefineReplay(module);
+  DefineOptions(module);
   DefineIterator(module);
 }
 

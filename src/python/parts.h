@@ -13,6 +13,7 @@ namespace isofeed::python {
 
 void DefineBindings(nb::module_& module);
 void DefineBatch(nb::module_& module);
+void DefineOptions(nb::module_& module);
 void DefineIterator(nb::module_& module);
 void DefineReplay(nb::module_& module);
 

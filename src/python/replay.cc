@@ -1,4 +1,4 @@
-// Checkpoints, recordings and checksum logs.
+// Checkpoints and recordings.
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -72,9 +72,6 @@ void DefineRecording(nb::module_& module) {
 void DefineReplay(nb::module_& module) {
   DefineCheckpoint(module);
   DefineRecording(module);
-  nb::class_<ChecksumLog>(module, "ChecksumLog")
-      .def("add",
-           [](ChecksumLog& log, const Batch& batch) { Check(log.Add(batch)); });
 }
 
 }  // namespace isofeed::python

@@ -89,3 +89,59 @@ def test_jax_shares_the_memory():
     assert batch.jax()["value"].unsafe_buffer_pointer() == address(batch["value"])
     kept = [batch.jax()["value"] for batch in data]
     np.testing.assert_array_equal(np.concatenate(kept), np.arange(4000))
+
+
+def test_dlpack_copies_on_request():
+    class Asking:
+        """Asks for a copy on any version of NumPy."""
+
+        def __dlpack__(self, **options):
+            return tensor.__dlpack__(**{**options, "copy": True})
+
+        def __dlpack_device__(self):
+            return tensor.__dlpack_device__()
+
+    batch = next(iter(DATA))
+    tensor = isofeed.Tensor(batch._core, 0, False)
+    copy = np.from_dlpack(Asking())
+    assert address(np.from_dlpack(tensor)) == address(batch["value"])
+    batch["value"][:] = -1
+    assert copy.tolist() == list(range(8))
+    assert next(iter(DATA.cast("bfloat16")))["value"].__dlpack__(copy=True)
+    with pytest.raises(BufferError, match="device"):
+        tensor.__dlpack__(dl_device=(2, 0))
+
+
+@pytest.mark.parametrize("library", ["torch", "jax"])
+def test_the_mask_comes_on_request(library):
+    pytest.importorskip(library)
+    data = Dataset.range(1).batch(2, pad_remainder=True)
+    export = getattr(next(iter(data)), library)
+    assert list(export()) == ["value"]
+    assert export(mask=True)["mask"].tolist() == [True, False]
+
+    export = getattr(next(iter(data.rename("value", "mask"))), library)
+    with pytest.raises(isofeed.Error, match='mask="row_mask"'):
+        export(mask=True)
+    assert export(mask="row_mask")["row_mask"].tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    "value", [np.int64(2**40 + 5), np.int64(-(2**31) - 1), np.uint64(2**32), 1e300]
+)
+@pytest.mark.parametrize("as_on_a_gpu", [False, True])
+def test_jax_changes_no_value_to_fit_32_bits(value, as_on_a_gpu, monkeypatch):
+    jax = pytest.importorskip("jax")
+    fitting = {"n": [-(2**31), 2**31 - 1], "x": [0.1, np.inf]}
+    data = Dataset.from_tensor_slices({**fitting, "big": [value, value]}).batch(2)
+    if as_on_a_gpu:
+        on_device = isofeed._batch._extremes_on_device
+        monkeypatch.setattr(isofeed._batch, "_values_to_check", on_device)
+    with pytest.raises(isofeed.Error, match='"big" holds.*jax_enable_x64'):
+        next(iter(data)).jax()
+    assert next(iter(data.select("n", "x"))).jax()["n"].tolist() == fitting["n"]
+    jax.config.update("jax_enable_x64", True)
+    try:
+        assert next(iter(data)).jax()["big"].tolist() == [value, value]
+    finally:
+        jax.config.update("jax_enable_x64", False)

@@ -1,6 +1,7 @@
 """Python sources and maps."""
 
 import gc
+import threading
 import weakref
 
 import numpy as np
@@ -134,3 +135,77 @@ def test_rng_is_philox():
     rng = isofeed.Rng(0)
     assert [rng.bits32(), rng.bits32()] == [0x6627E8D5, 0xE169C58D]
     assert 0 <= rng.uniform() < 1 and 5 <= rng.uniform(5, 6) < 6 and rng.below(1) == 0
+
+
+def test_a_map_keeps_its_thread_local_values():
+    local, threads = threading.local(), []
+
+    def remember(row, _):
+        if not hasattr(local, "opened"):
+            local.opened = True
+            threads.append(threading.get_native_id())
+        return row
+
+    data = Dataset.range(200).map(remember, outputs={"value": Feature("int64")})
+    assert len(list(data.batch(2).iterate(threads=3))) == 100
+    assert len(set(threads)) == len(threads) < 50
+
+
+def test_one_function_serves_stages_with_different_features():
+    def double(row, _):
+        return row["value"] * 2
+
+    (batch,) = Dataset.range(3).map(double).cast("float32").map(double).batch(3)
+    assert (batch["value"].dtype, batch["value"].tolist()) == ("f4", [0, 4, 8])
+
+
+class Squares:
+    def __init__(self, bad=None):
+        self.calls, self.bad = [], bad
+
+    def __len__(self):
+        return 64
+
+    def __getitems__(self, indices):
+        self.calls.append(indices)
+        if self.bad in indices:
+            raise isofeed.DataLossError("a bad square")
+        return [index**2 for index in indices]
+
+
+def test_getitems_reads_many_records_in_one_call():
+    squares = Squares()
+    (batch,) = Dataset.from_source(squares).shuffle().batch(64)
+    assert batch["value"].tolist() == [at.record**2 for at in batch.records()]
+    assert max(map(len, squares.calls)) > 1
+
+
+def test_an_error_in_getitems_is_blamed_on_its_own_row():
+    data = Dataset.from_source(Squares(bad=2)).batch(64)
+    with pytest.raises(isofeed.DataLossError, match="record 2.*a bad square"):
+        list(data)
+    (batch,) = data.mask_bad_records(1)
+    assert np.flatnonzero(~batch.mask).tolist() == [2] and batch["value"][3] == 9
+
+
+def test_getitems_is_passed_over_where_it_does_not_stand_for_getitem():
+    class Overriding(Squares):
+        def __getitem__(self, index):
+            return -index
+
+    class Collating(Overriding):
+        def __getitems__(self, indices):
+            return (-np.array(indices),)
+
+    for source in Overriding(), Collating():
+        (batch,) = Dataset.from_source(source).batch(64)
+        assert batch["value"].tolist() == list(range(0, -64, -1))
+
+
+def test_getitems_must_give_an_item_for_each_record():
+    class Short(Squares):
+        def __getitems__(self, indices):
+            return []
+
+    with pytest.raises(isofeed.Error, match="a list with an item for each"):
+        list(Dataset.from_source(Short(), features={"x": Feature("int64")}))

@@ -149,6 +149,59 @@ def test_a_forked_child_needs_an_iterator_of_its_own(script):
     )
 
 
+def test_a_forked_child_loads_on_all_its_threads(script):
+    assert (
+        script("""
+        import os, threading, isofeed
+        def four_rows_load_at_once():
+            barrier, met = threading.Barrier(4, timeout=30), set()
+            def meet(row, rng):
+                if int(row["value"]) not in met:
+                    met.add(int(row["value"]))
+                    barrier.wait()
+                return row
+            data = isofeed.Dataset.range(4).map(meet, outputs={"value": ("int64", ())})
+            return len(list(data.iterate(threads=4, prefetch=8))) == 4
+        assert four_rows_load_at_once()
+        if os.fork() == 0:
+            os._exit(not four_rows_load_at_once())
+        print(os.wait()[1])
+    """)
+        == "0"
+    )
+
+
+def test_a_forked_child_waits_for_nothing_that_other_threads_were_doing(script):
+    assert (
+        script("""
+        import os, signal, threading, isofeed
+        entered, release = threading.Semaphore(0), threading.Event()
+        def block(*_):
+            entered.release()
+            return release.wait()
+        one = isofeed.Dataset.range(1)
+        starting = one.filter(block).iterate(record_to="never opened")
+        waiting = one.map(block, outputs={"x": ("bool", ())}).iterate(prefetch=0)
+        for work in lambda: starting.steps, lambda: next(waiting):
+            threading.Thread(target=work).start()
+            entered.acquire()
+        if os.fork() == 0:
+            signal.alarm(60)
+            own = isofeed.Dataset.range(5).iterate(record_to="never opened")
+            own.steps, waiting.state_dict()
+            try:
+                next(waiting)
+            except isofeed.Error:
+                waiting.close()
+                os._exit(0)
+            os._exit(1)
+        print(os.wait()[1])
+        release.set()
+    """)
+        == "0"
+    )
+
+
 @needs("tensorflow", "torch")
 @pytest.mark.parametrize(
     "modules", ["isofeed, tensorflow, torch", "tensorflow, torch, isofeed"]

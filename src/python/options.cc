@@ -1,0 +1,62 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include <cstdint>
+#include <string>
+
+#include "isofeed/pipeline/iterator.h"
+#include "src/python/parts.h"
+
+namespace isofeed::python {
+
+void DefineOptions(nb::module_& module) {
+  nb::enum_<Checksums>(module, "Checksums")
+      .value("NONE", Checksums::kNone)
+      .value("ORDER", Checksums::kOrder)
+      .value("ORDER_AND_CONTENT", Checksums::kOrderAndContent);
+  nb::class_<IterateOptions>(module, "IterateOptions")
+      .def(nb::init<>())
+      .def(nb::init<const IterateOptions&>())
+      .def("set_replica",
+           [](IterateOptions& options, int index, int count) {
+             options.replica = {index, count};
+           })
+      .def("add_device",
+           [](IterateOptions& options, int cuda_index, uintptr_t stream) {
+             const Device device =
+                 Cuda(cuda_index, reinterpret_cast<CUstream_st*>(stream));
+             if (options.replica.index == kAllReplicas) {
+               options.devices.push_back(device);
+             } else {
+               options.device = device;
+             }
+           })
+      .def("set_record_to",
+           [](IterateOptions& options, const nb::bytes& path) {
+             options.record_to = Text(path);
+           })
+      .def("skip_steps",
+           [](IterateOptions& options, uint64_t epoch, uint64_t begin,
+              uint64_t end) {
+             options.skipped_steps.push_back({epoch, begin, end});
+           })
+      .def("mask_record",
+           [](IterateOptions& options, const std::string& source,
+              uint64_t record) {
+             options.masked_records.push_back({source, record});
+           })
+      .def_rw("resume", &IterateOptions::resume)
+      .def_rw("replay", &IterateOptions::replay)
+      .def_rw("seed", &IterateOptions::seed)
+      .def_rw("threads", &IterateOptions::threads)
+      .def_rw("prefetch", &IterateOptions::prefetch)
+      .def_rw("grow_ring", &IterateOptions::grow_ring)
+      .def_rw("resident_bytes", &IterateOptions::resident_bytes)
+      .def_rw("first_epoch", &IterateOptions::first_epoch)
+      .def_rw("epochs", &IterateOptions::epochs)
+      .def_rw("start_step", &IterateOptions::start_step)
+      .def_rw("steps", &IterateOptions::steps)
+      .def_rw("checksums", &IterateOptions::checksums);
+}
+
+}  // namespace isofeed::python
