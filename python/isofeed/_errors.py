@@ -38,7 +38,6 @@ _IN_PYTHON = {
     "; pass it in the Bindings of a C++ or Python program": (
         "; pass it in sources= or functions="
     ),
-    "; leave IterateOptions::checksums on": '; do not give checksums="none"',
     "; use FromSource for others": "; use from_source for others",
     "or write a Source": "or read it with from_source",
     "did not call Save;": "did not call state_dict or save;",

@@ -140,30 +140,6 @@ void WithoutGil(absl::FunctionRef<void()> work) {
   if (thrown) std::rethrow_exception(thrown);
 }
 
-void WatchingSignals(absl::FunctionRef<void()> work) {
-  using Clock = std::chrono::steady_clock;
-  struct {
-    std::optional<Clock::time_point> last_look;
-    std::exception_ptr raised;
-  } watch;
-  WithoutGil([&] {
-    const internal::InterruptScope scope([&watch] {
-      // Quick work never asks for the GIL, which another thread may hold.
-      const Clock::time_point now = Clock::now();
-      if (!watch.last_look) watch.last_look = now;
-      if (now - *watch.last_look < kPollTime) return false;
-      watch.last_look = now;
-      CallPython([&] {
-        if (PyErr_CheckSignals() != 0)
-          watch.raised = std::make_exception_ptr(nb::python_error());
-      }).IgnoreError();
-      return watch.raised != nullptr;
-    });
-    work();
-  });
-  if (watch.raised) std::rethrow_exception(watch.raised);
-}
-
 void RunInterruptibly(std::function<void()> work, IfAbandoned if_abandoned) {
   const auto interrupted = std::make_shared<std::atomic<bool>>(false);
   auto task = std::make_shared<std::packaged_task<void()>>(

@@ -36,11 +36,6 @@ void CheckSignals();
 // Runs `work` on this thread with the GIL released.
 void WithoutGil(absl::FunctionRef<void()> work);
 
-// Runs `work` on this thread with the GIL released. While it polls
-// CheckInterrupt, Python's signal handlers run every kPollTime. If one
-// raises, `work` is interrupted, and this throws the exception.
-void WatchingSignals(absl::FunctionRef<void()> work);
-
 // What becomes of work that nobody waits for any more.
 enum class IfAbandoned { kInterrupt, kFinish };
 

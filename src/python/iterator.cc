@@ -52,6 +52,13 @@ class PythonIterator {
     });
     const auto replaced = std::exchange(current_, started);
     if (replaced != nullptr && replaced != started) replaced->Close();
+    if (std::exchange(close_at_start_, false) && !afresh) started->Close();
+  }
+
+  // It starts nothing, because that may take a pass over the data.
+  void Close() {
+    close_at_start_ = !started();
+    if (const auto running = current()) running->Close();
   }
 
   bool started() const { return current_ != nullptr; }
@@ -84,6 +91,7 @@ class PythonIterator {
 
   std::shared_ptr<Starter> starter_;
   std::shared_ptr<SharedIterator> current_;
+  bool close_at_start_ = false;
 };
 
 using Self = nb::pointer_and_handle<PythonIterator>;
@@ -189,7 +197,7 @@ void DefineIterator(nb::module_& module) {
       .def("__next__", Next)
       .def("_next_all", NextAll)
       .def("_start", &PythonIterator::Start)
-      .def("_close", [](Self self) { Running(self)->Close(); })
+      .def("_close", &PythonIterator::Close)
       .def("_schema",
            [](Self self) {
              return SchemaToPython(

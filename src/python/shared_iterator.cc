@@ -2,18 +2,10 @@
 
 #include <chrono>
 
-#include "absl/cleanup/cleanup.h"
 #include "src/base/interrupt.h"
 #include "src/base/status.h"
 
 namespace isofeed::python {
-
-namespace {
-
-// The iterator whose ring this thread waits for, if any.
-thread_local const SharedIterator* awaited_iterator = nullptr;
-
-}  // namespace
 
 SharedIterator::Lock SharedIterator::Acquire(ForkableMutex& mutex) {
   for (;; CheckSignals()) {
@@ -23,20 +15,9 @@ SharedIterator::Lock SharedIterator::Acquire(ForkableMutex& mutex) {
   }
 }
 
-void SharedIterator::CheckNotWaitingOnThisThread() const {
-  if (awaited_iterator != this) return;
-  Check(internal::Refused(
-      "this code has interrupted a wait of the same iterator; set a flag here, "
-      "and use the iterator in the loop"));
-}
-
 std::optional<uint64_t> SharedIterator::WaitWithoutGil() {
   const Lock lock(ring_mutex_, kPollTime);
   if (!lock) return std::nullopt;
-  const absl::Cleanup restore = [outer =
-                                     std::exchange(awaited_iterator, this)] {
-    awaited_iterator = outer;
-  };
   const internal::InterruptScope scope([this] { return closed_.load(); });
   if (!iterator_.Ready(std::chrono::duration<double>(kPollTime).count()))
     return std::nullopt;
@@ -44,12 +25,10 @@ std::optional<uint64_t> SharedIterator::WaitWithoutGil() {
 }
 
 std::optional<uint64_t> SharedIterator::Wait() {
-  CheckNotWaitingOnThisThread();
   ring_mutex_.RenewAfterFork();
   // A waiting thread helps to load. Were it the main one, Ctrl-C would be
-  // raised inside a map, and become that row's error. The first step may follow
-  // a long scan, which should not be lost to an interrupt.
-  if (calls_python_ || !has_delivered_) {
+  // raised inside a map, and become that row's error.
+  if (calls_python_) {
     return Interruptibly(
         [self = shared_from_this()] {
           return absl::StatusOr<std::optional<uint64_t>>(
@@ -58,7 +37,7 @@ std::optional<uint64_t> SharedIterator::Wait() {
         IfAbandoned::kFinish);
   }
   std::optional<uint64_t> steps;
-  WatchingSignals([&] { steps = WaitWithoutGil(); });
+  WithoutGil([&] { steps = WaitWithoutGil(); });
   return steps;
 }
 
@@ -80,13 +59,11 @@ bool SharedIterator::TakeIfReady(absl::FunctionRef<void(Iterator&)> take) {
     Acquire(account_mutex_).unlock();
     return false;
   }
-  has_delivered_ = true;
   take(iterator_);
   return true;
 }
 
 WaitTimes SharedIterator::wait_times() {
-  CheckNotWaitingOnThisThread();
   const Lock lock = Acquire(ring_mutex_);
   return iterator_.wait_times();
 }
@@ -102,7 +79,7 @@ void SharedIterator::Close() {
   };
   if (!InsidePythonCall()) return Interruptibly(close, IfAbandoned::kFinish);
   // The garbage collector can get here inside one of this iterator's own maps,
-  // and a signal handler inside its wait. Closing would wait for either.
+  // which closing would wait for.
   internal::RunOnPlainThread([close] { close().IgnoreError(); });
 }
 

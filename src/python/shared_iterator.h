@@ -74,7 +74,6 @@ class SharedIterator : public std::enable_shared_from_this<SharedIterator> {
   using Lock = std::unique_lock<std::timed_mutex>;
 
   static Lock Acquire(ForkableMutex& mutex);
-  void CheckNotWaitingOnThisThread() const;
   // These return the number of steps delivered, if the next one is ready.
   std::optional<uint64_t> Wait();
   std::optional<uint64_t> WaitWithoutGil();
@@ -82,7 +81,6 @@ class SharedIterator : public std::enable_shared_from_this<SharedIterator> {
   Iterator iterator_;
   const size_t replicas_ = iterator_.replica_tallies().size();
   const bool calls_python_;
-  bool has_delivered_ = false;
   std::atomic<bool> closed_ = false;
 
   // A wait takes only the first, and a checkpoint only the second, so a signal

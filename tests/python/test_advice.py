@@ -30,7 +30,7 @@ def test_a_log_needs_checksums(tmp_path):
         log = isofeed.ChecksumLog(tmp_path / "log", batches)
         log.add(next(batches))
 
-    with pytest.raises(isofeed.Error, match='; do not give checksums="none"$'):
+    with pytest.raises(isofeed.Error, match="order checksums, which is the default"):
         log_one(checksums="none")
     log_one()
 

@@ -234,3 +234,24 @@ def test_ctrl_c_ends_a_close_that_waits_for_a_map():
         batches.close()
     release.set()
     batches.close()
+
+
+def test_ctrl_c_ends_a_far_scan_and_nothing_else_waits_for_it():
+    rows = Dataset.range(1000).shuffle().repeat().filter_by_value(min=500)
+    batches = rows.iterate(start_step=10**15)
+    for _ in range(2):
+        with ctrl_c() as arm, pytest.raises(KeyboardInterrupt):
+            arm(0.05)
+            next(batches)
+        assert batches.state_dict() and batches.steps == 0
+    batches.close()
+
+
+def test_close_starts_no_pass_over_the_data(tmp_path):
+    seen = []
+    data = Dataset.range(9).filter(lambda row: seen.append(row) or True)
+    with data.iterate(record_to=tmp_path / "r") as batches:
+        pass
+    assert not seen
+    with pytest.raises(isofeed.Error, match="closed"):
+        next(batches)
