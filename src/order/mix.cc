@@ -69,17 +69,21 @@ class MixNode final : public Node {
           WalkIfWorthIt(state, positions.subspan(i))) {
         draw = state.walked[positions[i] - state.walked_start];
       } else {
-        const MixSegment& segment = state.timeline->Find(positions[i]);
-        draw = segment.Probe(state.key, positions[i] - segment.start,
-                             state.scratch);
+        draw = state.timeline->Probe(state.key, positions[i], state.scratch);
       }
+      // Thousands of inputs do not stay in the nearest cache.
+      __builtin_prefetch(inputs()[draw.input].get());
       keys[i] = draw.input;
       positions[i] = draw.position;
     }
+    const auto drawn = inputs().size() > positions.size()
+                           ? state.router.Renumber(inputs().size())
+                           : absl::Span<const uint32_t>();
     state.router.Finish(
-        inputs().size(), positions, out,
+        drawn.empty() ? inputs().size() : drawn.size(), positions, out,
         [&](uint32_t key, absl::Span<uint64_t> run, Rows& rows) {
-          inputs()[key]->Resolve(workspace, visit, run, rows);
+          inputs()[drawn.empty() ? key : drawn[key]]->Resolve(workspace, visit,
+                                                              run, rows);
         });
   }
 
@@ -122,11 +126,11 @@ class MixNode final : public Node {
 
   bool KeepsToPhases(Workspace& workspace, const Visit& visit,
                      uint64_t count) const override {
-    return count == 0 ||
-           (Count(workspace, visit, count) == count &&
-            rule_.phases
-                    [StateFor(workspace, visit).timeline->Find(count - 1).phase]
-                        .start < count);
+    return count == 0 || (Count(workspace, visit, count) == count &&
+                          rule_.phases[StateFor(workspace, visit)
+                                           .timeline->Locate(count - 1)
+                                           .phase]
+                                  .start < count);
   }
 
   bool Draws(size_t input, uint64_t count) const override {
@@ -169,15 +173,16 @@ class MixNode final : public Node {
   // A probe costs a quarter of a window's shuffle and one path of the tree. A
   // walk costs all of the tree, and pays if enough of the window will be read.
   bool WalkIfWorthIt(State& state, absl::Span<const uint64_t> positions) const {
-    const MixSegment& segment = state.timeline->Find(positions[0]);
+    const MixExtent segment = state.timeline->Locate(positions[0]);
     uint64_t begin = positions[0] - segment.start;
     const uint64_t window_begin = begin / rule_.window * rule_.window;
     uint64_t end = std::min(window_begin + rule_.window, segment.size);
     const size_t break_even =
-        3 + std::min<size_t>(segment.live.size(), rule_.window) / 16;
+        3 + std::min({segment.live, segment.full_size, rule_.window}) / 16;
     const bool dense =
         positions.size() > break_even &&
-        positions[break_even] - (segment.start + window_begin) < rule_.window;
+        positions[break_even] - (segment.start + window_begin) <
+            std::min(rule_.window, end - window_begin + break_even);
     const bool in_sequence =
         positions[0] == std::exchange(state.last_probe, positions[0]) + 1 &&
         positions.size() == 1;
@@ -192,7 +197,8 @@ class MixNode final : public Node {
     } else {
       begin = window_begin;
     }
-    segment.Walk(state.key, begin, end, state.scratch, state.walked);
+    state.timeline->Find(positions[0])
+        .Walk(state.key, begin, end, state.scratch, state.walked);
     state.walked_start = segment.start + begin;
     return true;
   }
@@ -200,8 +206,8 @@ class MixNode final : public Node {
   uint64_t CountVarying(Workspace& workspace, const Visit& visit,
                         uint64_t limit) const override {
     if (limit == 0) return 0;
-    const MixSegment& segment =
-        StateFor(workspace, visit).timeline->Find(limit - 1);
+    const MixExtent segment =
+        StateFor(workspace, visit).timeline->Locate(limit - 1);
     return std::min(limit, SaturatingAdd(segment.start, segment.size));
   }
 
@@ -211,7 +217,11 @@ class MixNode final : public Node {
     if (count == 0) return std::vector<uint64_t>(inputs().size());
     State& state = StateFor(workspace, visit);
     const MixSegment& segment = state.timeline->Find(count - 1);
-    return segment.TakenAfter(state.key, count - segment.start);
+    std::vector<uint64_t> taken = segment.taken;
+    for (const MixTree::Share& share :
+         segment.SharesAfter(state.key, count - segment.extent.start))
+      taken[share.leaf] += share.count;
+    return taken;
   }
 
   MixRule rule_;

@@ -14,8 +14,9 @@ namespace {
 struct MixWindow {
   MixWindow(const MixSegment& segment, uint64_t key, uint64_t window_index)
       : begin(window_index * segment.window),
-        end(begin + std::min(segment.window, segment.full_size - begin)),
-        order(end - begin, DeriveKey(key, segment.index, window_index)) {}
+        end(begin + std::min(segment.window, segment.extent.full_size - begin)),
+        order(end - begin, DeriveKey(key, segment.extent.index, window_index)) {
+  }
 
   // The slots of positions [from, to).
   absl::Span<const uint64_t> Slots(uint64_t from, uint64_t to,
@@ -39,9 +40,9 @@ void MixSegment::Walk(uint64_t key, uint64_t begin, uint64_t end,
   const MixWindow current(*this, key, begin / window);
   const uint64_t from = begin - current.begin;
   const uint64_t rest = current.order.size() - from;
-  const bool resumes = scratch.resume_at > start + current.begin &&
-                       scratch.resume_at <= start + begin;
-  uint64_t passed = resumes ? start + begin - scratch.resume_at : from;
+  const bool resumes = scratch.resume_at > extent.start + current.begin &&
+                       scratch.resume_at <= extent.start + begin;
+  uint64_t passed = resumes ? extent.start + begin - scratch.resume_at : from;
   // Each input's place comes from counting its labels, on the shorter side.
   const bool from_end = !resumes && rest < from + (end - begin);
   if (!resumes) {
@@ -49,16 +50,15 @@ void MixSegment::Walk(uint64_t key, uint64_t begin, uint64_t end,
     tree.Shares(current.begin, current.end, scratch.shares);
     scratch.labels.resize(current.order.size());
     for (uint32_t label = 0; label < scratch.shares.size(); ++label) {
-      ShareTree::Share& share = scratch.shares[label];
+      MixTree::Share& share = scratch.shares[label];
       std::fill_n(&scratch.labels[share.offset], share.count, label);
-      share.leaf = live[share.leaf];
       share.first += taken[share.leaf] + (from_end ? share.count : 0);
     }
   }
   if (from_end) passed = 0;
   auto slots = current.Slots(from - passed,
                              from + (from_end ? rest : end - begin), scratch);
-  ShareTree::Share* const shares = scratch.shares.data();
+  MixTree::Share* const shares = scratch.shares.data();
   const uint32_t* const labels = scratch.labels.data();
   for (const uint64_t slot : slots.first(from_end ? rest : passed))
     shares[labels[slot]].first += from_end ? -uint64_t{1} : 1;
@@ -66,17 +66,17 @@ void MixSegment::Walk(uint64_t key, uint64_t begin, uint64_t end,
   out.resize(end - begin);
   Draw* draw = out.data();
   for (const uint64_t slot : slots.subspan(passed, end - begin)) {
-    ShareTree::Share& share = shares[labels[slot]];
+    MixTree::Share& share = shares[labels[slot]];
     *draw++ = {share.leaf, share.first++};
   }
-  scratch.resume_at = start + end;
+  scratch.resume_at = extent.start + end;
 }
 
 MixSegment::Draw MixSegment::Probe(uint64_t key, uint64_t position,
                                    Scratch& scratch) const {
   const MixWindow current(*this, key, position / window);
   const uint64_t at = position - current.begin;
-  const ShareTree::Share share =
+  const MixTree::Share share =
       tree.Find(current.begin, current.end, current.order(at));
   // Count the same label on whichever side of the position is shorter.
   const bool from_start = at < current.order.size() / 2;
@@ -89,25 +89,23 @@ MixSegment::Draw MixSegment::Probe(uint64_t key, uint64_t position,
                 ? 1
                 : 0;
   }
-  const uint32_t input = live[share.leaf];
-  return {input, taken[input] + share.first +
-                     (from_start ? same : share.count - same)};
+  return {share.leaf, share.first + (from_start ? same : share.count - same)};
 }
 
-std::vector<uint64_t> MixSegment::TakenAfter(uint64_t key,
-                                             uint64_t draws) const {
-  const uint64_t rest = draws == full_size ? 0 : draws % window;
-  std::vector<uint64_t> counts = taken;
-  Scratch scratch;
-  tree.Shares(0, draws - rest, scratch.shares);
-  for (const ShareTree::Share& share : scratch.shares)
-    counts[live[share.leaf]] += share.count;
+std::vector<MixTree::Share> MixSegment::SharesAfter(uint64_t key,
+                                                    uint64_t draws) const {
+  const uint64_t rest = draws == extent.full_size ? 0 : draws % window;
+  std::vector<MixTree::Share> shares;
+  tree.Shares(0, draws - rest, shares);
   if (rest != 0) {
+    Scratch scratch;
     std::vector<Draw> last_window;
     Walk(key, draws - rest, draws, scratch, last_window);
-    for (const Draw& draw : last_window) ++counts[draw.input];
+    for (const Draw& draw : last_window)
+      shares.push_back(
+          {.leaf = draw.input, .first = 0, .count = 1, .offset = 0});
   }
-  return counts;
+  return shares;
 }
 
 }  // namespace isofeed::internal

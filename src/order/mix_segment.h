@@ -6,9 +6,21 @@
 #include <vector>
 
 #include "absl/types/span.h"
-#include "src/order/share_tree.h"
+#include "src/order/mix_tree.h"
 
 namespace isofeed::internal {
+
+// Where a segment lies in its mixture.
+struct MixExtent {
+  size_t index = 0;
+  size_t phase = 0;
+  uint64_t start = 0;
+  uint64_t size = 0;
+  // Draws until an input runs out. The next phase may cut it short of that.
+  uint64_t full_size = 0;
+  // The number of its live inputs.
+  uint64_t live = 0;
+};
 
 // A stretch of a mixture in which neither the weights nor the set of live
 // inputs change. Positions count from its start.
@@ -25,7 +37,7 @@ struct MixSegment {
     // Of the window that was walked last. Each share's `first` is its input's
     // next row at position `resume_at` of the mixture.
     std::vector<uint32_t> labels;
-    std::vector<ShareTree::Share> shares;
+    std::vector<MixTree::Share> shares;
     uint64_t resume_at = UINT64_MAX;
   };
 
@@ -34,25 +46,20 @@ struct MixSegment {
   void Walk(uint64_t key, uint64_t begin, uint64_t end, Scratch& scratch,
             std::vector<Draw>& out) const;
 
-  // One draw, for a fraction of the cost of its window.
+  // One draw, for a fraction of the cost of its window. The result counts the
+  // input's rows from the start of this segment, so it does not need `taken`.
   Draw Probe(uint64_t key, uint64_t position, Scratch& scratch) const;
 
-  // Each input's count after `draws` draws of this segment.
-  std::vector<uint64_t> TakenAfter(uint64_t key, uint64_t draws) const;
+  // What the first `draws` draws take, as the `count` of shares. They are in
+  // the order of the inputs, unless the draws end inside a window, when an
+  // input may also have several.
+  std::vector<MixTree::Share> SharesAfter(uint64_t key, uint64_t draws) const;
 
-  size_t index = 0;
-  size_t phase = 0;
+  MixExtent extent;
   uint64_t window = 0;
-  // Where it starts in the mixture, and how long it is.
-  uint64_t start = 0;
-  uint64_t size = 0;
-  // Draws until an input runs out. The next phase may cut it short of that.
-  uint64_t full_size = 0;
   // Each input's count at the start.
   std::vector<uint64_t> taken;
-  // The input behind each leaf of the tree.
-  std::vector<uint32_t> live;
-  ShareTree tree;
+  MixTree tree;
 };
 
 }  // namespace isofeed::internal

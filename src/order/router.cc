@@ -4,6 +4,21 @@
 
 namespace isofeed::internal {
 
+absl::Span<const uint32_t> Router::Renumber(size_t key_count) {
+  if (places_.size() < key_count) places_.resize(key_count);
+  const auto distinct = arena_.Array<uint32_t>(keys_.size());
+  uint32_t count = 0;
+  for (uint32_t& key : keys_) {
+    uint32_t& place = places_[key];
+    if (place >= count || distinct[place] != key) {
+      place = count++;
+      distinct[place] = key;
+    }
+    key = place;
+  }
+  return distinct.first(count);
+}
+
 void Router::Finish(size_t key_count, absl::Span<uint64_t> positions, Rows& out,
                     ResolveGroup resolve) {
   const auto groups = GroupByKey(keys_, key_count, arena_);

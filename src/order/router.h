@@ -2,6 +2,7 @@
 #define ISOFEED_SRC_ORDER_ROUTER_H_
 
 #include <cstdint>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
@@ -23,6 +24,11 @@ class Router {
     return keys_ = arena_.Array<uint32_t>(count);
   }
 
+  // Replaces the keys by numbers from 0, in the order in which they first
+  // occur, and returns the key behind each number. With many keys, this spares
+  // Finish a sort. It keeps memory for each possible key.
+  absl::Span<const uint32_t> Renumber(size_t key_count);
+
   void Finish(size_t key_count, absl::Span<uint64_t> positions, Rows& out,
               ResolveGroup resolve);
 
@@ -30,6 +36,9 @@ class Router {
   Arena arena_;
   absl::Span<uint32_t> keys_;
   Rows grouped_;
+  // For each key, its place in the list that Renumber made last, if it is
+  // there.
+  std::vector<uint32_t> places_;
 };
 
 }  // namespace isofeed::internal

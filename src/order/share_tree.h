@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "src/order/share_walk.h"
 
 namespace isofeed::internal {
 
@@ -14,15 +15,7 @@ namespace isofeed::internal {
 // tree.
 class ShareTree {
  public:
-  // One leaf's draws within a range of all draws.
-  struct Share {
-    uint32_t leaf;
-    // The leaf's own count at the start of the range.
-    uint64_t first;
-    uint64_t count;
-    // The sum of the counts of the leaves before it.
-    uint64_t offset;
-  };
+  using Share = LeafShare;
 
   ShareTree() = default;
   // Requires at least one weight, each positive, with a sum below 2^63.
@@ -38,6 +31,9 @@ class ShareTree {
   // The most draws that take no more than `limits` of each leaf, or UINT64_MAX.
   uint64_t MostDraws(absl::Span<const uint64_t> limits) const;
 
+  // The sum of the weights of the leaves before `leaf`, which may be the end.
+  uint64_t WeightBefore(uint32_t leaf) const { return sums_[leaf]; }
+
  private:
   // The leaves [low, high), which split at their middle.
   struct Branch {
@@ -50,19 +46,26 @@ class ShareTree {
     Branch right() const { return {middle(), high}; }
   };
 
-  Branch root() const { return {0, static_cast<uint32_t>(phases_.size())}; }
+  class Fork;
+
+  // A branch's random shift, and that and its left half's weight as fractions
+  // of its whole weight.
+  struct Split {
+    uint64_t shift;
+    double shift_fraction;
+    double left_fraction;
+  };
+
+  Branch root() const { return {0, static_cast<uint32_t>(splits_.size())}; }
   uint64_t Weight(Branch branch) const {
     return sums_[branch.high] - sums_[branch.low];
   }
-  uint64_t GoLeft(Branch branch, uint64_t draws) const;
-  void SetPhases(Branch branch, uint64_t key);
-  void Shares(Branch branch, uint64_t begin, uint64_t end, uint64_t offset,
-              std::vector<Share>& out) const;
+  void SetSplits(Branch branch);
   uint64_t MostDraws(Branch branch, absl::Span<const uint64_t> limits) const;
 
   std::vector<uint64_t> sums_;
   // Indexed by a branch's middle.
-  std::vector<uint64_t> phases_;
+  std::vector<Split> splits_;
 };
 
 }  // namespace isofeed::internal
