@@ -122,6 +122,7 @@ void MixTree::Rebuild() {
 
 void MixTree::Shares(uint64_t begin, uint64_t end,
                      std::vector<Share>& out) const {
+  if (size_ == 0) return;
   const size_t first = out.size();
   if (gaps_.empty()) {
     built_->tree.Shares(begin, end, out);

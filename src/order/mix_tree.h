@@ -30,7 +30,7 @@ class MixTree {
   MixTree(absl::Span<const double> weights, std::vector<uint32_t> live,
           uint64_t key);
 
-  // The number of live inputs. The queries below require at least one.
+  // The number of live inputs. All queries but Shares require at least one.
   size_t size() const { return size_; }
 
   // Becomes the tree, with a new key, of the inputs that remain without

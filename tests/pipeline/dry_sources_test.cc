@@ -89,6 +89,13 @@ TEST(DrySources, KeepTheReleasedOrder) {
             "74bb2b109dfdac6a5dee3750b52eea18");
 }
 
+TEST(DrySources, StartTheNextPhaseEarly) {
+  const Dataset mixture =
+      SampleFromDatasets({{Range(2, {"a"}), 1}, {Range(3, {"b"}), 0}},
+                         {.phases = {{100, {1, 0}}, {200, {0, 1}}}});
+  EXPECT_THAT(ValuesOf(Drain(mixture)), testing::ElementsAre(0, 1, 0, 1, 2));
+}
+
 TEST(SkippedRanges, MayOverlapInAnyOrder) {
   constexpr uint64_t kSteps = 200;
   Rng rng(1);
