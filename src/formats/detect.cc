@@ -6,14 +6,14 @@
 
 #include "absl/strings/match.h"
 #include "src/base/status.h"
-#include "src/formats/idx.h"
-#include "src/formats/io/bytes.h"
-#include "src/formats/io/inflate.h"
-#include "src/formats/llmc.h"
-#include "src/formats/megatron.h"
-#include "src/formats/npy.h"
-#include "src/formats/tar.h"
-#include "src/formats/tfrecord_index.h"
+#include "src/formats/arrays/idx.h"
+#include "src/formats/arrays/npy.h"
+#include "src/formats/tfrecord/tfrecord_index.h"
+#include "src/formats/tokens/llmc.h"
+#include "src/formats/tokens/megatron.h"
+#include "src/formats/webdataset/tar.h"
+#include "src/store/bytes.h"
+#include "src/store/inflate.h"
 
 namespace isofeed {
 

@@ -8,10 +8,10 @@
 #include "src/base/parallel_for.h"
 #include "src/base/status.h"
 #include "src/formats/detect.h"
-#include "src/formats/io/bytes.h"
-#include "src/formats/io/inflate.h"
-#include "src/formats/llmc.h"
-#include "src/formats/megatron.h"
+#include "src/formats/tokens/llmc.h"
+#include "src/formats/tokens/megatron.h"
+#include "src/store/bytes.h"
+#include "src/store/inflate.h"
 
 namespace isofeed::internal {
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "src/formats/io/paths.h"
 #include "src/formats/shard.h"
+#include "src/store/paths.h"
 
 namespace isofeed::internal {
 

@@ -12,10 +12,10 @@
 
 #include "absl/status/statusor.h"
 #include "isofeed/pipeline/files.h"
-#include "src/formats/io/cache.h"
-#include "src/formats/io/file.h"
-#include "src/formats/io/progress.h"
 #include "src/load/record_source.h"
+#include "src/store/cache.h"
+#include "src/store/file.h"
+#include "src/store/progress.h"
 
 namespace isofeed::internal {
 

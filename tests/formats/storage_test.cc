@@ -7,7 +7,7 @@
 #include <fstream>
 #include <thread>
 
-#include "src/formats/io/cache.h"
+#include "src/store/cache.h"
 #include "tests/formats/reading.h"
 #include "tests/formats/writers.h"
 

@@ -1,0 +1,74 @@
+#ifndef ISOFEED_SRC_FORMATS_WEBDATASET_WEBDATASET_INDEX_H_
+#define ISOFEED_SRC_FORMATS_WEBDATASET_WEBDATASET_INDEX_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "src/store/cache.h"
+#include "src/store/progress.h"
+
+namespace isofeed::internal {
+
+// "a.b/c.seg.PNG" has the key "a.b/c" and the field "seg.PNG".
+struct SamplePath {
+  std::string_view key;
+  std::string_view field;
+};
+
+// Empty for a path that is no part of a sample.
+std::optional<SamplePath> SplitSamplePath(std::string_view path);
+
+// Where the samples of one tar file lie. docs/formats.md has the layout.
+class SampleIndex {
+ public:
+  // The content of one member.
+  struct Range {
+    uint64_t offset;
+    uint64_t size;
+  };
+
+  static absl::StatusOr<IndexWords> Build(const File& file, Progress& progress);
+
+  explicit SampleIndex(IndexWords words);
+
+  uint64_t samples() const { return words_[0]; }
+  // In lower case, in the order of their first use.
+  const std::vector<std::string>& fields() const { return fields_; }
+  uint64_t SamplesWith(size_t field) const {
+    return words_[counts_at() + field];
+  }
+
+  // Of the first header of the sample's first member.
+  uint64_t OffsetOf(uint64_t sample) const {
+    return words_[kHeaderWords + 2 * sample];
+  }
+
+  std::optional<Range> Find(uint64_t sample, size_t field) const {
+    const uint64_t* first_member = &words_[kHeaderWords + 2 * sample + 1];
+    for (uint64_t i = first_member[0]; i < first_member[2]; ++i) {
+      const uint64_t* member = &words_[members_at() + 2 * i];
+      if (member[1] >> 32 == field)
+        return Range{member[0], member[1] & UINT32_MAX};
+    }
+    return std::nullopt;
+  }
+
+ private:
+  // The counts of samples, members and fields.
+  static constexpr size_t kHeaderWords = 3;
+
+  size_t members_at() const { return kHeaderWords + 2 * (samples() + 1); }
+  size_t counts_at() const { return members_at() + 2 * words_[1]; }
+
+  IndexWords words_;
+  std::vector<std::string> fields_;
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_FORMATS_WEBDATASET_WEBDATASET_INDEX_H_

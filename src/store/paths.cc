@@ -1,0 +1,254 @@
+#include "src/store/paths.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <clocale>
+#include <filesystem>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/str_split.h"
+#include "src/base/status.h"
+#include "src/store/braces.h"
+#include "src/store/bytes.h"
+#include "src/store/posix/descriptor_pool.h"
+
+namespace isofeed::internal {
+
+namespace {
+
+struct FolderEntry {
+  std::string name;
+  bool is_folder;
+};
+
+std::string JoinPath(const std::string& folder, const std::string& name) {
+  if (folder.empty() || name.starts_with('/')) return name;
+  return absl::StrCat(folder, folder.ends_with('/') ? "" : "/", name);
+}
+
+bool HasWildcard(const std::string& text) {
+  return text.find_first_of("*?[") != std::string::npos;
+}
+
+// What `?` and `[a-z]` match would otherwise follow the program's locale.
+bool GlobMatches(const std::string& glob, const std::string& name) {
+  static const auto plain = newlocale(LC_ALL_MASK, "C", nullptr);
+  const auto previous = uselocale(plain);
+  const bool matches = fnmatch(glob.c_str(), name.c_str(), FNM_PERIOD) == 0;
+  uselocale(previous);
+  return matches;
+}
+
+class PathFinder {
+ public:
+  explicit PathFinder(std::string root) : root_(std::move(root)) {}
+
+  bool Exists(const std::string& name) const {
+    struct stat info = {};
+    return lstat(JoinPath(root_, name).c_str(), &info) == 0 || errno == EACCES;
+  }
+
+  // Adds the files of a pattern that has no braces left.
+  absl::Status Add(const std::string& pattern) {
+    std::vector<FoundPath>& files = found_.files;
+    const size_t first = files.size();
+    if (Exists(pattern)) {
+      if (IsDesktopLitter(std::filesystem::path(pattern).filename().string()))
+        return absl::OkStatus();
+      ISOFEED_RETURN_IF_ERROR(AddFileOrFolder(pattern));
+    } else {
+      const std::vector<std::string> parts =
+          absl::StrSplit(pattern, '/', absl::SkipEmpty());
+      ISOFEED_RETURN_IF_ERROR(
+          Match(pattern.starts_with('/') ? "/" : "", parts, 0));
+    }
+    if (files.size() == first) {
+      return absl::NotFoundError(absl::StrCat(
+          "no file matches \"", pattern, "\"",
+          pattern.starts_with('/') ? "" : absl::StrCat(" in ", root_),
+          "; check the path"));
+    }
+    std::stable_sort(
+        files.begin() + first, files.end(),
+        [](const FoundPath& a, const FoundPath& b) { return a.name < b.name; });
+    files.erase(std::unique(files.begin() + first, files.end(),
+                            [](const FoundPath& a, const FoundPath& b) {
+                              return a.name == b.name;
+                            }),
+                files.end());
+    return absl::OkStatus();
+  }
+
+  FoundPaths& found() { return found_; }
+
+ private:
+  bool IsFolder(const std::string& name) const {
+    std::error_code ignored;
+    return std::filesystem::is_directory(JoinPath(root_, name), ignored);
+  }
+
+  absl::StatusOr<std::vector<FolderEntry>> List(
+      const std::string& folder) const {
+    const std::string path = JoinPath(root_, folder);
+    OwnedDescriptor fd = OpenMakingRoom(path, O_RDONLY | O_DIRECTORY);
+    if (fd.get() < 0) return FileError(path, "list it");
+    const auto close = [](DIR* open) { closedir(open); };
+    const std::unique_ptr<DIR, decltype(close)> stream(fdopendir(fd.get()),
+                                                       close);
+    if (stream == nullptr) return FileError(path, "list it");
+    fd.Release();
+    std::vector<FolderEntry> entries;
+    while (true) {
+      errno = 0;
+      const dirent* entry = readdir(stream.get());
+      if (entry == nullptr) break;
+      const std::string name = entry->d_name;
+      if (name == "." || name == ".." || IsDesktopLitter(name)) continue;
+      const bool unsure =
+          entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
+      entries.push_back({name, unsure ? IsFolder(JoinPath(folder, name))
+                                      : entry->d_type == DT_DIR});
+    }
+    if (errno != 0) return FileError(path, "list it");
+    return entries;
+  }
+
+  // Calls `visit` on a folder, unless links have led back into it.
+  template <typename Visit>
+  absl::Status Descend(const std::string& folder, const Visit& visit) {
+    struct stat info = {};
+    if (stat(JoinPath(root_, folder).c_str(), &info) != 0)
+      return FileError(folder, "list it");
+    const std::pair identity(info.st_dev, info.st_ino);
+    if (std::count(ancestors_.begin(), ancestors_.end(), identity) > 0)
+      return absl::OkStatus();
+    ISOFEED_ASSIGN_OR_RETURN(const std::vector<FolderEntry> entries,
+                             List(folder));
+    ancestors_.push_back(identity);
+    absl::Status status = visit(entries);
+    ancestors_.pop_back();
+    return status;
+  }
+
+  void AddFile(const std::string& name, const std::string& subfolder) {
+    found_.files.push_back({JoinPath(root_, name), name, subfolder});
+  }
+
+  absl::Status AddFileOrFolder(const std::string& name) {
+    if (IsFolder(name)) return AddFolder(name, "", /*depth=*/0);
+    AddFile(name, "");
+    return absl::OkStatus();
+  }
+
+  absl::Status AddFolder(const std::string& folder,
+                         const std::string& subfolder, int depth) {
+    return Descend(folder, [&](const std::vector<FolderEntry>& entries) {
+      if (depth == 1) found_.subfolders.push_back(subfolder);
+      for (const FolderEntry& entry : entries) {
+        if (entry.name.starts_with('.')) continue;
+        const std::string name = JoinPath(folder, entry.name);
+        if (entry.is_folder) {
+          ISOFEED_RETURN_IF_ERROR(
+              AddFolder(name, depth == 0 ? entry.name : subfolder, depth + 1));
+        } else {
+          AddFile(name, subfolder);
+        }
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  // Matches parts[next] and those after it, inside `base`.
+  absl::Status Match(const std::string& base,
+                     const std::vector<std::string>& parts, size_t next) {
+    if (next == parts.size())
+      return Exists(base) ? AddFileOrFolder(base) : absl::OkStatus();
+    const std::string& part = parts[next];
+    if (!HasWildcard(part) || Exists(JoinPath(base, part)))
+      return Match(JoinPath(base, part), parts, next + 1);
+    if (!IsFolder(base)) return absl::OkStatus();
+    if (part == "**") return MatchAtAnyDepth(base, parts, next + 1);
+    ISOFEED_ASSIGN_OR_RETURN(const std::vector<FolderEntry> entries,
+                             List(base));
+    for (const FolderEntry& entry : entries) {
+      if (!GlobMatches(part, entry.name)) continue;
+      if (entry.is_folder) {
+        ISOFEED_RETURN_IF_ERROR(
+            Match(JoinPath(base, entry.name), parts, next + 1));
+      } else if (next + 1 == parts.size()) {
+        AddFile(JoinPath(base, entry.name), "");
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status MatchAtAnyDepth(const std::string& base,
+                               const std::vector<std::string>& parts,
+                               size_t next) {
+    if (next == parts.size()) return AddFileOrFolder(base);
+    return Descend(base, [&](const std::vector<FolderEntry>& entries) {
+      for (const FolderEntry& entry : entries) {
+        if (!entry.is_folder || entry.name.starts_with('.')) continue;
+        ISOFEED_RETURN_IF_ERROR(
+            MatchAtAnyDepth(JoinPath(base, entry.name), parts, next));
+      }
+      return Match(base, parts, next);
+    });
+  }
+
+  std::string root_;
+  FoundPaths found_;
+  std::vector<std::pair<dev_t, ino_t>> ancestors_;
+};
+
+}  // namespace
+
+bool IsDesktopLitter(std::string_view name) {
+  return name.starts_with("._") || name == ".DS_Store" || name == "__MACOSX" ||
+         name == "Thumbs.db" || name == "desktop.ini";
+}
+
+absl::StatusOr<FoundPaths> FindPaths(const std::vector<std::string>& patterns,
+                                     const std::string& root) {
+  constexpr size_t kMaxPatternBytes = 4096;
+  if (patterns.empty())
+    return Invalid("there are no `paths`; give a file, a folder or a glob");
+  std::error_code error;
+  PathFinder finder((root.empty() ? std::filesystem::current_path(error)
+                                  : std::filesystem::absolute(root, error))
+                        .string());
+  for (const std::string& pattern : patterns) {
+    if (pattern.empty() || pattern.size() > kMaxPatternBytes ||
+        pattern.find('\0') != std::string::npos) {
+      return Invalid(QuoteBytes(pattern),
+                     " is not a path; give a file, a folder or a glob");
+    }
+    if (finder.Exists(pattern)) {
+      ISOFEED_RETURN_IF_ERROR(finder.Add(pattern));
+      continue;
+    }
+    if (pattern.find("://") != std::string::npos) {
+      return Invalid("\"", pattern,
+                     "\" is a URL; mount or copy the data, and give its path");
+    }
+    const absl::StatusOr<std::vector<std::string>> choices =
+        ExpandBraces(pattern);
+    if (!choices.ok()) return At(choices.status(), "\"", pattern, "\"");
+    for (const std::string& choice : *choices)
+      ISOFEED_RETURN_IF_ERROR(finder.Add(choice));
+  }
+  if (finder.found().files.empty()) {
+    return Invalid("\"", patterns[0],
+                   "\" is a file manager's own file, not data; check the path");
+  }
+  return std::move(finder.found());
+}
+
+}  // namespace isofeed::internal
