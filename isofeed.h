@@ -14,6 +14,7 @@
 #include "isofeed/pipeline/image.h"
 #include "isofeed/pipeline/iterator.h"
 #include "isofeed/pipeline/position.h"
+#include "isofeed/pipeline/prepare.h"
 #include "isofeed/pipeline/recording.h"
 #include "isofeed/pipeline/row.h"
 #include "isofeed/pipeline/schema.h"

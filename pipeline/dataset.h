@@ -69,13 +69,25 @@ class [[nodiscard]] Dataset {
 
   Dataset Select(const std::vector<std::string>& features) const;
   Dataset Rename(const std::string& feature, const std::string& name) const;
-  // Keeps loaded rows in memory, up to `max_bytes`; 0 means a quarter of the
-  // machine's. It changes no batch, so no random draw may come before it.
+  // Keeps loaded rows in memory, up to `max_bytes`; 0 means a quarter of what
+  // the
+  // process may use. It changes no batch, so no random draw may come before it.
   Dataset Cache(uint64_t max_bytes = 0) const;
 
   // `name` keys the function's random draws, and binds it to a spec.
   Dataset Map(const std::string& name, const MapOptions& options,
               MapFunction function) const;
+
+  // The same stage, with a function that takes many rows in one call.
+  Dataset MapMany(const std::string& name, const MapOptions& options,
+                  MapManyFunction function) const;
+
+  // Stores the rows so far in the folder `path`, once, and from then on reads
+  // them from there, as Files(path) would. Nothing before it may be random. If
+  // the data changes, its parts are made again; if the stages do, the folder is
+  // refused. `name` is its name as a source, by default that of the first
+  // source before it.
+  Dataset Snapshot(const std::string& path, const std::string& name = "") const;
 
   // For these, an empty `feature` means the only one. At the end of a pipeline
   // they run on the GPU, if there is one, with the same result to the bit.

@@ -41,6 +41,9 @@ struct FileIo {
   std::string cache_dir = {};
   // Of one file. 0 means 256 MiB plus 200 times its compressed size.
   uint64_t max_decompressed_bytes = 0;
+  // A folder that all ranks can read. Prepare publishes there what it derives
+  // from these files, so that no rank has to scan them.
+  std::string prepared_dir = {};
 };
 
 enum class FileFormat {
@@ -55,6 +58,7 @@ enum class FileFormat {
   kLines,
   kJsonl,
   kClassFolders,
+  kSnapshot,  // The folder that Dataset::Snapshot has written.
 };
 
 // The name that a spec gives it, in lower case.

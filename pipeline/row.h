@@ -81,6 +81,13 @@ class RowWriter {
 using MapFunction =
     std::function<absl::Status(const Row& in, RowWriter& out, Rng& rng)>;
 
+// The same for many rows in one call, for code that is quicker so, such as a
+// tokeniser. Which rows share a call depends on timing, so out[i] must depend
+// only on in[i] and rngs[i]. After an error or an exception, the rows are
+// mapped again one by one to find the row at fault.
+using MapManyFunction = std::function<absl::Status(
+    absl::Span<const Row> in, absl::Span<RowWriter> out, absl::Span<Rng> rngs)>;
+
 // Says whether to keep a row. It runs on many threads at once, and must depend
 // only on the row.
 using Predicate = std::function<absl::StatusOr<bool>(const Row& row)>;

@@ -19,6 +19,8 @@ struct Bindings {
   std::map<std::string, Predicate> predicates = {};
   // Sources too, as for FromArrays.
   std::map<std::string, std::vector<Array>> arrays = {};
+  // Maps too, as for Dataset::MapMany.
+  std::map<std::string, MapManyFunction> many_maps = {};
 };
 
 // Reads a spec file. Its relative paths start at its own folder.

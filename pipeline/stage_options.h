@@ -31,6 +31,14 @@ struct MapOptions {
   // The features that it writes. Each replaces the feature of its name, or is
   // added. The others pass through.
   Schema outputs = {};
+  // Any text that changes whenever the function's results do. With one, the
+  // lengths and verdicts that follow from the function are stored for later
+  // runs, and a snapshot notices a change.
+  std::string version = {};
+  // Promises that each output of variable length is as long as the input of its
+  // name, or else as the first variable input. Packing, padding and bucketing
+  // then need not run the function, which may so be random.
+  bool keeps_lengths = false;
 };
 
 // (x * scale - mean[channel]) * (1 / stddev[channel]), in float32. The channel
@@ -54,8 +62,10 @@ struct FilterOptions {
   // Keeps the verdicts here, and reuses them while the stages so far, the data
   // and `version` are the same.
   std::string cache_file = {};
-  // A cache needs one. Change it whenever the predicate's code, or that of a
-  // map before it, does.
+  // Change it whenever the predicate's code, or that of a map before it, does.
+  // A
+  // `cache_file` needs one. Without that, it lets the verdicts on files be
+  // stored.
   std::string version = {};
 };
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "src/api/description.h"
+#include "src/compile/description.h"
 
 namespace isofeed {
 

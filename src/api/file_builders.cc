@@ -2,8 +2,8 @@
 #include <utility>
 
 #include "isofeed/pipeline/files.h"
-#include "src/api/description.h"
 #include "src/base/status.h"
+#include "src/compile/description.h"
 #include "src/formats/source.h"
 
 namespace isofeed {
@@ -24,6 +24,11 @@ void DescribeFileInput(const Paths& paths, const Options& options, Spec& spec) {
   io.set_access(static_cast<proto::FileIo::Access>(options.io.access));
   io.set_cache_dir(options.io.cache_dir);
   io.set_max_decompressed_bytes(options.io.max_decompressed_bytes);
+  if (!options.io.prepared_dir.empty()) {
+    std::error_code ignored;
+    io.set_prepared_dir(internal::JoinPath(
+        std::filesystem::current_path(ignored), options.io.prepared_dir));
+  }
   if (io.ByteSizeLong() > 0) *spec.mutable_io() = io;
 }
 
@@ -53,11 +58,11 @@ Dataset Files(const Paths& paths, const FilesOptions& options) {
 
 absl::StatusOr<FileInfo> Inspect(const Paths& paths,
                                  const FilesOptions& options) {
-  ISOFEED_ASSIGN_OR_RETURN(
-      internal::OpenedFiles opened,
-      internal::OpenFileSource(paths, /*root=*/"", options,
-                               internal::Purpose::kInspect));
-  return std::move(opened.info);
+  const auto context = std::make_shared<internal::OpenContext>(options);
+  context->purpose = internal::Purpose::kInspect;
+  ISOFEED_RETURN_IF_ERROR(
+      internal::OpenFileSource(paths, /*root=*/"", context).status());
+  return std::move(context->found);
 }
 
 Dataset Tokens(const Paths& paths, const TokensOptions& options) {

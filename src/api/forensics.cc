@@ -117,7 +117,12 @@ absl::StatusOr<std::vector<Sighting>> Locate(const Dataset& dataset,
     }
     return absl::OkStatus();
   };
-  if (const auto steps = internal::InvertOrder(job, source, record.record)) {
+  std::optional<std::vector<Position>> steps;
+  ISOFEED_RETURN_IF_ERROR(internal::Guarded([&] {
+    steps = internal::InvertOrder(job, source, record.record);
+    return absl::OkStatus();
+  }));
+  if (steps.has_value()) {
     for (const Position step : *steps)
       ISOFEED_RETURN_IF_ERROR(
           job.MakeSteps({step, step.epoch + 1, 1, {}}, {})->ForEach(search));

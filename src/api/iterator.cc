@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "isofeed/pipeline/dataset.h"
-#include "src/api/description.h"
 #include "src/api/run.h"
 #include "src/base/status.h"
+#include "src/compile/description.h"
 
 namespace isofeed {
 
@@ -52,7 +52,7 @@ Dataset Dataset::WithSeed(uint64_t seed) const {
   description->status = description_->status;
   description->origin = description_->origin;
   // A compiled pipeline is free of any seed, so the files need not be reopened.
-  const std::lock_guard lock(description_->mutex);
+
   description->compiled = description_->compiled;
   return Dataset(std::move(description));
 }

@@ -3,17 +3,41 @@
 #include <algorithm>
 #include <tuple>
 
-#include "src/api/description.h"
+#include "src/api/access.h"
 #include "src/api/ring_options.h"
 #include "src/base/log.h"
+#include "src/base/parallel_for.h"
 #include "src/base/status.h"
+#include "src/compile/compiler.h"
+#include "src/compile/description.h"
 #include "src/order/identity.h"
 #include "src/order/step_sequence.h"
 #include "src/replay/identity.h"
 #include "src/replay/recorded_steps.h"
+#include "src/replay/recording_file.h"
 #include "src/rng/hash.h"
 
 namespace isofeed::internal {
+
+namespace {
+
+// All the masks that the job will have. The passes over its data need them
+// before anything else is known.
+decltype(CompileOptions::masked) MasksOf(const IterateOptions& options) {
+  decltype(CompileOptions::masked) masked;
+  for (const RecordId& record : options.masked_records)
+    masked[record.source].insert(record.record);
+  const auto add = [&](const auto& lists) {
+    for (const proto::MaskedRecords& list : lists)
+      masked[list.source()].insert(list.records().begin(),
+                                   list.records().end());
+  };
+  if (options.resume) add(Access::Of(*options.resume).masked());
+  if (options.replay) add(Access::Of(*options.replay)->header().masked());
+  return masked;
+}
+
+}  // namespace
 
 Tally OrderTally(const StepPlan& plan, const CompiledPipeline& pipeline) {
   return {.elements = plan.rows.size(),
@@ -25,8 +49,11 @@ Tally OrderTally(const StepPlan& plan, const CompiledPipeline& pipeline) {
 absl::StatusOr<Job> Job::Create(const Dataset& dataset,
                                 const IterateOptions& options) {
   ISOFEED_RETURN_IF_ERROR(CheckReplica(options.replica));
-  Job job(dataset);
-  ISOFEED_ASSIGN_OR_RETURN(job.pipeline_, DatasetAccess::Compiled(dataset));
+  Job job;
+  const ThreadLimitScope threads(options.threads);
+  ISOFEED_ASSIGN_OR_RETURN(
+      job.pipeline_,
+      DatasetAccess::Compiled(dataset, {.masked = MasksOf(options)}));
   job.seed_ = options.seed.value_or(DatasetAccess::Of(dataset).spec.seed());
   job.origin_ = {options.first_epoch.value_or(0), options.start_step};
   if (options.replay) ISOFEED_RETURN_IF_ERROR(job.AdoptRecording(options));
@@ -156,9 +183,7 @@ absl::StatusOr<Tally> Job::EarlierTally() {
 absl::StatusOr<const proto::Identity*> Job::Identity() {
   if (!identity_) {
     ISOFEED_RETURN_IF_ERROR(Guarded([&]() -> absl::Status {
-      ISOFEED_ASSIGN_OR_RETURN(
-          identity_,
-          IdentityOf(DatasetAccess::Of(dataset_).spec, *pipeline_, seed_));
+      ISOFEED_ASSIGN_OR_RETURN(identity_, IdentityOf(*pipeline_, seed_));
       return absl::OkStatus();
     }));
   }

@@ -80,14 +80,13 @@ class Job {
  private:
   using MaskList = google::protobuf::RepeatedPtrField<proto::MaskedRecords>;
 
-  explicit Job(Dataset dataset) : dataset_(std::move(dataset)) {}
+  Job() = default;
   absl::Status AdoptRecording(const IterateOptions& options);
   absl::Status AdoptCheckpoint(const IterateOptions& options);
   absl::Status AddSkipsAndMasks(const IterateOptions& options);
   absl::Status AddMasks(const MaskList& lists);
   MaskList ListMasks() const;
 
-  Dataset dataset_;
   std::shared_ptr<const CompiledPipeline> pipeline_;
   std::shared_ptr<const RecordingFile> replay_;
   uint64_t seed_ = 0;

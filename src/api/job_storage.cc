@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "src/api/access.h"
-#include "src/api/description.h"
 #include "src/api/job.h"
 #include "src/base/log.h"
 #include "src/base/status.h"
@@ -156,7 +155,7 @@ absl::StatusOr<proto::RecordingHeader> Job::RecordingHeader() {
   proto::RecordingHeader header;
   ISOFEED_ASSIGN_OR_RETURN(const proto::Identity* identity, Identity());
   *header.mutable_identity() = *identity;
-  *header.mutable_spec() = DatasetAccess::Of(dataset_).spec;
+  *header.mutable_spec() = pipeline_->spec;
   header.mutable_spec()->set_seed(seed_);
   WalkStages(*header.mutable_spec()->mutable_stages(), [](proto::Stage& stage) {
     if (stage.has_filter()) stage.mutable_filter()->clear_cache_file();

@@ -5,9 +5,9 @@
 
 #include "isofeed/pipeline/spec.h"
 #include "src/api/access.h"
-#include "src/api/description.h"
 #include "src/api/job.h"
 #include "src/base/status.h"
+#include "src/compile/description.h"
 #include "src/compile/walk_spec.h"
 #include "src/order/indexed.h"
 #include "src/order/step_sequence.h"
@@ -84,7 +84,10 @@ absl::StatusOr<Rows> RowsAt(const CompiledPipeline& pipeline,
       return Invalid(
           "index ", static_cast<int64_t>(index), ", at place ", i,
           " of the list, is out of range; use numbers from 0 to below ", size);
-    indexed.Resolve(workspace, {.pass = visits[index]++}, {&index, 1}, rows);
+    ISOFEED_RETURN_IF_ERROR(Guarded([&] {
+      indexed.Resolve(workspace, {.pass = visits[index]++}, {&index, 1}, rows);
+      return absl::OkStatus();
+    }));
   }
   ISOFEED_RETURN_IF_ERROR(workspace.error);
   return rows;

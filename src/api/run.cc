@@ -102,8 +102,23 @@ void Run::Abandon() {
   EndRecording(/*complete=*/false).IgnoreError();
 }
 
+absl::Status Run::ConfirmAllReads() const {
+  if (schema_.empty() || ForkGeneration() != fork_generation_)
+    return absl::OkStatus();
+  // Only the first look need be thorough, as it takes in the files of all
+  // sources.
+  bool thorough = true;
+  for (const auto& source : job_.pipeline()->sources) {
+    if (const StoredRecords* stored = source.records->stored())
+      ISOFEED_RETURN_IF_ERROR(
+          stored->ConfirmReads(std::exchange(thorough, false)));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Run::ReachEnd() {
   ended_ = true;
+  ISOFEED_RETURN_IF_ERROR(ConfirmAllReads());
   const uint64_t wanted = job_.bounds().max_steps;
   if (!epochs_chosen_ && wanted != kEndless && steps() < wanted)
     LogWarning(absl::StrCat("the epoch ended ", wanted - steps(),
@@ -151,8 +166,10 @@ absl::Status Run::Deliver(Slot& slot) {
 absl::Status Run::CountBadRows(const Slot& slot) {
   constexpr uint64_t kMostWarnings = 10;
   const uint64_t limit = job_.pipeline()->bad_record_limit;
-  for (const auto& [row, status] : slot.row_errors) {
-    if (++bad_rows_ > limit)
+  size_t counted_row = SIZE_MAX;
+  for (const auto& [row, status, document] : slot.row_errors) {
+    // A packed row counts once, however many of its documents are bad.
+    if (std::exchange(counted_row, row) != row && ++bad_rows_ > limit)
       return Damaged(status.message(),
                      " (that is more bad rows than the limit of ", limit,
                      "; repair the data, or raise it)");
@@ -192,6 +209,7 @@ absl::StatusOr<Tally> Run::JobTally() {
 }
 
 absl::StatusOr<Checkpoint> Run::Save(std::optional<Tally> combined) {
+  ISOFEED_RETURN_IF_ERROR(ConfirmAllReads());
   if (recorder_ != nullptr && ForkGeneration() == fork_generation_)
     ISOFEED_RETURN_IF_ERROR(recorder_->Sync());
   if (combined && combined->elements != progress_.elements)

@@ -55,6 +55,8 @@ class Run {
   absl::Status StartRecording(const std::string& path);
   absl::Status Deliver(Slot& slot);
   absl::Status CountBadRows(const Slot& slot);
+  // An error if any file that the delivered batches came from has changed.
+  absl::Status ConfirmAllReads() const;
   absl::Status ReachEnd();
   absl::Status EndRecording(bool complete);
   bool knows_content() const {

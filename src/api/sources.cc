@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "src/api/description.h"
 #include "src/base/status.h"
+#include "src/compile/description.h"
 #include "src/load/memory_sources.h"
 
 namespace isofeed {

@@ -7,9 +7,9 @@
 #include "absl/strings/strip.h"
 #include "google/protobuf/io/tokenizer.h"
 #include "google/protobuf/text_format.h"
-#include "src/api/description.h"
 #include "src/base/status.h"
 #include "src/base/whole_file.h"
+#include "src/compile/description.h"
 #include "src/compile/limits.h"
 #include "src/compile/walk_spec.h"
 #include "src/load/memory_sources.h"
@@ -92,7 +92,16 @@ absl::StatusOr<BoundCode> Bind(const Bindings& bindings) {
                      "\"; keep one");
   }
   for (const auto& [name, map] : bindings.maps)
-    code.maps[name] = std::make_shared<const MapFunction>(map);
+    code.maps[name].one = std::make_shared<const MapFunction>(map);
+  for (const auto& [name, map] : bindings.many_maps) {
+    if (!code.maps
+             .emplace(
+                 name,
+                 MapCode{.many = std::make_shared<const MapManyFunction>(map)})
+             .second)
+      return Invalid("both `maps` and `many_maps` bind the name \"", name,
+                     "\"; keep one");
+  }
   for (const auto& [name, predicate] : bindings.predicates)
     code.predicates[name] = std::make_shared<const Predicate>(predicate);
   return code;

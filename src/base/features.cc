@@ -47,6 +47,12 @@ size_t UnitBytes(const Feature& feature) {
   return bytes;
 }
 
+size_t ElementBytes(const Feature& feature) {
+  size_t bytes = SizeOf(feature.dtype);
+  for (size_t i = 1; i < feature.shape.size(); ++i) bytes *= feature.shape[i];
+  return bytes;
+}
+
 absl::Status ValidateSchema(const Schema& schema) {
   std::set<std::string> names;
   for (const Feature& feature : schema) {

@@ -16,6 +16,9 @@ inline constexpr size_t kMaxCellBytes = size_t{1} << 31;
 // a variable one. Requires a feature that passed ValidateSchema.
 size_t UnitBytes(const Feature& feature);
 
+// Bytes in one step along the first extent, which the feature must have.
+size_t ElementBytes(const Feature& feature);
+
 // Checks names, dtypes, shapes and sizes.
 absl::Status ValidateSchema(const Schema& schema);
 

@@ -15,9 +15,10 @@ absl::Status CurrentException() {
   } catch (const abi::__forced_unwind&) {
     throw;  // The thread is exiting, which must not be stopped.
 #endif
+  } catch (const StatusException& exception) {
+    return exception.status;
   } catch (const std::bad_alloc&) {
-    return absl::ResourceExhaustedError(
-        "out of memory; lower the batch size or the prefetch depth");
+    return absl::ResourceExhaustedError(kOutOfMemory);
   } catch (const std::invalid_argument& exception) {
     return absl::InvalidArgumentError(exception.what());
   } catch (const std::exception& exception) {

@@ -1,10 +1,12 @@
 #ifndef ISOFEED_SRC_BASE_STATUS_H_
 #define ISOFEED_SRC_BASE_STATUS_H_
 
+#include <exception>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
 #define ISOFEED_RETURN_IF_ERROR(expression)                                    \
@@ -48,8 +50,28 @@ absl::Status At(const absl::Status& status, const Parts&... place) {
   return {status.code(), absl::StrCat(place..., ": ", status.message())};
 }
 
+// Carries an error out of a look-up that is too hot to return a status, such as
+// one in a stored table. Guarded turns it back into the status.
+struct StatusException : std::exception {
+  explicit StatusException(absl::Status error) : status(std::move(error)) {}
+  absl::Status status;
+};
+
+inline void ThrowIfError(const absl::Status& status) {
+  if (!status.ok()) throw StatusException(status);
+}
+
+// What a failed allocation says. Callers that know its purpose add the fix.
+inline constexpr char kOutOfMemory[] = "out of memory";
+
 // The exception being handled, as a status. Call it inside a catch block.
 absl::Status CurrentException();
+
+// Adds `fix` to the error of a failed allocation, and leaves any other alone.
+inline absl::Status WithMemoryFix(const absl::Status& status, const char* fix) {
+  if (!absl::EndsWith(status.message(), kOutOfMemory)) return status;
+  return {status.code(), absl::StrCat(status.message(), "; ", fix)};
+}
 
 // Runs code that may throw, such as a user's function.
 template <typename Function>

@@ -26,6 +26,7 @@ struct Flags {
   std::vector<std::string> skips, masks;
 
   std::optional<int> replicas, replica;
+  std::optional<int> task, tasks;
   bool launched = false;
   bool mpi = false;
 
@@ -51,6 +52,7 @@ using Result = absl::StatusOr<Outcome>;
 
 // run, record and replay.
 Result RunCommand(const Flags& flags);
+Result PrepareCommand(const Flags& flags);
 Result ChecksumCommand(const Flags& flags);
 Result OrderCommand(const Flags& flags);
 Result LocateCommand(const Flags& flags);

@@ -46,6 +46,7 @@ class CommandLine {
         "  stages { batch { size: 256 } }\n\n"
         "Exit status: 0 for success, 1 for a difference, 2 for bad usage or "
         "input.");
+    AddPrepareCommand();
     AddLoadingCommands();
     AddOrderCommands();
     AddRecordingCommands();
@@ -71,6 +72,27 @@ class CommandLine {
 
  private:
   using Handler = Result (*)(const Flags&);
+
+  void AddPrepareCommand() {
+    Command("prepare",
+            "Make a spec's snapshots, indexes and tables ahead of a job",
+            PrepareCommand);
+    Spec();
+    CLI::Option* task =
+        Number("--task", flags_.task, "Do only this share, counted from 0", 0,
+               INT_MAX);
+    Number("--tasks", flags_.tasks, "How many shares there are", 1, INT_MAX)
+        ->needs(task);
+    task->needs("--tasks");
+    command_
+        ->add_flag("--launched", flags_.launched,
+                   "Take both from torchrun, mpirun, srun or a Slurm array")
+        ->excludes(task);
+    command_->add_flag("--mpi", flags_.mpi, "Be one rank of an MPI job")
+        ->excludes(task);
+    Threads();
+    Masks();
+  }
 
   void AddLoadingCommands() {
     Command("run", "Load a spec's batches, and print their checksums",
@@ -175,8 +197,7 @@ class CommandLine {
                      "Leave these steps out; may be repeated")
         ->type_name("[EPOCH:]A-B")
         ->allow_extra_args(false);
-    Number("--threads", flags_.threads,
-           "Default: every core that this process may use", 0, INT_MAX);
+    Threads();
     CLI::Option* count =
         Number("--replicas", flags_.replicas,
                "Split each batch this many ways (default: 1)", 1, INT_MAX);
@@ -201,11 +222,7 @@ class CommandLine {
                    "Be one rank of an MPI job, and combine its checksums")
         ->excludes("--replicas")
         ->excludes("--replica");
-    command_
-        ->add_option("--mask", flags_.masks,
-                     "Mask this record's rows; may be repeated")
-        ->type_name("SOURCE:N")
-        ->allow_extra_args(false);
+    Masks();
     Text("--device", flags_.device, "cpu (default), cuda or cuda:N", "NAME");
     Number("--prefetch", flags_.prefetch, "Batches loaded ahead", 0, INT_MAX);
     Number("--resident-bytes", flags_.resident_bytes,
@@ -238,6 +255,17 @@ class CommandLine {
 
   void Spec() { Text("SPEC", flags_.input, "A spec file")->required(); }
   void Seed() { Number("--seed", flags_.seed, "Replaces the spec's seed"); }
+  void Threads() {
+    Number("--threads", flags_.threads,
+           "Default: every core that this process may use", 0, INT_MAX);
+  }
+  void Masks() {
+    command_
+        ->add_option("--mask", flags_.masks,
+                     "Mask this record's rows; may be repeated")
+        ->type_name("SOURCE:N")
+        ->allow_extra_args(false);
+  }
   void Json() { command_->add_flag("--json", flags_.json, "Print JSON"); }
   void Output(const char* help) {
     Text("-o,--output", flags_.output, help, "FILE")->required();

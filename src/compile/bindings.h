@@ -5,9 +5,9 @@
 #include <memory>
 #include <string>
 
-#include "absl/status/statusor.h"
 #include "isofeed/pipeline/row.h"
 #include "src/load/record_source.h"
+#include "src/transforms/map.h"
 
 namespace isofeed::internal {
 
@@ -15,7 +15,7 @@ namespace isofeed::internal {
 // datasets that are combined mean the same thing by a name.
 struct BoundCode {
   std::map<std::string, std::shared_ptr<const RecordSource>> sources;
-  std::map<std::string, std::shared_ptr<const MapFunction>> maps;
+  std::map<std::string, MapCode> maps;
   std::map<std::string, std::shared_ptr<const Predicate>> predicates;
 };
 

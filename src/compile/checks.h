@@ -15,6 +15,9 @@ inline absl::Status CheckBetween(const char* field, uint64_t value,
   return Invalid(field, " is ", value, "; use ", low, " to ", high);
 }
 
+// Ends the error for a map that is not bound.
+inline constexpr char kOrReadOnlyTheOrder[] = ", or read only the order";
+
 // For a spec that names code which the program has not given.
 inline absl::Status NotBound(const char* kind, const std::string& name) {
   return Invalid("no ", kind, " is bound to the name \"", name,

@@ -2,12 +2,15 @@
 #define ISOFEED_SRC_COMPILE_COMPILED_PIPELINE_H_
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "isofeed/proto/pipeline.pb.h"
 #include "src/load/loader.h"
 #include "src/order/batching.h"
 #include "src/transforms/conversion.h"
@@ -25,6 +28,23 @@ struct CompiledPipeline {
     return sources[leaf_sources[leaf]];
   }
 
+  // A record that was bad when a pass read it, and so was planned with a
+  // stand-in.
+  struct Suspect {
+    // The leaf after the last that the pass's rows held.
+    uint32_t end_leaf;
+    // Loads the row of these pieces as the pass did. It gives the record's
+    // error, or if there is none now, one that ends the run.
+    std::function<absl::Status(absl::Span<const Piece>)> recheck;
+  };
+  // The documents of a pack, which hold records of the leaves below `end_leaf`.
+  struct PackedLeaves {
+    uint32_t end_leaf;
+    size_t arity;
+  };
+
+  // With each snapshot turned into the source that reads it.
+  proto::Pipeline spec;
   std::vector<NamedSource> sources;
   // For each leaf: the index of its source, and the hash of that one's name.
   std::vector<uint32_t> leaf_sources;
@@ -34,6 +54,14 @@ struct CompiledPipeline {
   std::set<uint32_t> counter_leaves;
   // The lengths and verdicts that the order depends on.
   std::vector<std::shared_ptr<const RecordTable>> tables;
+
+  // By leaf and record.
+  std::map<std::pair<uint32_t, uint64_t>, Suspect> suspects;
+  // Whether a pass got past a record only because the user has masked it. The
+  // pipeline is then good for those masks alone.
+  bool needed_masks = false;
+  // For each leaf that is under a pack.
+  std::map<uint32_t, PackedLeaves> packed_leaves;
 
   BatchedOrder order;
 

@@ -3,24 +3,13 @@
 #include <utility>
 
 #include "src/base/status.h"
+#include "src/base/thresholds.h"
 #include "src/compile/limits.h"
+#include "src/compile/provenances.h"
+#include "src/compile/stage_table.h"
+#include "src/order/scanned.h"
 
 namespace isofeed::internal {
-
-namespace {
-
-// pipeline.proto numbers each family of stages from its own base.
-enum class Family { kSource, kCombining, kOrder, kRow, kWholePipeline };
-
-Family FamilyOf(const proto::Stage& stage) {
-  const int number = stage.kind_case();
-  if (number < 10) return Family::kSource;
-  if (number < 20) return Family::kCombining;
-  if (number < 40) return Family::kOrder;
-  return number < 60 ? Family::kRow : Family::kWholePipeline;
-}
-
-}  // namespace
 
 std::string KindOf(const proto::Stage& stage) {
   const auto* field =
@@ -44,13 +33,16 @@ absl::Status Chain::Settle() {
 }
 
 absl::StatusOr<std::shared_ptr<const CompiledPipeline>> Compiler::Compile(
-    const proto::Pipeline& spec, const BoundCode& code) {
+    proto::Pipeline given, const BoundCode& code,
+    const CompileOptions& options) {
+  Compiler compiler(code, options);
+  const proto::Pipeline& spec = compiler.pipeline_->spec = std::move(given);
   if (spec.order_version() > kOrderVersion) {
     return Invalid("order_version is ", spec.order_version(),
                    ", but this isofeed knows only up to ", kOrderVersion,
                    "; upgrade it");
   }
-  Compiler compiler(code);
+
   // Stages that read records as they are compiled need this before its turn.
   for (const proto::Stage& stage : spec.stages()) {
     if (stage.has_mask_bad_records())
@@ -102,65 +94,65 @@ absl::StatusOr<Chain> Compiler::CompileStages(const Stages& stages) {
   return chain;
 }
 
-absl::Status Compiler::CompileStage(const proto::Stage& stage, Chain& chain) {
-  if (stage.kind_case() == proto::Stage::KIND_NOT_SET)
+absl::Status Compiler::CheckPlace(const proto::Stage& stage,
+                                  const Chain& chain) const {
+  const StageRule rule = RuleOf(stage);
+  if (rule.compile == nullptr)
     return Invalid("it has no kind; name one, as in stages { shuffle {} }");
-  const Family family = FamilyOf(stage);
-  const bool starts = family == Family::kSource || family == Family::kCombining;
+  const bool starts =
+      rule.family == Family::kSource || rule.family == Family::kCombining;
   if (starts != (chain.order == nullptr)) {
     return Invalid(starts ? "it can only come first; join datasets with "
                             "concatenate, zip or sample_from_datasets"
                           : "the first stage must be a source or combine "
                             "inputs; put one before it");
   }
-  switch (family) {
-    case Family::kSource:
-      return CompileSourceStage(stage, *this, chain);
-    case Family::kCombining:
-      return CompileCombiningStage(stage, *this, chain);
-    case Family::kOrder:
-      if (batch_stage_ != nullptr)
-        return Invalid("it works on rows, not batches; move it before ",
-                       KindOf(*batch_stage_));
-      return CompileOrderStage(stage, *this, chain);
-    case Family::kRow:
-      return CompileRowStage(stage, *this, chain);
-    default:
-      return NoteWholePipelineStage(stage);
-  }
-}
-
-absl::Status Compiler::NoteWholePipelineStage(const proto::Stage& stage) {
-  if (depth_ > 0)
+  if (rule.family == Family::kOrder && batch_stage_ != nullptr)
+    return Invalid("it works on rows, not batches; move it before ",
+                   KindOf(*batch_stage_));
+  if (rule.family == Family::kWholePipeline && depth_ > 0)
     return Invalid(
         "it applies to the whole pipeline; move it out of the inputs");
-  if (stage.has_prefetch()) {
-    if (!stage.prefetch().has_depth()) return absl::OkStatus();
-    if (stage.prefetch().depth() > kMaxPrefetch)
-      return Invalid("depth is ", static_cast<int>(stage.prefetch().depth()),
-                     "; use 0 to ", kMaxPrefetch);
-    pipeline_->prefetch = static_cast<int>(stage.prefetch().depth());
-  } else if (stage.has_mask_bad_records()) {
-    if (stage.mask_bad_records().limit() == 0)
-      return Invalid("limit is 0; give the most bad rows to put up with");
-  } else {
-    if (batch_stage_ != nullptr)
-      return Invalid("the rows are batched already; keep one such stage");
-    batch_stage_ = &stage;
-  }
+  if (rule.batches && batch_stage_ != nullptr)
+    return Invalid("the rows are batched already; keep one such stage");
   return absl::OkStatus();
 }
 
+absl::Status Compiler::CompileStage(const proto::Stage& stage, Chain& chain) {
+  ISOFEED_RETURN_IF_ERROR(CheckPlace(stage, chain));
+  const StageRule rule = RuleOf(stage);
+  if (rule.batches) {
+    batch_stage_ = &stage;
+    rows_at_batch_ = {chain.branch.loader, chain.provenances};
+    return absl::OkStatus();
+  }
+  ISOFEED_RETURN_IF_ERROR(
+      Guarded([&] { return rule.compile(stage, *this, chain); }));
+  AddToProvenances(stage, code_, chain);
+  return absl::OkStatus();
+}
+
+bool Compiler::TakePlainTable(uint64_t records) {
+  if (records > CurrentThresholds().plain_table_records - plain_records_)
+    return false;
+  plain_records_ += records;
+  return true;
+}
+
 absl::Status Compiler::Finish(Chain chain) {
-  // Batching comes last, because padding must see what the row stages made.
   if (batch_stage_ != nullptr)
-    ISOFEED_RETURN_IF_ERROR(At(CompileBatchStage(*batch_stage_, *this, chain),
-                               "the ", KindOf(*batch_stage_), " stage"));
+    ISOFEED_RETURN_IF_ERROR(
+        At(RuleOf(*batch_stage_).compile(*batch_stage_, *this, chain), "the ",
+           KindOf(*batch_stage_), " stage"));
   CompiledPipeline& pipeline = *pipeline_;
   pipeline.narrow_loader = chain.branch.loader;
   pipeline.last_conversions = chain.deferred;
   ISOFEED_RETURN_IF_ERROR(chain.Settle());
   pipeline.loader = chain.branch.loader;
+  if (options_.indexes_rows) {
+    ISOFEED_ASSIGN_OR_RETURN(chain.order,
+                             IndexIfStable(std::move(chain.order)));
+  }
   pipeline.order.root = std::move(chain.order);
   pipeline.order.root->Number();
 

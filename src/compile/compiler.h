@@ -14,6 +14,8 @@
 #include "src/compile/compiled_pipeline.h"
 #include "src/compile/walk_spec.h"
 #include "src/load/loaders.h"
+#include "src/prepare/provenance.h"
+#include "src/store/preparation.h"
 
 namespace isofeed::internal {
 
@@ -34,6 +36,21 @@ struct Chain {
   std::set<uint64_t> source_ids;
   // A hash of the stages, up to and including the one being compiled.
   uint64_t recipe = 0;
+  // For each leaf, what its rows depend on. It covers the stages before the one
+  // being compiled.
+  std::vector<Provenance> provenances;
+};
+
+struct CompileOptions {
+  Preparation preparation = {};
+  // The records that the user has masked, by their sources' names. An empty
+  // name stands for the only source.
+  std::map<std::string, std::set<uint64_t>> masked = {};
+  // For the stages before a snapshot: a filter then runs no pass and leaves the
+  // order alone. It fails the rows that it rejects with LeftOutOnPurpose().
+  bool filters_as_rows_load = false;
+  // Whether the rows of a stable order must be quick to get at any position.
+  bool indexes_rows = false;
 };
 
 // Turns a spec into an order tree and a loader tree.
@@ -43,13 +60,24 @@ class Compiler {
     // Into CompiledPipeline::sources.
     uint32_t index;
     std::string stage_bytes;
+    Provenance provenance = {};
   };
 
+  // The rows as they were at the stage that batches them.
+  struct RowsAtBatch {
+    LoaderPtr loader;
+    std::vector<Provenance> provenances;
+  };
+
+  // Requires a spec without snapshots.
   static absl::StatusOr<std::shared_ptr<const CompiledPipeline>> Compile(
-      const proto::Pipeline& spec, const BoundCode& code);
+      proto::Pipeline spec, const BoundCode& code,
+      const CompileOptions& options);
 
   const BoundCode& code() const { return code_; }
+  const CompileOptions& options() const { return options_; }
   CompiledPipeline& pipeline() { return *pipeline_; }
+  const RowsAtBatch& rows_at_batch() const { return rows_at_batch_; }
 
   // Compiles input `index` of a stage that combines inputs.
   absl::StatusOr<Chain> CompileInput(const Stages& stages, int index);
@@ -68,22 +96,28 @@ class Compiler {
   // The lengths that a source's index gave for one of its features.
   auto& indexed_lengths() { return indexed_lengths_; }
 
+  // Takes room for a plain array of so many numbers from the pipeline's budget,
+  // or returns false.
+  bool TakePlainTable(uint64_t records);
+
  private:
-  explicit Compiler(const BoundCode& code) : code_(code) {}
+  Compiler(const BoundCode& code, const CompileOptions& options)
+      : code_(code), options_(options) {}
 
   absl::StatusOr<Chain> CompileStages(const Stages& stages);
   absl::Status CompileStage(const proto::Stage& stage, Chain& chain);
-  absl::Status NoteWholePipelineStage(const proto::Stage& stage);
+  absl::Status CheckPlace(const proto::Stage& stage, const Chain& chain) const;
   absl::Status Finish(Chain chain);
 
   const BoundCode& code_;
+  const CompileOptions& options_;
   std::shared_ptr<CompiledPipeline> pipeline_ =
       std::make_shared<CompiledPipeline>();
   std::map<std::string, uint64_t> ranks_;
   std::map<std::string, SourceDefinition> source_definitions_;
-  std::map<std::pair<const RecordSource*, size_t>,
-           std::shared_ptr<const std::vector<uint32_t>>>
-      indexed_lengths_;
+  std::map<std::pair<const RecordSource*, size_t>, ValuesPtr> indexed_lengths_;
+  uint64_t plain_records_ = 0;
+  RowsAtBatch rows_at_batch_;
   const proto::Stage* batch_stage_ = nullptr;
   int depth_ = 0;
 };
@@ -91,31 +125,10 @@ class Compiler {
 // The field name of the stage's kind, such as "shuffle".
 std::string KindOf(const proto::Stage& stage);
 
-// One for each family of stages, in the file of that name.
-absl::Status CompileSourceStage(const proto::Stage& stage, Compiler& compiler,
-                                Chain& chain);
-absl::Status CompileCombiningStage(const proto::Stage& stage,
-                                   Compiler& compiler, Chain& chain);
-absl::Status CompileOrderStage(const proto::Stage& stage, Compiler& compiler,
-                               Chain& chain);
-absl::Status CompileRowStage(const proto::Stage& stage, Compiler& compiler,
-                             Chain& chain);
-absl::Status CompileBatchStage(const proto::Stage& stage, Compiler& compiler,
-                               Chain& chain);
-
-// Single stages that their families hand on.
-absl::StatusOr<NodePtr> CompileEnumerate(const proto::Enumerate& spec,
-                                         Compiler& compiler, Chain& chain);
-absl::StatusOr<NodePtr> CompileFilter(const proto::Filter& spec,
-                                      Compiler& compiler, Chain& chain);
-absl::StatusOr<NodePtr> CompilePack(const proto::Pack& spec, Compiler& compiler,
-                                    Chain& chain);
-absl::StatusOr<NodePtr> CompileUnbatch(const proto::Unbatch& spec,
-                                       Compiler& compiler, Chain& chain);
-absl::Status CompileSelect(const proto::Select& spec, Chain& chain);
-absl::Status CompileRename(const proto::Rename& spec, Chain& chain);
-absl::Status CompileCache(const proto::Cache& spec, Compiler& compiler,
-                          Chain& chain);
+// Opens the source that a stage of that family describes.
+absl::StatusOr<RecordSourcePtr> OpenSource(const proto::Stage& stage,
+                                           const BoundCode& code,
+                                           const Preparation& preparation);
 
 }  // namespace isofeed::internal
 

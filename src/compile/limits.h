@@ -20,7 +20,10 @@ inline constexpr uint64_t kMaxWindow = uint64_t{1} << 20;
 inline constexpr uint64_t kMaxRowLength = uint64_t{1} << 24;
 inline constexpr uint64_t kDefaultPackWindow = 2048;
 inline constexpr uint64_t kMaxBuckets = 1024;
-inline constexpr uint64_t kMaxMeasuredRecords = uint64_t{1} << 31;
+// Of one source that a stage keeps a number for each record of: in files, and
+// on the heap.
+inline constexpr uint64_t kMaxStoredTableRecords = uint64_t{1} << 40;
+inline constexpr uint64_t kMaxHeapTableRecords = uint64_t{1} << 31;
 inline constexpr int kMaxPrefetch = 1024;
 inline constexpr int kMaxThreads = 256;
 inline constexpr int kMaxLocalReplicas = 65536;

@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "src/base/status.h"
 #include "src/base/whole_file.h"
+#include "src/prepare/values.h"
 
 namespace isofeed::internal {
 
@@ -39,12 +40,12 @@ std::optional<RecordTable::Leaves> ReadVerdicts(
   RecordTable::Leaves leaves;
   size_t at = 0;
   for (const uint64_t records : leaf_sizes) {
-    auto values = std::make_shared<std::vector<uint32_t>>(records);
-    for (uint32_t& value : *values) {
+    std::vector<uint32_t> values(records);
+    for (uint32_t& value : values) {
       value = bits[at / 8] >> (at % 8) & 1;
       ++at;
     }
-    leaves.emplace_back(std::move(values));
+    leaves.emplace_back(MakePlainValues(std::move(values)));
   }
   return leaves;
 }
@@ -56,7 +57,9 @@ absl::Status WriteVerdicts(const std::string& path, uint64_t key,
   std::string bits;
   size_t at = 0;
   for (const RecordTable::Leaf& leaf : leaves) {
-    for (const uint32_t value : *leaf.values) {
+    std::vector<uint32_t> values(leaf.values->size());
+    leaf.values->Copy(0, absl::MakeSpan(values));
+    for (const uint32_t value : values) {
       if (at % 8 == 0) bits.push_back(0);
       bits.back() = static_cast<char>(bits.back() | value << (at++ % 8));
     }

@@ -18,7 +18,7 @@ std::vector<Stages*> MutableInputs(proto::Stage& stage);
 void WalkStages(Stages& stages,
                 const std::function<void(proto::Stage&)>& visit);
 
-// The folder that a file source's paths start from, or null for another stage.
+// The folder that a stage's paths start from, or null for another stage.
 std::string* MutableRoot(proto::Stage& stage);
 
 // Null unless the stage is a source.

@@ -53,16 +53,10 @@ void ChunkLoader::Blank(Shard& shard, size_t begin, size_t end) {
   }
 }
 
-bool ChunkLoader::IsMasked(absl::Span<const Piece> pieces) const {
-  return std::any_of(pieces.begin(), pieces.end(), [&](const Piece& piece) {
-    return masked_.contains({pipeline_.leaf_sources[piece.leaf], piece.record});
-  });
-}
-
 bool ChunkLoader::LoadDense(Shard& shard, size_t begin, size_t end,
                             Arena& arena) const {
   Slot& slot = *shard.slot;
-  if (!slot.plan.rows.one_piece_each() || !masked_.empty()) return false;
+  if (!slot.plan.rows.one_piece_each() || !screen_.passes_all()) return false;
   const auto columns = arena.Array<std::byte*>(shard.places.size());
   for (size_t feature = 0; feature < columns.size(); ++feature) {
     const ColumnFormat& column = slot.format->columns[feature];
@@ -93,7 +87,7 @@ absl::Span<RowRef> ChunkLoader::RowsToLoad(Shard& shard, size_t begin,
   const Rows& planned = shard.slot->plan.rows;
   const size_t first = PlanIndex(shard, begin);
   const auto rows = context.arena().Array<RowRef>(end - begin);
-  if (planned.one_piece_each() && masked_.empty()) {
+  if (planned.one_piece_each() && screen_.passes_all()) {
     const Piece* pieces = &planned.pieces()[first];
     for (uint32_t id = 0; id < rows.size(); ++id)
       rows[id] = {pieces + id, 1, id};
@@ -102,8 +96,10 @@ absl::Span<RowRef> ChunkLoader::RowsToLoad(Shard& shard, size_t begin,
   size_t count = 0;
   for (uint32_t id = 0; id < rows.size(); ++id) {
     const auto pieces = planned[first + id];
-    if (IsMasked(pieces)) {
-      Blank(shard, begin + id, begin + id + 1);
+    if (absl::Status status =
+            screen_.CheckRow(pieces, /*may_read=*/loader_ != nullptr);
+        !status.ok()) {
+      context.Fail(id, std::move(status));
     } else {
       rows[count++] = {pieces.data(), static_cast<uint32_t>(pieces.size()), id};
     }
@@ -144,9 +140,12 @@ void ChunkLoader::Load(Shard& shard, size_t begin, size_t end,
   const BatchFormat& format = *slot.format;
   const StandardFloatMode mode;
   std::memset(shard.host + begin, 1, end - begin);
-  if (loader_ == nullptr && masked_.empty()) return;
+  if (loader_ == nullptr && screen_.passes_all()) return;
   context.Start(seed_, slot.plan.epoch, pipeline_.leaf_ids, end - begin);
   if (LoadDense(shard, begin, end, context.arena())) return;
+  context.setting() = {.documents = &documents_,
+                       .screen = screen_.passes_all() ? nullptr : &screen_,
+                       .masks_bad_records = pipeline_.bad_record_limit > 0};
   context.set_padded_lengths(slot.plan.padded_lengths);
   const absl::Span<const RowRef> rows = RowsToLoad(shard, begin, end, context);
 
@@ -167,7 +166,7 @@ void ChunkLoader::Load(Shard& shard, size_t begin, size_t end,
   if (loader_ != nullptr && !rows.empty())
     loader_->Load(context, rows, columns);
 
-  Tally tally = {.masked = end - begin - rows.size() + context.errors().size()};
+  Tally tally = {.masked = context.errors().size()};
   for (size_t feature = 0; feature < columns.size(); ++feature) {
     PlaceColumn(shard, feature, begin, rows, columns[feature], context);
     if (!HashesOnHost(shard)) continue;
@@ -177,14 +176,35 @@ void ChunkLoader::Load(Shard& shard, size_t begin, size_t end,
           ContentOf(shard, feature, begin + rows[i].id, columns[feature][i]);
     }
   }
-  if (tally == Tally{}) return;
+  if (tally == Tally{} && context.document_errors().empty()) return;
   const std::lock_guard lock(slot.mutex);
   shard.tally += tally;
   for (auto& [id, status] : context.errors()) {
     Blank(shard, begin + id, begin + id + 1);
-    slot.row_errors.emplace_back(PlanIndex(shard, begin + id),
-                                 std::move(status));
+    if (status != LeftOutOnPurpose())
+      slot.row_errors.push_back(
+          {PlanIndex(shard, begin + id), std::move(status)});
   }
+  for (auto& [id, document, status] : context.document_errors())
+    slot.row_errors.push_back(
+        {PlanIndex(shard, begin + id), std::move(status), document});
+}
+
+std::vector<FeatureSet> ChunkLoader::NeededFeatures() const {
+  std::map<const RecordSource*, FeatureSet> needs;
+  if (loader_ != nullptr) {
+    LoadContext context;
+    context.Start(seed_, 0, pipeline_.leaf_ids, 0);
+    context.setting().needs = &needs;
+    const auto columns = context.arena().Array<Cell*>(loader_->schema().size());
+    for (Cell*& column : columns) column = context.NewColumn(1);
+    loader_->Load(context, {}, columns);
+  }
+  std::vector<FeatureSet> features;
+  features.reserve(pipeline_.sources.size());
+  for (const auto& source : pipeline_.sources)
+    features.push_back(needs[source.records.get()]);
+  return features;
 }
 
 }  // namespace isofeed::internal

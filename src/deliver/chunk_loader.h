@@ -4,17 +4,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <set>
 #include <utility>
 
 #include "src/compile/compiled_pipeline.h"
 #include "src/deliver/resident.h"
+#include "src/deliver/row_screen.h"
 #include "src/deliver/slot.h"
+#include "src/store/block_cache.h"
 
 namespace isofeed::internal {
-
-// (source, record) pairs whose rows are masked without being read.
-using MaskedRecords = std::set<std::pair<uint32_t, uint64_t>>;
 
 // Loads runs of rows into their own places in a slot. Thread-safe.
 class ChunkLoader {
@@ -26,7 +24,7 @@ class ChunkLoader {
       : pipeline_(pipeline),
         loader_(std::move(loader)),
         resident_(resident),
-        masked_(std::move(masked)),
+        screen_(pipeline, std::move(masked)),
         seed_(seed) {}
 
   // Loads rows [begin, end) of the shard.
@@ -35,8 +33,12 @@ class ChunkLoader {
   // Makes rows [begin, end) of the shard zero, and clears their mask.
   static void Blank(Shard& shard, size_t begin, size_t end);
 
+  // The features that loading takes from each source, in the pipeline's order.
+  std::vector<FeatureSet> NeededFeatures() const;
+
  private:
-  bool IsMasked(absl::Span<const Piece> pieces) const;
+  static constexpr uint64_t kKeptDocumentBytes = uint64_t{256} << 20;
+
   bool LoadDense(Shard& shard, size_t begin, size_t end, Arena& arena) const;
   absl::Span<RowRef> RowsToLoad(Shard& shard, size_t begin, size_t end,
                                 LoadContext& context) const;
@@ -47,8 +49,9 @@ class ChunkLoader {
   const CompiledPipeline& pipeline_;
   LoaderPtr loader_;
   const ResidentImage& resident_;
-  MaskedRecords masked_;
+  RowScreen screen_;
   uint64_t seed_;
+  mutable BlockCache documents_{kKeptDocumentBytes};
 };
 
 }  // namespace isofeed::internal

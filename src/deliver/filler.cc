@@ -1,6 +1,7 @@
 #include "src/deliver/filler.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "src/base/features.h"
@@ -41,8 +42,8 @@ BatchFormat FormatOf(const CompiledPipeline& pipeline,
   return format;
 }
 
-// Asks the step's sources until one passes. It asks all the pipeline's instead
-// where those are fewer than the step's pieces.
+// Asks those of the step's sources that lie in files, until one passes. It asks
+// all the pipeline's instead where those are fewer than the step's pieces.
 template <typename Test>
 bool AnySource(const CompiledPipeline& pipeline, const StepPlan& plan,
                const Test& test) {
@@ -50,16 +51,21 @@ bool AnySource(const CompiledPipeline& pipeline, const StepPlan& plan,
   const auto pieces = plan.rows.pieces();
   const bool all = sources.size() <= pieces.size();
   for (size_t i = 0; i < std::min(sources.size(), pieces.size()); ++i) {
-    if (test(*sources[all ? i : pipeline.leaf_sources[pieces[i].leaf]].records))
-      return true;
+    const StoredRecords* stored =
+        sources[all ? i : pipeline.leaf_sources[pieces[i].leaf]]
+            .records->stored();
+    if (stored != nullptr && test(*stored)) return true;
   }
   return false;
 }
 
+constexpr char kLessMemory[] = "lower the batch size or the prefetch depth";
+
 // Runs one phase of a slot that has not ended or failed.
 template <typename Phase>
 void Attempt(Slot& slot, const Phase& phase) {
-  if (!slot.past_end && slot.status.ok()) slot.status = Guarded(phase);
+  if (!slot.past_end && slot.status.ok())
+    slot.status = WithMemoryFix(Guarded(phase), kLessMemory);
 }
 
 }  // namespace
@@ -81,7 +87,8 @@ Filler::Filler(std::shared_ptr<const CompiledPipeline> pipeline,
               !options_.load_payloads ? nullptr
               : uses_gpu()            ? pipeline_->narrow_loader
                                       : pipeline_->loader,
-              resident_, options_.masked, options_.seed) {}
+              resident_, options_.masked, options_.seed),
+      needed_features_(chunks_.NeededFeatures()) {}
 
 absl::StatusOr<std::unique_ptr<Filler>> Filler::Create(
     std::shared_ptr<const CompiledPipeline> pipeline,
@@ -195,21 +202,22 @@ absl::Status Filler::OpenShard(Shard& shard) const {
 void Filler::ReadAhead(const StepPlan& plan, Arena& arena) const {
   const auto& sources = pipeline_->sources;
   const auto pieces = plan.rows.pieces();
-  const auto wants = [](const RecordSource& source) {
-    return source.wants_read_ahead();
-  };
-  if (!AnySource(*pipeline_, plan, wants)) return;
+  if (!AnySource(*pipeline_, plan,
+                 std::mem_fn(&StoredRecords::wants_read_ahead)))
+    return;
   arena.Reset();
   const auto keys = arena.Array<uint32_t>(pieces.size());
-  const auto records = arena.Array<uint64_t>(pieces.size());
+  const auto own = arena.Array<Piece>(pieces.size());
   for (size_t i = 0; i < keys.size(); ++i)
     keys[i] = pipeline_->leaf_sources[pieces[i].leaf];
   for (const auto& [source, members] :
        GroupByKey(keys, sources.size(), arena)) {
-    if (!wants(*sources[source].records)) continue;
-    for (size_t i = 0; i < members.size(); ++i)
-      records[i] = pieces[members[i]].record;
-    sources[source].records->ReadAhead(records.first(members.size()));
+    const StoredRecords* stored = sources[source].records->stored();
+    if (stored == nullptr || !stored->wants_read_ahead() ||
+        needed_features_[source].empty())
+      continue;
+    for (size_t i = 0; i < members.size(); ++i) own[i] = pieces[members[i]];
+    stored->ReadAhead(own.first(members.size()), needed_features_[source]);
   }
 }
 
@@ -239,7 +247,7 @@ void Filler::Load(Slot& slot, size_t begin, size_t end,
   });
   if (status.ok()) return;
   const std::lock_guard lock(slot.mutex);
-  slot.row_errors.emplace_back(begin, std::move(status));
+  slot.row_errors.push_back({begin, WithMemoryFix(status, kLessMemory)});
 }
 
 absl::Status Filler::GatherRagged(Shard& shard) const {
@@ -277,23 +285,24 @@ absl::Status Filler::GatherRagged(Shard& shard) const {
 
 // Chunks end in any order, so the errors are put in row order first.
 absl::Status Filler::FirstFatalError(Slot& slot) const {
-  std::sort(slot.row_errors.begin(), slot.row_errors.end(),
-            [](const auto& a, const auto& b) { return a.first < b.first; });
-  for (auto& [index, status] : slot.row_errors) {
-    const auto pieces = slot.plan.rows[index];
-    if (absl::IsDataLoss(status) && pieces.size() == 1) {
+  std::stable_sort(
+      slot.row_errors.begin(), slot.row_errors.end(),
+      [](const RowError& a, const RowError& b) { return a.index < b.index; });
+  for (auto& [index, status, document] : slot.row_errors) {
+    const absl::Span<const Piece> pieces =
+        document ? absl::MakeConstSpan(&*document, 1) : slot.plan.rows[index];
+    const auto& [name, records] = pipeline_->SourceOfLeaf(pieces[0].leaf);
+    if (absl::IsDataLoss(status) && pieces.size() == 1 &&
+        records->stored() != nullptr) {
       // A later stage, such as a decoder, does not know the record's file.
-      const std::string place =
-          pipeline_->sources[pipeline_->leaf_sources[pieces[0].leaf]]
-              .records->Locate(pieces[0].record);
+      const std::string place = records->stored()->Locate(pieces[0].record);
       if (!place.empty() && status.message().find(place) != 0)
         status = At(status, place);
     }
-    status = At(
-        status, "epoch ", slot.plan.epoch, ", step ", slot.plan.step, ", row ",
-        slot.plan.first_row + index, " (record ", pieces[0].record, " of \"",
-        pipeline_->sources[pipeline_->leaf_sources[pieces[0].leaf]].name,
-        pieces.size() > 1 ? "\" and others)" : "\")");
+    status =
+        At(status, "epoch ", slot.plan.epoch, ", step ", slot.plan.step,
+           ", row ", slot.plan.first_row + index, " (record ", pieces[0].record,
+           " of \"", name, pieces.size() > 1 ? "\" and others)" : "\")");
     if (!absl::IsDataLoss(status)) return status;
     if (pipeline_->bad_record_limit == 0)
       return Damaged(status.message(),
@@ -302,11 +311,11 @@ absl::Status Filler::FirstFatalError(Slot& slot) const {
   return absl::OkStatus();
 }
 
-absl::Status Filler::CheckBorrowed(const StepPlan& plan) const {
+absl::Status Filler::ConfirmReads(const StepPlan& plan) const {
   absl::Status status;
   if (options_.load_payloads)
-    AnySource(*pipeline_, plan, [&](const RecordSource& source) {
-      return !(status = source.CheckBorrowed()).ok();
+    AnySource(*pipeline_, plan, [&](const StoredRecords& stored) {
+      return !(status = stored.ConfirmReads(/*thorough=*/false)).ok();
     });
   return status;
 }
@@ -316,7 +325,7 @@ void Filler::Finish(Slot& slot) const {
     ISOFEED_RETURN_IF_ERROR(FirstFatalError(slot));
     for (Shard& shard : slot.shards)
       ISOFEED_RETURN_IF_ERROR(GatherRagged(shard));
-    ISOFEED_RETURN_IF_ERROR(CheckBorrowed(slot.plan));
+    ISOFEED_RETURN_IF_ERROR(ConfirmReads(slot.plan));
     return absl::OkStatus();
   });
   slot.submitting = uses_gpu() ? Clock::now() : Clock::time_point::max();

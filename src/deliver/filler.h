@@ -65,7 +65,7 @@ class Filler {
   void ReadAhead(const StepPlan& plan, Arena& arena) const;
   absl::Status GatherRagged(Shard& shard) const;
   absl::Status FirstFatalError(Slot& slot) const;
-  absl::Status CheckBorrowed(const StepPlan& plan) const;
+  absl::Status ConfirmReads(const StepPlan& plan) const;
 
   std::shared_ptr<const CompiledPipeline> pipeline_;
   std::unique_ptr<Steps> steps_;
@@ -74,6 +74,7 @@ class Filler {
   bool has_ragged_;
   ResidentImage resident_;
   ChunkLoader chunks_;
+  std::vector<FeatureSet> needed_features_;
   std::vector<std::unique_ptr<Lane>> lanes_;
 };
 

@@ -8,6 +8,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -75,6 +76,14 @@ struct Shard {
   Tally tally;
 };
 
+struct RowError {
+  // The row's index in StepPlan::rows.
+  size_t index;
+  absl::Status status;
+  // In a packed row, the document at fault.
+  std::optional<Piece> document = {};
+};
+
 // One step on its way through the ring.
 struct Slot {
   // About how much memory the step that was loaded last takes.
@@ -90,8 +99,7 @@ struct Slot {
 
   // Guards the tallies and the next three while chunks load.
   std::mutex mutex;
-  // By index in plan.rows.
-  std::vector<std::pair<size_t, absl::Status>> row_errors;
+  std::vector<RowError> row_errors;
   // Ragged cells stay in their chunk's memory until all their sizes are known.
   std::deque<LoadContext> kept_contexts;
   size_t kept_count = 0;

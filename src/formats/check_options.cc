@@ -6,8 +6,8 @@
 namespace isofeed::internal {
 
 absl::Status CheckFileOptions(const FilesOptions& options) {
-  if (options.format < FileFormat::kAuto ||
-      options.format > FileFormat::kClassFolders)
+  if (options.format != FileFormat::kAuto &&
+      FindFormat(options.format) == nullptr)
     return Invalid("`format` is ", ToString(options.format),
                    ", which names no format; leave it out");
   if (options.io.access != FileIo::Access::kAuto &&
@@ -37,34 +37,34 @@ absl::Status CheckFileOptions(const FilesOptions& options) {
   return absl::OkStatus();
 }
 
-absl::Status CheckOptionsApply(const FilesOptions& options, FileFormat format) {
-  using enum FileFormat;
-  const auto unused = [&](const char* option,
-                          const char* fix = "leave it out") {
-    return Invalid(
-        "`", option, "` does not apply to the format ", ToString(format),
-        options.raw && format == kTfRecord ? " with `raw`" : "", "; ", fix);
+absl::Status CheckOptionsApply(const FilesOptions& options,
+                               const Format& format) {
+  const bool raw = options.raw && (format.options & kTakesRaw) != 0;
+  // A raw payload has no keys inside.
+  const unsigned heeded =
+      format.options & ~(raw ? kTakesKey | kTakesDefault | kTakesContent : 0U);
+  const auto check = [&](bool given, FormatOption option, const char* field,
+                         const char* fix = "leave it out") {
+    if (!given || (heeded & option) != 0) return absl::OkStatus();
+    return Invalid("`", field, "` does not apply to the format ", format.name,
+                   raw ? " with `raw`" : "", "; ", fix);
   };
-  if (options.raw && format != kTfRecord) return unused("raw");
-  if (options.header_bytes != 0 && format != kFixedLength)
-    return unused("header_bytes",
-                  "leave it out, or set `format: FIXED_LENGTH`");
-  if (!options.feature.empty() && (format == kNpz || format == kWebDataset))
-    return unused("feature", "choose and name its features in `features`");
-  const bool examples = format == kTfRecord && !options.raw;
+  absl::Status status = check(options.raw, kTakesRaw, "raw");
+  status.Update(check(options.header_bytes != 0, kTakesHeaderBytes,
+                      "header_bytes",
+                      "leave it out, or set `format: FIXED_LENGTH`"));
+  status.Update(check(!options.feature.empty(), kTakesFeature, "feature",
+                      "choose and name its features in `features`"));
+  status.Update(check(!options.features.empty(), kTakesFeatures, "features",
+                      "name its feature with `feature`, or set `format`"));
   for (const FileFeature& feature : options.features) {
-    if (format == kLines || format == kJsonl || format == kMegatron ||
-        format == kClassFolders)
-      return unused("features",
-                    "name its feature with `feature`, or set `format`");
-    if (feature.content != FileFeature::Content::kValues && !examples)
-      return unused("content");
-    if (feature.default_value.has_value() && !examples && format != kWebDataset)
-      return unused("default_value");
-    if (!feature.key.empty() && (format == kFixedLength || options.raw))
-      return unused("key");
+    status.Update(check(feature.content != FileFeature::Content::kValues,
+                        kTakesContent, "content"));
+    status.Update(check(feature.default_value.has_value(), kTakesDefault,
+                        "default_value"));
+    status.Update(check(!feature.key.empty(), kTakesKey, "key"));
   }
-  return absl::OkStatus();
+  return status;
 }
 
 }  // namespace isofeed::internal

@@ -3,6 +3,7 @@
 
 #include "absl/status/status.h"
 #include "isofeed/pipeline/files.h"
+#include "src/formats/format.h"
 
 namespace isofeed::internal {
 
@@ -10,7 +11,8 @@ namespace isofeed::internal {
 absl::Status CheckFileOptions(const FilesOptions& options);
 
 // Refuses options that the format would ignore.
-absl::Status CheckOptionsApply(const FilesOptions& options, FileFormat format);
+absl::Status CheckOptionsApply(const FilesOptions& options,
+                               const Format& format);
 
 }  // namespace isofeed::internal
 

@@ -4,47 +4,15 @@
 #include <array>
 #include <iterator>
 
-#include "absl/strings/match.h"
 #include "src/base/status.h"
-#include "src/formats/arrays/idx.h"
-#include "src/formats/arrays/npy.h"
-#include "src/formats/tfrecord/tfrecord_index.h"
+#include "src/formats/format.h"
 #include "src/formats/tokens/llmc.h"
-#include "src/formats/tokens/megatron.h"
-#include "src/formats/webdataset/tar.h"
 #include "src/store/bytes.h"
 #include "src/store/inflate.h"
 
-namespace isofeed {
+namespace isofeed::internal {
 
-std::string ToString(FileFormat format) {
-  constexpr const char* kNames[] = {"auto",       "npy",          "npz",
-                                    "idx",        "tfrecord",     "megatron",
-                                    "webdataset", "fixed_length", "lines",
-                                    "jsonl",      "class_folders"};
-  const auto index = static_cast<size_t>(format);
-  return index < std::size(kNames) ? kNames[index]
-                                   : absl::StrCat(static_cast<int>(format));
-}
-
-namespace internal {
 namespace {
-
-bool LooksLikeText(std::string_view head) {
-  const size_t controls = std::count_if(head.begin(), head.end(), [](char c) {
-    return static_cast<uint8_t>(c) < ' ' && (c < '\t' || c > '\r') &&
-           c != '\x1B';
-  });
-  return head.find('\0') == std::string_view::npos &&
-         controls <= head.size() / 64;
-}
-
-std::string_view WithoutWrapper(std::string_view name) {
-  for (const std::string_view wrapper : {".gz", ".gzip", ".zlib", ".zz"}) {
-    if (name.ends_with(wrapper)) name.remove_suffix(wrapper.size());
-  }
-  return name;
-}
 
 // For an archive with no members, or a file whose first header is damaged.
 FileFormat FormatOfName(std::string_view name) {
@@ -105,25 +73,29 @@ const ForeignFormat* FindForeignFormat(std::string_view head) {
 
 }  // namespace
 
+bool LooksLikeText(std::string_view head) {
+  const size_t controls = std::count_if(head.begin(), head.end(), [](char c) {
+    return static_cast<uint8_t>(c) < ' ' && (c < '\t' || c > '\r') &&
+           c != '\x1B';
+  });
+  return head.find('\0') == std::string_view::npos &&
+         controls <= head.size() / 64 && FindForeignFormat(head) == nullptr;
+}
+
+std::string_view WithoutWrapper(std::string_view name) {
+  for (const std::string_view wrapper : {".gz", ".gzip", ".zlib", ".zz"}) {
+    if (name.ends_with(wrapper)) name.remove_suffix(wrapper.size());
+  }
+  return name;
+}
+
 FileFormat FormatOfContent(std::string_view head, std::string_view name) {
-  // The checksums come first: a length or a path can look like any other mark.
-  if (LooksLikeTfRecord(head)) return FileFormat::kTfRecord;
-  if (LooksLikeTar(head)) return FileFormat::kWebDataset;
-  if (head.starts_with(kNpyMagic)) return FileFormat::kNpy;
-  if (head.starts_with(kMegatronMagic)) return FileFormat::kMegatron;
-  if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6"))
-    return FileFormat::kNpz;
-  if (LooksLikeIdx(head)) return FileFormat::kIdx;
-  if (FindForeignFormat(head) != nullptr) return FileFormat::kAuto;
-  if (!LooksLikeText(head))
-    return GuessWrapper(head).has_value() ? FileFormat::kAuto
-                                          : FormatOfName(name);
-  name = WithoutWrapper(name);
-  const std::string plain(name);
-  return absl::EndsWithIgnoreCase(plain, ".jsonl") ||
-                 absl::EndsWithIgnoreCase(plain, ".ndjson")
-             ? FileFormat::kJsonl
-             : FileFormat::kLines;
+  for (const Format& format : AllFormats()) {
+    if (format.sniff != nullptr && format.sniff(head, name)) return format.id;
+  }
+  if (FindForeignFormat(head) != nullptr || GuessWrapper(head).has_value())
+    return FileFormat::kAuto;
+  return FormatOfName(name);
 }
 
 absl::Status CheckNotForeign(std::string_view head, const std::string& name) {
@@ -153,5 +125,4 @@ absl::Status UnknownFormatError(std::string_view head,
                  "`format: FIXED_LENGTH` and `features`, or else set `format`");
 }
 
-}  // namespace internal
-}  // namespace isofeed
+}  // namespace isofeed::internal

@@ -13,6 +13,11 @@ namespace isofeed::internal {
 // The name only tells JSONL from other text, and helps with a damaged start.
 FileFormat FormatOfContent(std::string_view head, std::string_view name);
 
+bool LooksLikeText(std::string_view head);
+
+// A file's name without the extension of its compression.
+std::string_view WithoutWrapper(std::string_view name);
+
 // Refuses a file whose start and name both show a format that is not read. As
 // bare tokens, records or lines, it would pass for data.
 absl::Status CheckNotForeign(std::string_view head, const std::string& name);

@@ -1,34 +1,20 @@
 #include "src/formats/file_source.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <atomic>
-#include <ctime>
+#include <string>
 #include <utility>
 
-#include "src/base/clock.h"
+#include "absl/types/span.h"
 #include "src/base/features.h"
-#include "src/base/parallel_for.h"
 #include "src/base/status.h"
+#include "src/formats/read_ahead_pace.h"
+#include "src/formats/shard_list.h"
 #include "src/load/prefetch.h"
-#include "src/rng/hash.h"
 
 namespace isofeed::internal {
 
 namespace {
-
-int64_t BlocksReadByThread() {
-  rusage usage = {};
-  getrusage(RUSAGE_THREAD, &usage);
-  return usage.ru_inblock;
-}
-
-int64_t MajorFaultsOfProcess() {
-  rusage usage = {};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_majflt;
-}
 
 // The hardware takes over in a longer region.
 void PrefetchRegion(MemoryRegion region) {
@@ -36,207 +22,255 @@ void PrefetchRegion(MemoryRegion region) {
   PrefetchBytes(region.data(), std::min(region.size(), kMostBytes));
 }
 
-absl::Status CheckShardPresent(const FileShard& shard) {
+// Calls `check` on each file that a shard reads, until one fails.
+absl::Status CheckFilesOf(const FileShard& shard,
+                          absl::Status (File::*check)() const) {
   for (const FilePtr& file : shard.files())
-    ISOFEED_RETURN_IF_ERROR(file->CheckPresent());
-  return absl::OkStatus();
+    ISOFEED_RETURN_IF_ERROR((*file.*check)());
+  return shard.index_file() == nullptr ? absl::OkStatus()
+                                       : (*shard.index_file().*check)();
 }
 
-class FileSource final : public RecordSource {
+class FileSource final : public RecordSource,
+                         public SourceIdentity,
+                         public KnownLengths,
+                         public StoredRecords {
  public:
-  FileSource(Schema schema, Shards shards, std::vector<uint64_t> starts)
-      : schema_(std::move(schema)),
-        shards_(std::move(shards)),
-        starts_(std::move(starts)) {}
+  FileSource(SourceFiles files, std::shared_ptr<DerivedStore> store)
+      : files_(std::move(files)),
+        store_(std::move(store)),
+        shards_(files_, store_) {}
 
-  const Schema& schema() const override { return schema_; }
-  uint64_t size() const override { return starts_.back(); }
+  const Schema& schema() const override { return files_.schema; }
+  uint64_t size() const override { return shards_.records(); }
+  const SourceIdentity& identity() const override { return *this; }
+  const KnownLengths* lengths() const override { return this; }
+  const StoredRecords* stored() const override { return this; }
 
   void Read(absl::Span<const uint64_t> records, RowSink& sink) const override {
-    constexpr size_t kLead = 3;
-    if (records.empty()) return;
-    const absl::Span<Place> places = sink.arena().Array<Place>(records.size());
-    const absl::Span<MemoryRegion> examined =
-        sink.arena().Array<MemoryRegion>(records.size());
-    for (size_t i = 0; i < records.size(); ++i) places[i] = Find(records[i]);
-    // In a loop of their own, the cache misses in the indexes overlap.
-    for (size_t i = 0; i < records.size(); ++i)
-      examined[i] = places[i].shard->Examined(places[i].record);
-    for (size_t i = 0; i < std::min(kLead, places.size()); ++i)
-      PrefetchRegion(examined[i]);
-    for (size_t row = 0; row < places.size(); ++row) {
-      if (row + kLead < places.size()) PrefetchRegion(examined[row + kLead]);
-      const Place& place = places[row];
-      const absl::Status status = place.shard->Read(place.record, row, sink);
-      if (!status.ok()) Fail(*place.shard, status, row, sink);
+    if (Guarded([&] { return ReadRows(records, 0, sink); }).ok()) return;
+    // A file or an index cannot be read. Which rows share a call depends on
+    // timing, so the blame must not.
+    sink.Forget(0, records.size());
+    for (size_t row = 0; row < records.size(); ++row) {
+      absl::Status status =
+          Guarded([&] { return ReadRows(records.subspan(row, 1), row, sink); });
+      if (!status.ok()) sink.Fail(row, std::move(status));
     }
-    SpotCheck(places, sink);
-  }
-
-  absl::StatusOr<std::vector<SourcePart>> Parts() const override {
-    std::vector<SourcePart> parts(shards_.size());
-    ISOFEED_RETURN_IF_ERROR(ParallelFor(parts.size(), [&](size_t i) {
-      parts[i] = {shards_[i]->name(), shards_[i]->size()};
-      ISOFEED_ASSIGN_OR_RETURN(parts[i].fingerprint, shards_[i]->Fingerprint());
-      return absl::OkStatus();
-    }));
-    return parts;
-  }
-
-  std::string Locate(uint64_t record) const override {
-    const Place place = Find(record);
-    return place.shard->Locate(place.record);
-  }
-
-  absl::Status CheckBorrowed() const override {
-    const uint64_t faults = Mapping::Faults();
-    if (faults == faults_checked_.load(std::memory_order_relaxed))
-      return absl::OkStatus();
-    for (const ShardPtr& shard : shards_) {
-      for (const FilePtr& file : shard->files())
-        ISOFEED_RETURN_IF_ERROR(file->CheckMapping());
-    }
-    faults_checked_ = faults;
-    return absl::OkStatus();
-  }
-
-  bool wants_read_ahead() const override {
-    return CoarseNow() >= next_read_ahead_.load(std::memory_order_relaxed);
-  }
-
-  // A hint costs more than a record that is in the page cache. So when a
-  // batch's hints start no I/O, they pause for a multiple of what they cost.
-  void ReadAhead(absl::Span<const uint64_t> records) const override {
-    constexpr int64_t kPauseFactor = 200;
-    constexpr int64_t kLongestPause = 1'000'000'000;
-    if (records.empty()) return;
-    const int64_t start = ClockNanoseconds(CLOCK_THREAD_CPUTIME_ID);
-    const int64_t blocks = BlocksReadByThread();
-    {
-      ReadHints hints;
-      for (const uint64_t record : records) {
-        const Place place = Find(record);
-        place.shard->Hint(place.record, hints);
-      }
-    }
-    if (BlocksReadByThread() != blocks) return;
-    // Some file systems count no blocks, but their misses show as faults.
-    const int64_t faults = MajorFaultsOfProcess();
-    if (major_faults_.exchange(faults) != faults) return;
-    const int64_t cost = ClockNanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
-    next_read_ahead_ =
-        CoarseNow() + std::min(kLongestPause, kPauseFactor * cost);
-  }
-
-  std::optional<uint64_t> Stamp() const override {
-    uint64_t stamp = 0;
-    for (const ShardPtr& shard : shards_) {
-      if (shard->files().empty()) return std::nullopt;
-      for (const FilePtr& file : shard->files())
-        stamp =
-            Mix64(stamp + HashName(absl::StrCat(file->path(), " ", file->size(),
-                                                " ", file->modified_ns(), " ",
-                                                file->changed_ns())));
-    }
-    return stamp;
-  }
-
-  std::optional<std::vector<uint32_t>> Lengths(size_t feature) const override {
-    std::vector<uint32_t> lengths;
-    for (const ShardPtr& shard : shards_) {
-      if (!shard->AppendLengths(feature, lengths)) return std::nullopt;
-    }
-    return lengths;
   }
 
   std::optional<std::vector<MemoryRegion>> Memory(
       size_t feature) const override {
     std::vector<MemoryRegion> memory;
-    for (const ShardPtr& shard : shards_) {
-      if (!shard->AppendMemory(feature, memory)) return std::nullopt;
-    }
+    const absl::Status status = Guarded([&] {
+      for (size_t part = 0; part < shards_.size(); ++part) {
+        if (!shards_[part].AppendMemory(feature, memory)) return Refused("");
+      }
+      return absl::OkStatus();
+    });
+    if (!status.ok()) return std::nullopt;
     return memory;
   }
 
- private:
-  struct Place {
-    const FileShard* shard;
-    uint64_t record;
-  };
+  const std::vector<SourcePart>& parts() const override { return files_.parts; }
 
-  // A binary search with no branch to mispredict on shuffled records.
-  Place Find(uint64_t record) const {
-    size_t first = 0;
-    for (size_t count = shards_.size(); count > 1; count -= count / 2) {
-      first += static_cast<size_t>(starts_[first + count / 2] <= record) *
-               (count / 2);
-    }
-    return {shards_[first].get(), record - starts_[first]};
+  absl::StatusOr<uint64_t> Fingerprint(size_t part) const override {
+    if (!files_.fingerprints.empty()) return files_.fingerprints[part];
+    return shards_[part].Fingerprint();
   }
 
-  // A file that is cut during a read looks damaged, but must not be masked.
+  absl::StatusOr<Stamp> HashOfContent(size_t part) const override {
+    return shards_[part].HashOfContent();
+  }
+
+  std::optional<uint64_t> VersionForFilterCache() const override {
+    if (files_.version_for_filter_cache) return files_.version_for_filter_cache;
+    Stamp all;
+    for (const SourcePart& part : parts()) {
+      if (!part.stamp.has_value()) return std::nullopt;
+      all = all.With(*part.stamp);
+    }
+    return all.low;
+  }
+
+  bool CopyLengths(size_t feature, uint64_t first,
+                   absl::Span<uint32_t> out) const override {
+    while (!out.empty()) {
+      const auto [shard, record] = shards_.Find(first);
+      const auto own = out.subspan(0, shard->size() - record);
+      if (!shard->CopyLengths(feature, record, own)) return false;
+      out.remove_prefix(own.size());
+      first += own.size();
+    }
+    return true;
+  }
+
+  std::optional<uint64_t> SumOfLengths(size_t feature, uint64_t first,
+                                       uint64_t count) const override {
+    const auto [shard, record] = shards_.Find(first);
+    return shard->SumOfLengths(feature, record, count);
+  }
+
+  const std::shared_ptr<DerivedStore>& store() const override { return store_; }
+  bool may_hold_bad_records() const override {
+    return files_.may_hold_bad_records;
+  }
+
+  std::string Locate(uint64_t record) const override {
+    const auto [shard, own] = shards_.Find(record);
+    return shard->Locate(own);
+  }
+
+  bool reads_ranges(size_t feature) const override {
+    return size() > 0 && shards_[0].PlaceOf(0, feature).has_value();
+  }
+
+  const std::byte* ReadRange(uint64_t record, size_t feature,
+                             const CellRange& range,
+                             Arena& arena) const override {
+    const std::byte* bytes = nullptr;
+    const absl::Status status = Guarded([&] {
+      const auto [shard, own] = shards_.Find(record);
+      const std::optional<ByteRange> cell = shard->PlaceOf(own, feature);
+      if (!cell.has_value() || cell->size != range.cell_bytes ||
+          range.offset > cell->size || range.size > cell->size - range.offset)
+        return absl::OkStatus();
+      return cell->file->View(cell->offset + range.offset, range.size, arena,
+                              bytes);
+    });
+    return status.ok() ? bytes : nullptr;
+  }
+
+  bool wants_read_ahead() const override { return pace_.due(); }
+
+  void ReadAhead(absl::Span<const Piece> pieces,
+                 const FeatureSet& features) const override {
+    pace_.Run([&] {
+      ReadHints hints;
+      // The read itself will meet any fault again, and report it at its row.
+      Guarded([&] {
+        for (const Piece& piece : pieces) {
+          const auto [shard, own] = shards_.Find(piece.record);
+          if (piece.length == 0 ||
+              !HintPart(*shard, own, piece, features, hints))
+            shard->Ranges(own, features, hints);
+        }
+        return absl::OkStatus();
+      }).IgnoreError();
+    });
+  }
+
+  absl::Status ConfirmReads(bool thorough) const override {
+    const uint64_t losses = Mapping::LookForChanges(thorough);
+    if (losses == losses_checked_.load(std::memory_order_relaxed))
+      return absl::OkStatus();
+    for (size_t part = 0; part < shards_.size(); ++part) {
+      if (const FileShard* shard = shards_.IfOpen(part))
+        ISOFEED_RETURN_IF_ERROR(CheckFilesOf(*shard, &File::CheckMapping));
+    }
+    losses_checked_ = losses;
+    return absl::OkStatus();
+  }
+
+ private:
+  using Place = ShardList::Place;
+
+  // A record's own fault goes to its row. Any other is thrown.
+  absl::Status ReadRows(absl::Span<const uint64_t> records, size_t first_row,
+                        RowSink& sink) const {
+    constexpr size_t kLead = 3;
+    const absl::Span<Place> places = sink.arena().Array<Place>(records.size());
+    const absl::Span<MemoryRegion> examined =
+        sink.arena().Array<MemoryRegion>(records.size());
+    for (size_t i = 0; i < records.size(); ++i)
+      places[i] = shards_.Find(records[i]);
+    // In a loop of their own, the cache misses in the indexes overlap.
+    for (size_t i = 0; i < records.size(); ++i)
+      examined[i] = places[i].shard->Examined(places[i].record);
+
+    for (size_t i = 0; i < std::min(kLead, places.size()); ++i)
+      PrefetchRegion(examined[i]);
+    for (size_t i = 0, run_end = 0; i < places.size(); ++i) {
+      if (i + kLead < places.size()) PrefetchRegion(examined[i + kLead]);
+      const auto [shard, record] = places[i];
+      if (i >= run_end) {
+        run_end = i + RunLength(places.subspan(i));
+        if (run_end > i + 1 &&
+            ReadAsBlock(places[i], run_end - i, first_row + i, sink)) {
+          i = run_end - 1;
+          continue;
+        }
+      }
+      const absl::Status status = shard->Read(record, first_row + i, sink);
+      if (!status.ok()) Fail(*shard, status, first_row + i, sink);
+    }
+    return absl::OkStatus();
+  }
+
+  // Names only the part of a record that a packed or unbatched row holds, or
+  // returns false if the whole record will be read.
+  bool HintPart(const FileShard& shard, uint64_t record, const Piece& piece,
+                const FeatureSet& features, ReadHints& hints) const {
+    for (size_t f = 0; f < features.size(); ++f) {
+      if (!features[f]) continue;
+      const std::optional<ByteRange> cell = shard.PlaceOf(record, f);
+      if (!cell.has_value() || schema()[f].shape.empty()) return false;
+      const uint64_t unit = ElementBytes(schema()[f]);
+      const uint64_t skip = std::min(cell->size, piece.offset * unit);
+      hints.Add({cell->file, cell->offset + skip,
+                 std::min(cell->size - skip, piece.length * unit)});
+    }
+    return true;
+  }
+
+  // How many of the first places are consecutive records of one file.
+  static size_t RunLength(absl::Span<const Place> places) {
+    size_t run = 1;
+    while (run < places.size() &&
+           places[run].record == places[0].record + run &&
+           places[run].shard == places[0].shard)
+      ++run;
+    return run;
+  }
+
+  static bool ReadAsBlock(Place first, size_t count, size_t first_row,
+                          RowSink& sink) {
+    const std::vector<FilePtr>& files = first.shard->files();
+    if (files.empty() || files[0]->data() != nullptr) return false;
+    if (first.shard->ReadBlock(first.record, count, first_row, sink))
+      return true;
+    sink.Forget(first_row, count);
+    return false;
+  }
+
+  // A file that changes during a read looks damaged, but must not be masked.
   static void Fail(const FileShard& shard, const absl::Status& status,
                    size_t row, RowSink& sink) {
-    const absl::Status present = CheckShardPresent(shard);
-    sink.Fail(row, present.ok() ? status : present);
+    absl::Status unchanged;
+    if (absl::IsDataLoss(status))
+      unchanged = CheckFilesOf(shard, &File::CheckUnchanged);
+    sink.Fail(row, unchanged.ok() ? status : unchanged);
   }
 
-  // A deleted file stays readable while it is open. Looking now and then tells
-  // the user at once, and not when the job next resumes.
-  void SpotCheck(absl::Span<const Place> places, RowSink& sink) const {
-    constexpr int64_t kInterval = 20'000'000;
-    const int64_t now = CoarseNow();
-    if (now < next_spot_check_.load(std::memory_order_relaxed)) return;
-    next_spot_check_ = now + kInterval;
-    const size_t row = spot_checks_++ % places.size();
-    const absl::Status present = CheckShardPresent(*places[row].shard);
-    if (!present.ok()) sink.Fail(row, present);
-  }
-
-  Schema schema_;
-  Shards shards_;
-  // Each shard's first record, and then the total.
-  std::vector<uint64_t> starts_;
-  mutable std::atomic<int64_t> next_read_ahead_{0};
-  mutable std::atomic<int64_t> major_faults_{MajorFaultsOfProcess()};
-  mutable std::atomic<int64_t> next_spot_check_{0};
-  mutable std::atomic<size_t> spot_checks_{0};
-  mutable std::atomic<uint64_t> faults_checked_{0};
+  SourceFiles files_;
+  std::shared_ptr<DerivedStore> store_;
+  ShardList shards_;
+  mutable ReadAheadPace pace_;
+  mutable std::atomic<uint64_t> losses_checked_ = 0;
 };
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const RecordSource>> JoinShards(
-    Shards shards, FileIo::Access access) {
-  const auto is_empty = [](const ShardPtr& shard) {
-    return shard->size() == 0;
-  };
-  const auto with_records =
-      std::find_if_not(shards.begin(), shards.end(), is_empty);
-  const FileShard& model =
-      with_records != shards.end() ? **with_records : *shards[0];
-  Schema schema = model.schema();
-  ISOFEED_RETURN_IF_ERROR(At(ValidateSchema(schema), model.name()));
-  std::erase_if(shards, is_empty);
-
-  std::vector<uint64_t> starts = {0};
-  for (const ShardPtr& shard : shards) {
-    if (shard->schema() != schema) {
-      return Invalid(shard->name(), " holds {", ToString(shard->schema()),
-                     "}, but ", shards[0]->name(), " holds {", ToString(schema),
-                     "}; the files of a source must agree, so use a source for "
-                     "each and zip them");
-    }
-    if (shard->size() > INT64_MAX - starts.back()) {
-      return Invalid(shard->name(), ": its ", shard->size(),
+absl::StatusOr<RecordSourcePtr> MakeFileSource(
+    SourceFiles files, std::shared_ptr<DerivedStore> store) {
+  uint64_t records = 0;
+  for (const SourcePart& part : files.parts) {
+    if (part.records > INT64_MAX - records)
+      return Invalid(part.name, ": its ", part.records,
                      " records take the total over 2^63");
-    }
-    starts.push_back(starts.back() + shard->size());
-    if (access == FileIo::Access::kRead) continue;
-    for (const FilePtr& file : shard->files()) file->Map();
+    records += part.records;
   }
-  return std::make_shared<const FileSource>(
-      std::move(schema), std::move(shards), std::move(starts));
+  return std::make_shared<const FileSource>(std::move(files), std::move(store));
 }
 
 }  // namespace isofeed::internal

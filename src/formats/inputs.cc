@@ -1,7 +1,7 @@
 #include "src/formats/inputs.h"
 
-#include <optional>
-#include <set>
+#include <cstddef>
+#include <cstdint>
 #include <string>
 #include <utility>
 
@@ -9,7 +9,7 @@
 #include "src/base/status.h"
 #include "src/formats/detect.h"
 #include "src/formats/tokens/llmc.h"
-#include "src/formats/tokens/megatron.h"
+#include "src/formats/tokens/megatron_header.h"
 #include "src/store/bytes.h"
 #include "src/store/inflate.h"
 
@@ -17,42 +17,76 @@ namespace isofeed::internal {
 
 namespace {
 
-void ReplaceMegatronBins(std::vector<FoundPath>& paths) {
-  std::set<std::string> indexes;
-  for (const FoundPath& path : paths) {
-    if (path.name.ends_with(".idx")) indexes.insert(path.path);
-  }
-  std::vector<FoundPath> kept;
-  for (FoundPath& path : paths) {
-    std::optional<FoundPath> idx = MegatronIndexOf(path);
-    if (!idx.has_value()) {
-      kept.push_back(std::move(path));
-    } else if (!indexes.contains(idx->path)) {
-      kept.push_back(*std::move(idx));
-    }
-  }
-  paths = std::move(kept);
-}
-
 bool NamedAsCompressed(const std::string& name) {
   return name.ends_with(".gz") || name.ends_with(".gzip") ||
          name.ends_with(".zlib");
 }
 
-uint64_t TotalFileBytes(const std::vector<FilePtr>& files) {
-  uint64_t total = 0;
-  for (const FilePtr& file : files) total += file->size();
-  return total;
+Stamp WithStatus(const Stamp& stamp, const FileStatus& status) {
+  return stamp.With(status.size)
+      .With(status.modified_ns)
+      .With(status.changed_ns)
+      .With(status.inode);
 }
 
 }  // namespace
 
-absl::StatusOr<FilePtr> Decompressed(const FilePtr& file, Header header,
+absl::StatusOr<std::vector<InputFile>> StatusOfInputs(
+    std::vector<FoundPath> paths, bool may_pair) {
+  std::vector<InputFile> inputs(paths.size());
+  ISOFEED_RETURN_IF_ERROR(ParallelFor(inputs.size(), [&](size_t i) {
+    FileVersion& version = inputs[i].version;
+    version = {std::move(paths[i].path), std::move(paths[i].name), {}};
+    ISOFEED_ASSIGN_OR_RETURN(version.status,
+                             StatusOfFile(version.path, version.name));
+    const std::string partner = may_pair ? MegatronPartnerOf(version.path) : "";
+    if (partner.empty()) return absl::OkStatus();
+    const absl::StatusOr<FileStatus> status =
+        FileSystemOf(partner).Stat(partner);
+    if (status.ok() && status->kind == FileStatus::Kind::kFile)
+      inputs[i].partner = *status;
+    return absl::IsNotFound(status.status()) ? absl::OkStatus()
+                                             : status.status();
+  }));
+  return inputs;
+}
+
+absl::StatusOr<FilePtr> OpenInput(const InputFile& input) {
+  const FileVersion& own = input.version;
+  ISOFEED_ASSIGN_OR_RETURN(FilePtr file, File::Open(own));
+  if (!input.partner.has_value()) return file;
+  ISOFEED_ASSIGN_OR_RETURN(
+      FilePtr partner,
+      File::Open({MegatronPartnerOf(own.path), MegatronPartnerOf(own.name),
+                  *input.partner}));
+  if (own.path.ends_with(".bin")) {
+    ISOFEED_ASSIGN_OR_RETURN(const std::string head, partner->Head());
+    if (!head.starts_with(kMegatronMagic)) return file;
+    file.swap(partner);
+  }
+  // The format opens the .bin by itself, and must get the version that was
+  // listed.
+  ISOFEED_RETURN_IF_ERROR(partner->CheckUnchanged());
+  return file;
+}
+
+absl::StatusOr<Stamp> StampOf(const InputFile& input, const File& file) {
+  // Some file systems make up their inode numbers, so a sample of the bytes
+  // helps to tell files of one size and time apart.
+  ISOFEED_ASSIGN_OR_RETURN(const uint64_t fingerprint, file.Fingerprint());
+  Stamp stamp = WithStatus(Stamp().With(fingerprint), file.status());
+  if (file.status().inode == 0) stamp = stamp.With(file.path());
+  if (!input.partner.has_value()) return stamp;
+  return WithStatus(stamp, file.path() == input.version.path
+                               ? *input.partner
+                               : input.version.status);
+}
+
+absl::StatusOr<FilePtr> Decompressed(const FilePtr& file, bool has_header,
                                      OpenContext& context) {
   ISOFEED_ASSIGN_OR_RETURN(const std::string head, file->Head());
   ISOFEED_RETURN_IF_ERROR(CheckNotForeign(head, file->name()));
-  if (header == Header::kMayBeAbsent && !NamedAsCompressed(file->name()))
-    return file;
+  if (!has_header && !NamedAsCompressed(file->name())) return file;
   const std::optional<Wrapper> wrapper = GuessWrapper(head);
   if (!wrapper.has_value()) return file;
   const std::optional<std::string> inner = InflateHead(head, *wrapper);
@@ -66,44 +100,16 @@ absl::StatusOr<FilePtr> Decompressed(const FilePtr& file, Header header,
     return file;
 
   // There is no point in expanding gigabytes that cannot be read.
-  if (header == Header::kExpected &&
-      context.options.format == FileFormat::kAuto && inner.has_value() &&
-      inner->size() >= 4096 && !LooksLikeLlmc(*inner) &&
+  if (has_header && context.options.format == FileFormat::kAuto &&
+      inner.has_value() && inner->size() >= 4096 && !LooksLikeLlmc(*inner) &&
       FormatOfContent(*inner, file->name()) == FileFormat::kAuto) {
     return UnknownFormatError(*inner, file->name());
   }
-  return context.cache.Copy(*file, "inflated", [&](const ByteSink& sink) {
+  return context.store->Copy(*file, "inflated", [&](const ByteSink& sink) {
     return Inflate(*file, {0, file->size(), *wrapper},
-                   context.options.io.max_decompressed_bytes, context.progress,
-                   sink);
+                   context.options.io.max_decompressed_bytes,
+                   context.progress(), sink);
   });
-}
-
-absl::StatusOr<std::vector<FilePtr>> OpenInputs(std::vector<FoundPath> paths,
-                                                Header header,
-                                                OpenContext& context) {
-  const FileFormat format = context.options.format;
-  if (format == FileFormat::kAuto || format == FileFormat::kMegatron)
-    ReplaceMegatronBins(paths);
-  std::vector<FilePtr> files(paths.size());
-  ISOFEED_RETURN_IF_ERROR(ParallelFor(files.size(), [&](size_t i) {
-    ISOFEED_ASSIGN_OR_RETURN(files[i],
-                             File::Open(paths[i].path, paths[i].name));
-    return absl::OkStatus();
-  }));
-  context.progress.Start("decompressing", TotalFileBytes(files));
-  ISOFEED_RETURN_IF_ERROR(ParallelFor(files.size(), [&](size_t i) {
-    ISOFEED_ASSIGN_OR_RETURN(files[i], Decompressed(files[i], header, context));
-    return absl::OkStatus();
-  }));
-  std::erase_if(files, [](const FilePtr& file) { return file->size() == 0; });
-  if (files.empty()) {
-    return Invalid(paths[0].name, ": is empty",
-                   paths.size() > 1 ? ", as are all the other files" : "",
-                   ", so there is no data to read; check `paths`");
-  }
-  context.progress.Start("indexing", TotalFileBytes(files));
-  return files;
 }
 
 }  // namespace isofeed::internal

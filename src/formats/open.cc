@@ -15,9 +15,22 @@ std::optional<DType> OptionalDType(proto::DType dtype) {
   return static_cast<DType>(dtype);
 }
 
-FileIo IoOptionsOf(const proto::FileIo& io) {
-  return {static_cast<FileIo::Access>(io.access()), std::string(io.cache_dir()),
-          io.max_decompressed_bytes()};
+template <typename Spec>
+std::shared_ptr<OpenContext> ContextOf(const Spec& spec, FilesOptions options,
+                                       const Preparation& preparation) {
+  const proto::FileIo& io = spec.io();
+  options.io = {static_cast<FileIo::Access>(io.access()),
+                std::string(io.cache_dir()), io.max_decompressed_bytes(),
+                io.prepared_dir().empty()
+                    ? ""
+                    : JoinPath(spec.root(), io.prepared_dir())};
+  auto context = std::make_shared<OpenContext>(std::move(options), preparation);
+  Spec records = WithoutPlace(spec);
+  records.clear_name();
+  context->options_stamp = Stamp()
+                               .With(Spec::descriptor()->name())
+                               .With(records.SerializeAsString());
+  return context;
 }
 
 template <typename Spec>
@@ -27,13 +40,12 @@ Paths PathsOf(const Spec& spec) {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const RecordSource>> OpenFiles(
-    const proto::Files& spec) {
+absl::StatusOr<RecordSourcePtr> OpenFiles(const proto::Files& spec,
+                                          const Preparation& preparation) {
   FilesOptions options = {.feature = spec.feature(),
                           .format = static_cast<FileFormat>(spec.format()),
                           .raw = spec.raw(),
-                          .header_bytes = spec.header_bytes(),
-                          .io = IoOptionsOf(spec.io())};
+                          .header_bytes = spec.header_bytes()};
   for (const proto::FileFeature& feature : spec.features()) {
     options.features.push_back(
         {.name = feature.name(),
@@ -45,20 +57,19 @@ absl::StatusOr<std::shared_ptr<const RecordSource>> OpenFiles(
                               : std::nullopt,
          .content = static_cast<FileFeature::Content>(feature.content())});
   }
-  ISOFEED_ASSIGN_OR_RETURN(OpenedFiles opened,
-                           OpenFileSource(PathsOf(spec), spec.root(), options));
-  return std::move(opened.source);
+  return OpenFileSource(PathsOf(spec), spec.root(),
+                        ContextOf(spec, options, preparation));
 }
 
-absl::StatusOr<std::shared_ptr<const RecordSource>> OpenTokens(
-    const proto::Tokens& spec) {
+absl::StatusOr<RecordSourcePtr> OpenTokens(const proto::Tokens& spec,
+                                           const Preparation& preparation) {
   return OpenTokenSource(
       PathsOf(spec), spec.root(),
       {.length = spec.length(),
        .stride =
            spec.has_stride() ? std::optional(spec.stride()) : std::nullopt,
-       .dtype = OptionalDType(spec.dtype()),
-       .io = IoOptionsOf(spec.io())});
+       .dtype = OptionalDType(spec.dtype())},
+      ContextOf(spec, {}, preparation));
 }
 
 }  // namespace isofeed::internal

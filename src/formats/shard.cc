@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "src/base/parallel_for.h"
 #include "src/base/status.h"
 
 namespace isofeed::internal {
 
-void ReadHints::Add(const File& file, uint64_t offset, uint64_t size) {
+void ReadHints::Add(const ByteRange& range) {
+  const auto [file, offset, size] = range;
   constexpr uint64_t kGapBytes = 4096;
-  if (&file != file_ || offset < begin_ || offset > end_ + kGapBytes) {
+  if (file != file_ || offset < begin_ || offset > end_ + kGapBytes) {
     Flush();
-    file_ = &file;
+    file_ = file;
     begin_ = end_ = offset;
   }
   end_ = std::max(end_, offset + size);
@@ -33,15 +33,13 @@ std::string FileShard::Locate(uint64_t record) const {
   return absl::StrCat(name_, ": record ", record);
 }
 
-absl::StatusOr<Shards> OpenEach(
-    const std::vector<FilePtr>& files,
-    const std::function<absl::StatusOr<ShardPtr>(const FilePtr&)>& open) {
-  Shards shards(files.size());
-  ISOFEED_RETURN_IF_ERROR(ParallelFor(files.size(), [&](size_t i) {
-    ISOFEED_ASSIGN_OR_RETURN(shards[i], open(files[i]));
-    return absl::OkStatus();
-  }));
-  return shards;
+absl::StatusOr<Stamp> FileShard::HashOfContent() const {
+  Stamp hash;
+  for (const FilePtr& file : files_) {
+    ISOFEED_ASSIGN_OR_RETURN(const Stamp own, file->HashOfContent());
+    hash = hash.With(own);
+  }
+  return hash;
 }
 
 absl::Status AtRecord(const absl::Status& status, const File& file,

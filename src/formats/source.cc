@@ -1,128 +1,91 @@
 #include "src/formats/source.h"
 
 #include <utility>
+#include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "src/base/features.h"
 #include "src/base/log.h"
-#include "src/base/parallel_for.h"
 #include "src/base/status.h"
-#include "src/formats/arrays/fixed_length.h"
-#include "src/formats/arrays/idx.h"
-#include "src/formats/arrays/npy.h"
-#include "src/formats/arrays/npz.h"
 #include "src/formats/check_options.h"
-#include "src/formats/detect.h"
-#include "src/formats/file_source.h"
-#include "src/formats/folders/class_folders.h"
-#include "src/formats/inputs.h"
-#include "src/formats/text/lines.h"
-#include "src/formats/tfrecord/tfrecord.h"
-#include "src/formats/tokens/megatron.h"
+#include "src/formats/file_list.h"
+#include "src/formats/snapshot/snapshot_reader.h"
 #include "src/formats/tokens/tokens.h"
-#include "src/formats/webdataset/webdataset.h"
 
 namespace isofeed::internal {
 
 namespace {
 
-// The format that all the files show.
-absl::StatusOr<FileFormat> CommonFormat(const std::vector<FilePtr>& files) {
-  std::vector<FileFormat> formats(files.size());
-  ISOFEED_RETURN_IF_ERROR(ParallelFor(files.size(), [&](size_t i) {
-    ISOFEED_ASSIGN_OR_RETURN(const std::string head, files[i]->Head());
-    formats[i] = FormatOfContent(head, files[i]->name());
-    return formats[i] == FileFormat::kAuto
-               ? UnknownFormatError(head, files[i]->name())
-               : absl::OkStatus();
-  }));
-  for (size_t i = 1; i < files.size(); ++i) {
-    if (formats[i] == formats[0]) continue;
-    return Invalid(files[i]->name(), " is ", ToString(formats[i]), ", but ",
-                   files[0]->name(), " is ", ToString(formats[0]),
-                   "; the files of a source must have one format, so narrow "
-                   "`paths` with a glob");
+// Megatron's own programs name a pair by the part that its two paths share.
+std::vector<std::string> WithMegatronPrefixes(std::vector<std::string> patterns,
+                                              const std::string& root) {
+  const auto is_missing = [&](const std::string& name) {
+    const std::string path = JoinPath(root, name);
+    return absl::IsNotFound(FileSystemOf(path).Stat(path).status());
+  };
+  for (std::string& pattern : patterns) {
+    if (is_missing(pattern) && !is_missing(pattern + ".idx") &&
+        !is_missing(pattern + ".bin"))
+      pattern += ".idx";
   }
-  return formats[0];
+  return patterns;
 }
 
-absl::StatusOr<ShardPtr> OpenOneFile(FileFormat format, const FilePtr& file,
-                                     OpenContext& context) {
-  if (format == FileFormat::kNpy) return OpenNpy(file, context);
-  if (format == FileFormat::kNpz) return OpenNpz(file, context);
-  if (format == FileFormat::kIdx) return OpenIdx(file, context);
-  if (format == FileFormat::kFixedLength) return OpenFixedLength(file, context);
-  if (format == FileFormat::kLines)
-    return OpenLines(file, BlankLines::kKeep, context);
-  if (format == FileFormat::kJsonl)
-    return OpenLines(file, BlankLines::kSkip, context);
-  ISOFEED_ASSIGN_OR_RETURN(const FilePtr bin, OpenMegatronBin(*file));
-  return OpenMegatronDocuments(file, bin, context);
-}
-
-// Also sets the format in `context.found`.
-absl::StatusOr<Shards> OpenShards(FoundPaths found, Purpose purpose,
-                                  OpenContext& context) {
-  FileFormat& format = context.found.format = context.options.format;
-  if (format == FileFormat::kAuto && LooksLikeClassFolders(found))
-    format = FileFormat::kClassFolders;
-  if (format == FileFormat::kClassFolders) {
-    ISOFEED_RETURN_IF_ERROR(CheckOptionsApply(context.options, format));
-    return OpenClassFolders(std::move(found), context);
+absl::StatusOr<SourceFiles> OpenSourceFiles(
+    const Paths& paths, const std::string& root,
+    const std::shared_ptr<OpenContext>& context) {
+  const Format* format = FindFormat(context->options.format);
+  // A snapshot may hold a million files, which its manifest spares us to list.
+  if (format == nullptr || format->id == FileFormat::kSnapshot) {
+    ISOFEED_ASSIGN_OR_RETURN(
+        const std::vector<FoundPath> snapshots,
+        FindSnapshots(paths.patterns, root, /*required=*/format != nullptr));
+    if (!snapshots.empty()) return OpenSnapshots(snapshots, *context);
   }
-
-  const Header header = format == FileFormat::kFixedLength
-                            ? Header::kMayBeAbsent
-                            : Header::kExpected;
-  ISOFEED_ASSIGN_OR_RETURN(const std::vector<FilePtr> files,
-                           OpenInputs(std::move(found.files), header, context));
-  return OpenShardsOfFiles(files, purpose, context);
+  const bool may_pair =
+      format == nullptr || format->id == FileFormat::kMegatron;
+  ISOFEED_ASSIGN_OR_RETURN(
+      FoundPaths found,
+      FindPaths(may_pair ? WithMegatronPrefixes(paths.patterns, root)
+                         : paths.patterns,
+                root));
+  for (const Format& other : AllFormats()) {
+    if (format == nullptr && other.claims != nullptr && other.claims(found))
+      format = &other;
+  }
+  if (format != nullptr && format->open_folders != nullptr) {
+    context->found.format = format->id;
+    ISOFEED_RETURN_IF_ERROR(CheckOptionsApply(context->options, *format));
+    return format->open_folders(std::move(found), *context);
+  }
+  ISOFEED_ASSIGN_OR_RETURN(std::vector<InputFile> inputs,
+                           StatusOfInputs(std::move(found.files), may_pair));
+  return OpenFileList(std::move(inputs), format, context);
 }
 
 }  // namespace
 
-absl::StatusOr<Shards> OpenShardsOfFiles(const std::vector<FilePtr>& files,
-                                         Purpose purpose,
-                                         OpenContext& context) {
-  FileFormat& format = context.found.format = context.options.format;
-  context.found.files = files.size();
-  if (format == FileFormat::kAuto) {
-    ISOFEED_ASSIGN_OR_RETURN(format, CommonFormat(files));
-  }
-  ISOFEED_RETURN_IF_ERROR(
-      At(CheckOptionsApply(context.options, format), files[0]->name()));
-  if (format == FileFormat::kTfRecord) return OpenTfRecords(files, context);
-  if (format == FileFormat::kWebDataset) return OpenWebDataset(files, context);
-  if (format == FileFormat::kNpz && purpose == Purpose::kInspect &&
-      context.options.features.empty()) {
-    ISOFEED_ASSIGN_OR_RETURN(context.options.features,
-                             ChooseNpzArrays(files[0], context));
-    context.found.options.features = context.options.features;
-  }
-  return OpenEach(files, [&](const FilePtr& file) {
-    return OpenOneFile(format, file, context);
-  });
-}
-
-absl::StatusOr<OpenedFiles> OpenFileSource(const Paths& paths,
-                                           const std::string& root,
-                                           const FilesOptions& options,
-                                           Purpose purpose) {
-  ISOFEED_RETURN_IF_ERROR(CheckFileOptions(options));
-  OpenContext context(options);
-  ISOFEED_ASSIGN_OR_RETURN(FoundPaths found, FindPaths(paths.patterns, root));
-  ISOFEED_ASSIGN_OR_RETURN(Shards shards,
-                           OpenShards(std::move(found), purpose, context));
-  ISOFEED_ASSIGN_OR_RETURN(auto source,
-                           JoinShards(std::move(shards), options.io.access));
-  FileInfo& info = context.found;
+absl::StatusOr<RecordSourcePtr> OpenFileSource(
+    const Paths& paths, const std::string& root,
+    const std::shared_ptr<OpenContext>& context) {
+  ISOFEED_RETURN_IF_ERROR(CheckFileOptions(context->options));
+  SourceFiles files;
+  ISOFEED_RETURN_IF_ERROR(Guarded([&]() -> absl::Status {
+    ISOFEED_ASSIGN_OR_RETURN(files, OpenSourceFiles(paths, root, context));
+    return absl::OkStatus();
+  }));
+  ISOFEED_ASSIGN_OR_RETURN(RecordSourcePtr source,
+                           MakeFileSource(std::move(files), context->store));
+  FileInfo& info = context->found;
   info.options.format = info.format;
   info.records = source->size();
   info.schema = source->schema();
-  return OpenedFiles{std::move(source), std::move(info)};
+  return source;
 }
 
-absl::StatusOr<std::shared_ptr<const RecordSource>> OpenTokenSource(
-    const Paths& paths, const std::string& root, const TokensOptions& options) {
+absl::StatusOr<RecordSourcePtr> OpenTokenSource(
+    const Paths& paths, const std::string& root, const TokensOptions& options,
+    const std::shared_ptr<OpenContext>& context) {
   if (options.length == 0 || options.length > kMaxRecordBytes) {
     return Invalid("`length` is ", options.length,
                    "; give the tokens in a window, from 1 to 2^30");
@@ -133,27 +96,30 @@ absl::StatusOr<std::shared_ptr<const RecordSource>> OpenTokenSource(
     return Invalid("`dtype` is ", ToString(*options.dtype),
                    "; tokens are integers, such as UINT16");
   }
-  OpenContext context({.io = options.io});
-  ISOFEED_RETURN_IF_ERROR(CheckFileOptions(context.options));
-  ISOFEED_ASSIGN_OR_RETURN(FoundPaths found, FindPaths(paths.patterns, root));
+  ISOFEED_RETURN_IF_ERROR(CheckFileOptions(context->options));
   ISOFEED_ASSIGN_OR_RETURN(
-      const std::vector<FilePtr> files,
-      OpenInputs(
-          std::move(found.files),
-          options.dtype.has_value() ? Header::kMayBeAbsent : Header::kExpected,
-          context));
-  ISOFEED_ASSIGN_OR_RETURN(Shards shards,
-                           OpenEach(files, [&](const FilePtr& file) {
-                             return OpenTokenWindows(file, options);
-                           }));
-  ISOFEED_ASSIGN_OR_RETURN(auto source,
-                           JoinShards(std::move(shards), options.io.access));
-  if (source->size() == 0) {
-    LogWarning(absl::StrCat(files[0]->name(),
+      const std::vector<FoundPath> snapshots,
+      FindSnapshots(paths.patterns, root, /*required=*/false));
+  if (!snapshots.empty())
+    return Invalid(snapshots[0].name,
+                   ": is a snapshot; read it with `files`, and cut "
+                   "it into rows with `pack`");
+  ISOFEED_ASSIGN_OR_RETURN(
+      FoundPaths found,
+      FindPaths(WithMegatronPrefixes(paths.patterns, root), root));
+  const std::string first = found.files[0].name;
+  ISOFEED_ASSIGN_OR_RETURN(
+      std::vector<InputFile> inputs,
+      StatusOfInputs(std::move(found.files), /*may_pair=*/true));
+  const Format format = TokenWindowsFormat(options);
+  ISOFEED_ASSIGN_OR_RETURN(SourceFiles files,
+                           OpenFileList(std::move(inputs), &format, context));
+  if (files.parts.empty()) {
+    LogWarning(absl::StrCat(first,
                             ": the source is empty, as none of its files has ",
                             options.length, " tokens"));
   }
-  return source;
+  return MakeFileSource(std::move(files), context->store);
 }
 
 }  // namespace isofeed::internal

@@ -3,34 +3,24 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
-#include "isofeed/pipeline/files.h"
-#include "src/formats/shard.h"
+#include "src/formats/open_context.h"
 #include "src/load/record_source.h"
 
 namespace isofeed::internal {
 
-struct OpenedFiles {
-  std::shared_ptr<const RecordSource> source;
-  FileInfo info;
-};
+// Opens the source that `context->options` describes, and fills in
+// `context->found`. Relative paths start at `root`, or else at the current
+// folder.
+absl::StatusOr<RecordSourcePtr> OpenFileSource(
+    const Paths& paths, const std::string& root,
+    const std::shared_ptr<OpenContext>& context);
 
-enum class Purpose { kRead, kInspect };
-
-absl::StatusOr<OpenedFiles> OpenFileSource(const Paths& paths,
-                                           const std::string& root,
-                                           const FilesOptions& options,
-                                           Purpose purpose = Purpose::kRead);
-
-// The step of OpenFileSource that parses: it takes uncompressed files with at
-// least a byte each, and sets the format in `context.found`.
-absl::StatusOr<Shards> OpenShardsOfFiles(const std::vector<FilePtr>& files,
-                                         Purpose purpose, OpenContext& context);
-
-absl::StatusOr<std::shared_ptr<const RecordSource>> OpenTokenSource(
-    const Paths& paths, const std::string& root, const TokensOptions& options);
+// Of the context's options, only `io` is used.
+absl::StatusOr<RecordSourcePtr> OpenTokenSource(
+    const Paths& paths, const std::string& root, const TokensOptions& options,
+    const std::shared_ptr<OpenContext>& context);
 
 }  // namespace isofeed::internal
 

@@ -24,18 +24,17 @@ void GatherRows(const std::byte* data, size_t row_bytes,
                 row_bytes);
 }
 
-class ArraySource final : public RecordSource {
+class ArraySource final : public OnePartSource {
  public:
   ArraySource(Schema schema, std::vector<Array> arrays, uint64_t size)
-      : schema_(std::move(schema)), arrays_(std::move(arrays)), size_(size) {}
-
-  const Schema& schema() const override { return schema_; }
-  uint64_t size() const override { return size_; }
+      : OnePartSource(std::move(schema), {.name = "", .records = size}),
+        arrays_(std::move(arrays)) {}
 
   void Read(absl::Span<const uint64_t> records, RowSink& sink) const override {
     for (size_t feature = 0; feature < arrays_.size(); ++feature) {
+      if (!sink.wants(feature)) continue;
       const auto* data = static_cast<const std::byte*>(arrays_[feature].data);
-      const size_t row_bytes = UnitBytes(schema_[feature]);
+      const size_t row_bytes = UnitBytes(schema()[feature]);
       for (size_t row = 0; row < records.size(); ++row)
         sink.Borrow(row, feature, data + records[row] * row_bytes, row_bytes);
     }
@@ -43,11 +42,11 @@ class ArraySource final : public RecordSource {
 
   bool ReadDense(absl::Span<const Piece> rows,
                  absl::Span<std::byte* const> columns) const override {
-    for (const Feature& feature : schema_) {
+    for (const Feature& feature : schema()) {
       if (UnitBytes(feature) > kMostDenseBytes) return false;
     }
     for (size_t feature = 0; feature < arrays_.size(); ++feature) {
-      const size_t row_bytes = UnitBytes(schema_[feature]);
+      const size_t row_bytes = UnitBytes(schema()[feature]);
       const auto gather = row_bytes == 8   ? GatherRows<8>
                           : row_bytes == 4 ? GatherRows<4>
                                            : GatherRows<0>;
@@ -57,7 +56,7 @@ class ArraySource final : public RecordSource {
     return true;
   }
 
-  absl::StatusOr<std::vector<SourcePart>> Parts() const override {
+  absl::StatusOr<uint64_t> Fingerprint(size_t /*part*/) const override {
     constexpr size_t kSamples = 16;
     constexpr size_t kSampleBytes = 1024;
     uint64_t fingerprint = 0;
@@ -71,7 +70,15 @@ class ArraySource final : public RecordSource {
             Mix64(fingerprint + HashName(bytes.substr(last_start * i / kSamples,
                                                       kSampleBytes)));
     }
-    return std::vector<SourcePart>{{"", size_, fingerprint}};
+    return fingerprint;
+  }
+
+  absl::StatusOr<Stamp> HashOfContent(size_t /*part*/) const override {
+    Stamp hash;
+    for (const Array& array : arrays_)
+      hash = hash.With(std::string_view{static_cast<const char*>(array.data),
+                                        array.size_bytes});
+    return hash;
   }
 
   std::optional<std::vector<MemoryRegion>> Memory(
@@ -81,9 +88,7 @@ class ArraySource final : public RecordSource {
   }
 
  private:
-  Schema schema_;
   std::vector<Array> arrays_;
-  uint64_t size_;
 };
 
 }  // namespace

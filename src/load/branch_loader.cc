@@ -20,6 +20,11 @@ class BranchLoader final : public Loader {
 
   void Load(LoadContext& context, absl::Span<const RowRef> rows,
             Columns columns) const override {
+    if (rows.empty()) {
+      for (const LoaderBranch& branch : branches_)
+        branch.loader->Load(context, rows, columns);
+      return;
+    }
     Arena& arena = context.arena();
     const auto keys = arena.Array<uint32_t>(rows.size());
     for (size_t i = 0; i < rows.size(); ++i)
@@ -30,19 +35,21 @@ class BranchLoader final : public Loader {
 
     const auto own_rows = arena.Array<RowRef>(rows.size());
     const auto own_columns = arena.Array<Cell*>(columns.size());
-    for (Cell*& column : own_columns)
-      column = arena.Array<Cell>(rows.size()).data();
+    for (size_t f = 0; f < columns.size(); ++f)
+      own_columns[f] = columns[f] == nullptr
+                           ? nullptr
+                           : arena.Array<Cell>(rows.size()).data();
     for (const auto& [key, members] : groups) {
       for (size_t i = 0; i < members.size(); ++i)
         own_rows[i] = rows[members[i]];
       for (size_t f = 0; f < columns.size(); ++f) {
-        for (size_t i = 0; i < members.size(); ++i)
+        for (size_t i = 0; columns[f] != nullptr && i < members.size(); ++i)
           own_columns[f][i] = columns[f][members[i]];
       }
       branches_[key].loader->Load(context, own_rows.first(members.size()),
                                   own_columns);
       for (size_t f = 0; f < columns.size(); ++f) {
-        for (size_t i = 0; i < members.size(); ++i)
+        for (size_t i = 0; columns[f] != nullptr && i < members.size(); ++i)
           columns[f][members[i]] = own_columns[f][i];
       }
     }

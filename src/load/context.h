@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -24,7 +26,8 @@ struct Cell {
   size_t size;
 };
 
-// For each feature, an array with one cell for each row.
+// For each feature, an array with one cell for each row. It is null if nothing
+// needs the feature, which is then neither read nor computed.
 using Columns = absl::Span<Cell* const>;
 
 // A row to load.
@@ -35,6 +38,44 @@ struct RowRef {
   uint32_t id;
 };
 
+class BlockCache;
+class RecordSource;
+
+// Tells of records that must not be loaded. Thread-safe.
+class RecordScreen {
+ public:
+  // For the pieces of one document or row: OK to load it, a Damaged error if it
+  // is known to be bad, LeftOutOnPurpose(), or any other error to end the run.
+  virtual absl::Status Check(absl::Span<const Piece> pieces) const = 0;
+
+ protected:
+  ~RecordScreen() = default;
+};
+
+// Fails a row or a document that has no fault, such as one that the user has
+// masked. It is never reported.
+const absl::Status& LeftOutOnPurpose();
+
+// What all the threads that load for one run share. Each may be left out.
+struct LoadSetting {
+  // Keeps a document that was costly to load for the other rows that hold parts
+  // of it.
+  BlockCache* documents = nullptr;
+  const RecordScreen* screen = nullptr;
+  // Whether the pipeline has a mask_bad_records stage.
+  bool masks_bad_records = false;
+  // If set, each source that a load reaches adds here the features that it was
+  // asked for. A load of no rows reaches them all.
+  std::map<const RecordSource*, std::vector<bool>>* needs = nullptr;
+};
+
+// A bad document in a packed row whose other documents were loaded.
+struct DocumentError {
+  uint32_t row_id;
+  Piece document;
+  absl::Status status;
+};
+
 // The scratch memory and errors of one thread that loads one chunk of rows.
 class LoadContext {
  public:
@@ -43,6 +84,21 @@ class LoadContext {
              size_t rows);
 
   Arena& arena() { return arena_; }
+  // Keeps an object for as long as the arena's memory.
+  void Keep(std::shared_ptr<const void> owner) {
+    kept_.push_back(std::move(owner));
+  }
+
+  // It stays as it is from chunk to chunk.
+  LoadSetting& setting() { return setting_; }
+  const LoadSetting& setting() const { return setting_; }
+
+  // While this is set, only the sizes of the wanted cells are needed. A stage
+  // that keeps lengths then need not run, and leaves its cells without data.
+  bool lengths_only() const { return lengths_only_; }
+  bool set_lengths_only(bool value) {
+    return std::exchange(lengths_only_, value);
+  }
 
   // Unwritten cells that offer no place.
   Cell* NewColumn(size_t rows);
@@ -59,6 +115,17 @@ class LoadContext {
   void NoteRandom() { used_random_ = true; }
   bool used_random() const { return used_random_; }
   bool ForgetRandom() { return std::exchange(used_random_, false); }
+
+  // Makes ids for rows of a loader's own, such as the documents of packed rows,
+  // and returns the first.
+  uint32_t AddRows(size_t count);
+  // Clears the errors of the rows from `first_id` on, and returns them.
+  std::vector<std::pair<uint32_t, absl::Status>> TakeErrorsFrom(
+      uint32_t first_id);
+  std::vector<DocumentError>& document_errors() { return document_errors_; }
+
+  // The error of a row that has failed.
+  const absl::Status& ErrorOf(uint32_t id) const;
 
   // A row keeps its first error. Later stages must skip its cells.
   void Fail(uint32_t id, absl::Status status);
@@ -79,6 +146,10 @@ class LoadContext {
   absl::Span<const uint64_t> leaf_ids_;
   absl::Span<const uint32_t> padded_lengths_;
   bool used_random_ = false;
+  bool lengths_only_ = false;
+  LoadSetting setting_;
+  std::vector<std::shared_ptr<const void>> kept_;
+  std::vector<DocumentError> document_errors_;
   std::vector<uint8_t> failed_;
   std::vector<std::pair<uint32_t, absl::Status>> errors_;
 };

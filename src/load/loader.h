@@ -1,6 +1,7 @@
 #ifndef ISOFEED_SRC_LOAD_LOADER_H_
 #define ISOFEED_SRC_LOAD_LOADER_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -22,7 +23,8 @@ class Loader {
 
   const Schema& schema() const { return schema_; }
 
-  // Fills the cells of each row, or fails the row in `context`.
+  // Fills the wanted cells of each row, or fails the row in `context`. With no
+  // rows, it must still call each input that it would otherwise.
   virtual void Load(LoadContext& context, absl::Span<const RowRef> rows,
                     Columns columns) const = 0;
 
@@ -54,6 +56,11 @@ class Loader {
  private:
   Schema schema_;
 };
+
+inline bool AnyWanted(Columns columns) {
+  return std::any_of(columns.begin(), columns.end(),
+                     [](const Cell* column) { return column != nullptr; });
+}
 
 using LoaderPtr = std::shared_ptr<const Loader>;
 

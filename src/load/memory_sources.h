@@ -13,7 +13,22 @@
 
 namespace isofeed::internal {
 
-using RecordSourcePtr = std::shared_ptr<const RecordSource>;
+// For a source that is all one part.
+class OnePartSource : public RecordSource, public SourceIdentity {
+ public:
+  const Schema& schema() const final { return schema_; }
+  uint64_t size() const final { return parts_[0].records; }
+  const SourceIdentity& identity() const final { return *this; }
+  const std::vector<SourcePart>& parts() const final { return parts_; }
+
+ protected:
+  OnePartSource(Schema schema, SourcePart part)
+      : schema_(std::move(schema)), parts_{std::move(part)} {}
+
+ private:
+  Schema schema_;
+  std::vector<SourcePart> parts_;
+};
 
 RecordSourcePtr MakeRangeSource(int64_t start, uint64_t count);
 

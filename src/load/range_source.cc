@@ -6,12 +6,13 @@ namespace isofeed::internal {
 
 namespace {
 
-class RangeSource final : public RecordSource {
+class RangeSource final : public OnePartSource {
  public:
-  RangeSource(int64_t start, uint64_t count) : start_(start), count_(count) {}
-
-  const Schema& schema() const override { return schema_; }
-  uint64_t size() const override { return count_; }
+  RangeSource(int64_t start, uint64_t count)
+      : OnePartSource(
+            {{.name = "value", .dtype = DType::kInt64}},
+            {.name = "", .records = count, .stamp = Stamp().With(start)}),
+        start_(start) {}
 
   void Read(absl::Span<const uint64_t> records, RowSink& sink) const override {
     RowSink local = sink;  // Stores through bytes cannot alias a local.
@@ -30,16 +31,15 @@ class RangeSource final : public RecordSource {
     return true;
   }
 
-  absl::StatusOr<std::vector<SourcePart>> Parts() const override {
-    return std::vector<SourcePart>{{.name = "", .records = count_}};
+  absl::StatusOr<uint64_t> Fingerprint(size_t /*part*/) const override {
+    return 0;
+  }
+  std::optional<uint64_t> VersionForFilterCache() const override {
+    return start_;
   }
 
-  std::optional<uint64_t> Stamp() const override { return start_; }
-
  private:
-  const Schema schema_ = {{.name = "value", .dtype = DType::kInt64}};
   uint64_t start_;
-  uint64_t count_;
 };
 
 }  // namespace

@@ -61,6 +61,16 @@ absl::Span<std::byte> RowWriter::Bytes(size_t feature, DType dtype,
 
 namespace internal {
 
+void RowSink::WantAll() {
+  if (std::find(columns_.begin(), columns_.end(), nullptr) == columns_.end())
+    return;
+  const auto all = arena().Array<Cell*>(columns_.size());
+  for (size_t feature = 0; feature < all.size(); ++feature)
+    all[feature] =
+        wants(feature) ? columns_[feature] : context_.NewColumn(rows_.size());
+  columns_ = all;
+}
+
 absl::Status RowSink::CheckWritten(size_t row) const {
   for (size_t feature = 0; feature < schema_.size(); ++feature) {
     if (columns_[feature][row].size == Cell::kUnwritten) {

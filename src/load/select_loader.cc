@@ -20,9 +20,6 @@ class SelectLoader final : public Loader {
     std::fill(loaded.begin(), loaded.end(), nullptr);
     for (size_t i = 0; i < features_.size(); ++i)
       loaded[features_[i]] = columns[i];
-    for (Cell*& column : loaded) {
-      if (column == nullptr) column = context.NewColumn(rows.size());
-    }
     input_->Load(context, rows, loaded);
   }
 

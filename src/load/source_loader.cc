@@ -13,6 +13,14 @@ class SourceLoader final : public Loader {
 
   void Load(LoadContext& context, absl::Span<const RowRef> rows,
             Columns columns) const override {
+    if (!AnyWanted(columns)) return;
+    if (auto* needs = context.setting().needs) {
+      FeatureSet& features = (*needs)[source_.get()];
+      features.resize(columns.size());
+      for (size_t f = 0; f < columns.size(); ++f)
+        features[f] = features[f] || columns[f] != nullptr;
+    }
+    if (rows.empty()) return;
     const auto records = context.arena().Array<uint64_t>(rows.size());
     for (size_t i = 0; i < rows.size(); ++i)
       records[i] = rows[i].pieces->record;

@@ -30,22 +30,34 @@ class TransformLoader final : public Loader {
     const auto out = arena.Array<Cell*>(places_.size());
     for (size_t i = 0; i < places_.size(); ++i) {
       out[i] = columns[places_[i]];
-      if (places_[i] < loaded.size())
-        loaded[places_[i]] = context.NewColumn(rows.size());
+      if (places_[i] < loaded.size()) loaded[places_[i]] = nullptr;
     }
+    if (!AnyWanted(out)) return input_->Load(context, rows, loaded);
+    if (context.lengths_only() && LoadLengths(context, rows, loaded, out))
+      return;
+
+    for (const size_t input : inputs_) {
+      if (loaded[input] == nullptr)
+        loaded[input] = context.NewColumn(rows.size());
+    }
+    const bool lengths_only = context.set_lengths_only(false);
     input_->Load(context, rows, loaded);
+    context.set_lengths_only(lengths_only);
+    if (rows.empty()) return;
 
     const auto in = arena.Array<Cell*>(inputs_.size());
     for (size_t i = 0; i < inputs_.size(); ++i) in[i] = loaded[inputs_[i]];
     RowSink sink(context, outputs_, rows, out);
+    sink.WantAll();
     transform_->Apply(context, rows, in, sink);
   }
 
   std::optional<Origin> OriginOf(size_t feature, uint32_t leaf) const override {
     const auto place = std::find(places_.begin(), places_.end(), feature);
     if (place == places_.end()) return input_->OriginOf(feature, leaf);
-    if (!transform_->keeps_lengths()) return std::nullopt;
-    return input_->OriginOf(inputs_[place - places_.begin()], leaf);
+    const auto source = transform_->LengthSource(place - places_.begin());
+    if (!source.has_value()) return std::nullopt;
+    return input_->OriginOf(inputs_[*source], leaf);
   }
 
   bool BorrowsAll(size_t feature) const override {
@@ -54,6 +66,32 @@ class TransformLoader final : public Loader {
   }
 
  private:
+  // Sizes the wanted outputs by their inputs, without running the transform. It
+  // returns false, and does nothing, unless each of them keeps a length.
+  bool LoadLengths(LoadContext& context, absl::Span<const RowRef> rows,
+                   absl::Span<Cell*> loaded, Columns out) const {
+    for (size_t i = 0; i < out.size(); ++i) {
+      if (out[i] != nullptr &&
+          !(outputs_[i].is_variable() && transform_->LengthSource(i)))
+        return false;
+    }
+    for (size_t i = 0; i < out.size(); ++i) {
+      if (out[i] == nullptr) continue;
+      Cell*& column = loaded[inputs_[*transform_->LengthSource(i)]];
+      if (column == nullptr) column = context.NewColumn(rows.size());
+    }
+    input_->Load(context, rows, loaded);
+    for (size_t i = 0; i < out.size(); ++i) {
+      if (out[i] == nullptr) continue;
+      const size_t input = inputs_[*transform_->LengthSource(i)];
+      const size_t unit = UnitBytes(input_->schema()[input]);
+      for (size_t row = 0; row < rows.size(); ++row)
+        out[i][row] = {nullptr,
+                       loaded[input][row].size / unit * UnitBytes(outputs_[i])};
+    }
+    return true;
+  }
+
   LoaderPtr input_;
   std::vector<size_t> inputs_;
   Schema outputs_;

@@ -21,13 +21,16 @@ class Transform {
   virtual void Apply(LoadContext& context, absl::Span<const RowRef> rows,
                      Columns in, RowSink& out) const = 0;
 
-  // Whether each output has the first extent of the input with the same index.
-  virtual bool keeps_lengths() const { return false; }
+  // The input whose first extent an output always has, if there is one.
+  virtual std::optional<size_t> LengthSource(size_t /*output*/) const {
+    return std::nullopt;
+  }
 };
 
 // Applies `transform` to the features of `input` that `inputs` lists. An output
 // replaces the feature of the same name, or else is added at the end. All other
-// features pass through without a copy.
+// features pass through without a copy. It runs only if an output is wanted,
+// and then must write them all.
 absl::StatusOr<LoaderPtr> MakeTransformLoader(
     LoaderPtr input, std::vector<size_t> inputs, Schema outputs,
     std::unique_ptr<const Transform> transform);

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "src/base/features.h"
+#include "src/base/identified.h"
 #include "src/base/status.h"
 #include "src/load/memory_sources.h"
 #include "src/rng/hash.h"
@@ -9,17 +10,15 @@ namespace isofeed::internal {
 
 namespace {
 
-class UserSource final : public RecordSource {
+class UserSource final : public OnePartSource, public KnownLengths {
  public:
   explicit UserSource(std::shared_ptr<const Source> source)
-      : source_(std::move(source)),
-        schema_(source_->schema()),
-        size_(source_->size()) {}
-
-  const Schema& schema() const override { return schema_; }
-  uint64_t size() const override { return size_; }
+      : OnePartSource(source->schema(),
+                      {.name = "", .records = source->size()}),
+        source_(std::move(source)) {}
 
   void Read(absl::Span<const uint64_t> records, RowSink& sink) const override {
+    sink.WantAll();  // The user's code writes every feature.
     const auto writers = sink.arena().Array<RowWriter>(records.size());
     for (size_t row = 0; row < records.size(); ++row)
       std::construct_at(&writers[row], sink.Writer(row));
@@ -38,29 +37,39 @@ class UserSource final : public RecordSource {
     }
   }
 
-  absl::StatusOr<std::vector<SourcePart>> Parts() const override {
-    return std::vector<SourcePart>{{"", size_, HashName(source_->version())}};
+  absl::StatusOr<uint64_t> Fingerprint(size_t /*part*/) const override {
+    return HashName(source_->version());
   }
 
-  std::optional<uint64_t> Stamp() const override {
+  std::optional<uint64_t> VersionForFilterCache() const override {
     const std::string version = source_->version();
     return version.empty() ? std::nullopt : std::optional(HashName(version));
   }
 
-  std::optional<std::vector<uint32_t>> Lengths(size_t feature) const override {
-    std::vector<uint32_t> lengths;
-    for (uint64_t record = 0; record < size_; ++record) {
-      const std::optional<uint64_t> length = source_->Length(feature, record);
-      if (!length || *length > kMaxCellBytes) return std::nullopt;
-      lengths.push_back(*length);
+  std::shared_ptr<const void> owner() const override {
+    const auto* identified =
+        dynamic_cast<const IdentifiedSource*>(source_.get());
+    return identified != nullptr ? identified->identity : nullptr;
+  }
+
+  bool may_change_unnoticed() const override {
+    return source_->version().empty();
+  }
+
+  const KnownLengths* lengths() const override { return this; }
+
+  bool CopyLengths(size_t feature, uint64_t first,
+                   absl::Span<uint32_t> out) const override {
+    for (uint32_t& value : out) {
+      const std::optional<uint64_t> length = source_->Length(feature, first++);
+      if (!length || *length > kMaxCellBytes) return false;
+      value = *length;
     }
-    return lengths;
+    return true;
   }
 
  private:
   std::shared_ptr<const Source> source_;
-  Schema schema_;
-  uint64_t size_;
 };
 
 }  // namespace

@@ -29,9 +29,12 @@ class BatchPlanner final : public Planner {
   absl::StatusOr<uint64_t> CountSteps(Workspace& workspace, uint64_t epoch,
                                       uint64_t limit) const override {
     if (root_.endless()) return limit;
-    const uint64_t rows = root_.Count(
-        workspace, {seed_, epoch}, SaturatingMultiply(limit, rows_per_step_));
-    ISOFEED_RETURN_IF_ERROR(workspace.error);
+    uint64_t rows = 0;
+    ISOFEED_RETURN_IF_ERROR(Guarded([&] {
+      rows = root_.Count(workspace, {seed_, epoch},
+                         SaturatingMultiply(limit, rows_per_step_));
+      return workspace.error;
+    }));
     return StepsFor(rows);
   }
 
@@ -45,9 +48,11 @@ class BatchPlanner final : public Planner {
     plan.position = plan.step * order_.batch_size;
     plan.rows.Clear();
     plan.padded_lengths.clear();
-    order_.buckets ? PlanBucket(workspace, replica, plan)
-                   : PlanBatch(workspace, replica, plan);
-    ISOFEED_RETURN_IF_ERROR(workspace.error);
+    ISOFEED_RETURN_IF_ERROR(Guarded([&] {
+      order_.buckets ? PlanBucket(workspace, replica, plan)
+                     : PlanBatch(workspace, replica, plan);
+      return workspace.error;
+    }));
     if (!order_.leaf_uses.empty()) {
       for (Piece& piece : plan.rows.mutable_pieces()) {
         const BatchedOrder::LeafUse leaf = order_.leaf_uses[piece.leaf];

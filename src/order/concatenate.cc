@@ -41,6 +41,8 @@ class ConcatenateNode final : public Node {
         });
   }
 
+  bool is_concatenation() const override { return true; }
+
   bool Invert(Workspace& workspace, const Visit& visit, Target target,
               uint64_t limit, std::vector<uint64_t>& out) const override {
     uint64_t start = 0;

@@ -13,27 +13,14 @@ constexpr uint64_t kFilterBlock = 1024;
 
 class IndexedFilterNode final : public Node {
  public:
-  IndexedFilterNode(NodePtr source, const RecordTable& verdicts)
-      : Node(std::move(source)) {
-    Number();
-    Workspace workspace;
-    const uint64_t size = input().Count(workspace, {}, kEndless);
-    for (uint64_t begin = 0; begin < size; begin += kFilterBlock) {
-      workspace.rows.Clear();
-      ResolveRange(input(), workspace, {}, begin,
-                   std::min(size, begin + kFilterBlock), workspace.positions,
-                   workspace.rows);
-      for (size_t i = 0; i < workspace.rows.size(); ++i) {
-        if (verdicts[workspace.rows[i][0]] != 0) kept_.push_back(begin + i);
-      }
-    }
-    kept_.shrink_to_fit();
-    traits_.size = kept_.size();
+  IndexedFilterNode(NodePtr source, std::shared_ptr<const KeptPositions> kept)
+      : Node(std::move(source)), kept_(std::move(kept)) {
+    traits_.size = kept_->count();
   }
 
   void Resolve(Workspace& workspace, const Visit& visit,
                absl::Span<uint64_t> positions, Rows& out) const override {
-    for (uint64_t& position : positions) position = kept_[position];
+    kept_->Select(positions);
     input().Resolve(workspace, visit, positions, out);
   }
 
@@ -43,18 +30,14 @@ class IndexedFilterNode final : public Node {
     if (!input().Invert(workspace, visit, target, kEndless, found))
       return false;
     for (const uint64_t position : found) {
-      const uint64_t index =
-          std::lower_bound(kept_.begin(), kept_.end(), position) -
-          kept_.begin();
-      if (index < std::min<uint64_t>(limit, kept_.size()) &&
-          kept_[index] == position)
-        out.push_back(index);
+      const std::optional<uint64_t> rank = kept_->RankOf(position);
+      if (rank.has_value() && *rank < limit) out.push_back(*rank);
     }
     return true;
   }
 
  private:
-  std::vector<uint64_t> kept_;
+  std::shared_ptr<const KeptPositions> kept_;
 };
 
 class ScannedFilterNode final : public ScanNode {
@@ -91,9 +74,12 @@ class ScannedFilterNode final : public ScanNode {
 
 }  // namespace
 
-NodePtr MakeFilter(NodePtr input, TablePtr verdicts, uint64_t stage_id) {
-  if (input->traits().stable)
-    return std::make_unique<IndexedFilterNode>(std::move(input), *verdicts);
+NodePtr MakeIndexedFilter(NodePtr input,
+                          std::shared_ptr<const KeptPositions> kept) {
+  return std::make_unique<IndexedFilterNode>(std::move(input), std::move(kept));
+}
+
+NodePtr MakeScannedFilter(NodePtr input, TablePtr verdicts, uint64_t stage_id) {
   return std::make_unique<ScannedFilterNode>(std::move(input),
                                              std::move(verdicts), stage_id);
 }

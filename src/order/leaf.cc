@@ -9,7 +9,13 @@ namespace {
 
 class LeafNode final : public Node {
  public:
-  LeafNode(uint32_t leaf, uint64_t size) : leaf_(leaf) { traits_.size = size; }
+  LeafNode(uint32_t leaf, uint64_t size) : leaf_(leaf) {
+    traits_.size = size;
+    traits_.first_leaf = leaf;
+    traits_.end_leaf = leaf + 1;
+  }
+
+  bool is_leaf() const override { return true; }
 
   void Resolve(Workspace& /*workspace*/, const Visit& visit,
                absl::Span<uint64_t> positions, Rows& out) const override {

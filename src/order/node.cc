@@ -26,7 +26,11 @@ absl::Span<const uint64_t> FindCursor(absl::Span<const uint64_t> cursors,
 }
 
 Node::Node(std::vector<NodePtr> inputs) : inputs_(std::move(inputs)) {
-  if (!inputs_.empty()) traits_.arity = input().traits().arity;
+  if (!inputs_.empty()) {
+    traits_.arity = input().traits().arity;
+    traits_.first_leaf = input().traits().first_leaf;
+    traits_.end_leaf = inputs_.back()->traits().end_leaf;
+  }
   for (const NodePtr& node : inputs_) {
     const Traits& traits = node->traits();
     traits_.scanned |= traits.scanned;

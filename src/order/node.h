@@ -75,6 +75,9 @@ struct Traits {
   size_t arity = 1;
   // Rows hold whole records, and a row's first record determines the rest.
   bool keyed_by_record = true;
+  // Its rows hold records of the leaves from `first_leaf` to below `end_leaf`.
+  uint32_t first_leaf = 0;
+  uint32_t end_leaf = 0;
 };
 
 // A record to look for.
@@ -119,9 +122,11 @@ class Node {
                                            const Visit& visit,
                                            uint64_t count) const;
 
-  // Those of a scanned filter.
+  // Which records pass, if this node is a scanned filter. Otherwise null.
   virtual const RecordTable* verdicts() const { return nullptr; }
 
+  virtual bool is_leaf() const { return false; }
+  virtual bool is_concatenation() const { return false; }
   virtual bool is_mixture() const { return false; }
   // Whether a mixture's first `count` rows depend only on the phases that start
   // among them. They do not if its inputs ran out, which starts the next early.

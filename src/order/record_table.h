@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "src/order/record_values.h"
 #include "src/order/rows.h"
 
 namespace isofeed::internal {
@@ -15,12 +16,14 @@ namespace isofeed::internal {
 class RecordTable {
  public:
   struct Leaf {
-    explicit Leaf(std::shared_ptr<const std::vector<uint32_t>> values)
-        : values(std::move(values)) {}
+    explicit Leaf(ValuesPtr own)
+        : values(std::move(own)), plain(values->plain()) {}
     explicit Leaf(uint32_t constant) : constant(constant) {}
 
     // Null if every record has the value `constant`.
-    std::shared_ptr<const std::vector<uint32_t>> values;
+    ValuesPtr values;
+    // Its array, if it has one, to spare a step in each look-up.
+    const uint32_t* plain = nullptr;
     uint32_t constant = 0;
   };
   using Leaves = std::vector<Leaf>;
@@ -28,15 +31,12 @@ class RecordTable {
   RecordTable(uint32_t first_leaf, Leaves leaves)
       : first_leaf_(first_leaf), leaves_(std::move(leaves)) {
     for (const Leaf& leaf : leaves_) {
-      uint64_t sum = 0;
       max_ = std::max(max_, leaf.constant);
       mean_ = std::max(mean_, leaf.constant);
-      if (leaf.values == nullptr || leaf.values->empty()) continue;
-      for (const uint32_t value : *leaf.values) {
-        max_ = std::max(max_, value);
-        sum += value;
-      }
-      mean_ = std::max<uint32_t>(mean_, sum / leaf.values->size());
+      if (leaf.values == nullptr || leaf.values->size() == 0) continue;
+      max_ = std::max(max_, leaf.values->max());
+      mean_ =
+          std::max<uint32_t>(mean_, leaf.values->sum() / leaf.values->size());
     }
   }
 
@@ -45,8 +45,10 @@ class RecordTable {
 
   uint32_t operator[](const Piece& piece) const {
     const Leaf& leaf = leaves_[piece.leaf - first_leaf_];
-    return leaf.values == nullptr ? leaf.constant
-                                  : (*leaf.values)[piece.record];
+    if (leaf.plain != nullptr) return leaf.plain[piece.record];
+    uint32_t value = leaf.constant;
+    if (leaf.values != nullptr) leaf.values->Copy(piece.record, {&value, 1});
+    return value;
   }
 
   // The value of each row. The look-ups miss the cache, and overlap only in a
@@ -59,11 +61,24 @@ class RecordTable {
     }
     // The shorter the loop, the more misses are in flight at once.
     uint32_t* next = out.data();
-    if (leaves_.size() == 1 && leaves_[0].values != nullptr) {
-      const uint32_t* values = leaves_[0].values->data();
-      for (const Piece& piece : rows.pieces()) *next++ = values[piece.record];
-    } else {
-      for (const Piece& piece : rows.pieces()) *next++ = (*this)[piece];
+    const auto pieces = rows.pieces();
+    if (leaves_.size() == 1 && leaves_[0].plain != nullptr) {
+      const uint32_t* values = leaves_[0].plain;
+      for (const Piece& piece : pieces) *next++ = values[piece.record];
+      return;
+    }
+    for (size_t i = 0, run = 1; i < pieces.size(); i += run, run = 1) {
+      const Leaf& leaf = leaves_[pieces[i].leaf - first_leaf_];
+      if (leaf.plain != nullptr || leaf.values == nullptr) {
+        next[i] = (*this)[pieces[i]];
+        continue;
+      }
+      // Stored values of consecutive records come in one read.
+      while (i + run < pieces.size() &&
+             pieces[i + run].leaf == pieces[i].leaf &&
+             pieces[i + run].record == pieces[i].record + run)
+        ++run;
+      leaf.values->Copy(pieces[i].record, {next + i, run});
     }
   }
 

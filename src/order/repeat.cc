@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "src/base/interrupt.h"
 #include "src/base/status.h"
 #include "src/order/indexed.h"
 #include "src/order/router.h"
@@ -154,9 +155,11 @@ class VaryingRepeatNode final : public Node {
       if (size == 0 && count_ == kEndless) {
         workspace.error.Update(Refused(
             "repeat: pass ", place.index,
-            " of an endless repeat has no rows; loosen the filter before it"));
+            " of an endless repeat has no rows; give the repeat a count, or "
+            "make the stages before it give a row in every pass"));
       }
       place.start += size;
+      if (place.index % 1024 == 1023) workspace.error.Update(CheckInterrupt());
     }
     return place;
   }

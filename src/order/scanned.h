@@ -16,8 +16,11 @@ namespace isofeed::internal {
 
 using TablePtr = std::shared_ptr<const RecordTable>;
 
-// Keeps the rows whose value is not 0. A stable input stays indexed.
-NodePtr MakeFilter(NodePtr input, TablePtr verdicts, uint64_t stage_id);
+// Keeps the rows whose value is not 0.
+NodePtr MakeScannedFilter(NodePtr input, TablePtr verdicts, uint64_t stage_id);
+// The same for a stable input, whose kept rows can then come in any order.
+NodePtr MakeIndexedFilter(NodePtr input,
+                          std::shared_ptr<const KeptPositions> kept);
 
 // A row of length n becomes n rows, whose first pieces have a length of 1.
 NodePtr MakeUnbatch(NodePtr input, TablePtr lengths, uint64_t stage_id);
@@ -35,6 +38,13 @@ struct PackRule {
 };
 NodePtr MakeSplitPack(NodePtr input, const PackRule& rule);
 NodePtr MakeBestFitPack(NodePtr input, const PackRule& rule);
+
+// These give the rows of MakeSplitPack and MakeUnbatch in any order, and keep
+// nothing for each. They require a stable input, and the totals of its lengths.
+NodePtr MakeIndexedPack(NodePtr input, const PackRule& rule,
+                        std::shared_ptr<const RunningTotals> totals);
+NodePtr MakeIndexedUnbatch(NodePtr input, TablePtr lengths,
+                           std::shared_ptr<const RunningTotals> totals);
 
 // Each row is a whole batch.
 NodePtr MakeBuckets(NodePtr input, std::shared_ptr<const BucketRule> rule,

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "src/base/interrupt.h"
 #include "src/base/status.h"
 
 namespace isofeed::internal {
@@ -45,6 +46,7 @@ absl::StatusOr<bool> StepSequence::Advance(StepPlan& plan) {
         planner_->CountSteps(workspace_, next_.epoch,
                              SaturatingAdd(next_.step, 1)));
     if (steps <= next_.step && steps != kEndless) {
+      ISOFEED_RETURN_IF_ERROR(CheckInterrupt());
       // Endless empty epochs would never return.
       empty_epochs = steps == 0 ? empty_epochs + 1 : 0;
       if (steps == 0 &&

@@ -8,17 +8,11 @@
 #include "isofeed/pipeline/image.h"
 #include "src/compile/limits.h"
 #include "src/compile/walk_spec.h"
+#include "src/formats/open.h"
 
 namespace isofeed::internal {
 
 namespace {
-
-template <typename FileSource>
-void ForgetPlace(FileSource& source) {
-  source.clear_paths();
-  source.clear_root();
-  source.clear_io();
-}
 
 void DropNeutralStages(Stages& stages) {
   const auto neutral = [](const proto::Stage& stage) {
@@ -73,6 +67,9 @@ void SettleDefaults(proto::Stage& stage) {
     stage.mutable_shuffle()->clear_window();
   } else if (stage.enumerate().feature() == "index") {
     stage.mutable_enumerate()->clear_feature();
+  } else if (stage.has_map()) {
+    stage.mutable_map()->clear_version();
+    stage.mutable_map()->clear_keeps_lengths();
   } else if (stage.has_filter()) {
     proto::Filter& filter = *stage.mutable_filter();
     if (filter.has_max_length() && filter.min_length() == 0)
@@ -109,8 +106,9 @@ proto::Pipeline Canonical(proto::Pipeline spec,
       *name = pipeline.SourceOfLeaf(leaf++).name;
     if (stage.has_enumerate()) ++leaf;
     SettleDefaults(stage);
-    if (stage.has_files()) ForgetPlace(*stage.mutable_files());
-    if (stage.has_tokens()) ForgetPlace(*stage.mutable_tokens());
+    if (stage.has_files()) *stage.mutable_files() = WithoutPlace(stage.files());
+    if (stage.has_tokens())
+      *stage.mutable_tokens() = WithoutPlace(stage.tokens());
     if (stage.has_map()) {
       // A map's rank keys its draws.
       if (const int uses = ++map_uses[stage.map().name()]; uses > 1)

@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "google/protobuf/util/message_differencer.h"
+#include "src/base/parallel_for.h"
 #include "src/base/status.h"
 #include "src/replay/canonical.h"
 #include "src/replay/preamble.h"
@@ -23,7 +24,7 @@ absl::Status CheckSameFiles(const proto::SourceFingerprint& saved,
   if (saved.file_hashes().empty() ||
       saved.file_records_size() != saved.file_hashes_size())
     return absl::OkStatus();
-  ISOFEED_ASSIGN_OR_RETURN(const std::vector<SourcePart> parts, source.Parts());
+  const std::vector<SourcePart>& parts = source.identity().parts();
   if (parts.empty() || parts[0].name.empty()) return absl::OkStatus();
   const auto& hashes = saved.file_hashes();
   for (int i = 0; i < now.file_hashes_size(); ++i) {
@@ -61,22 +62,27 @@ absl::Status CheckSameSource(const proto::SourceFingerprint& saved,
 
 }  // namespace
 
-absl::StatusOr<proto::Identity> IdentityOf(const proto::Pipeline& spec,
-                                           const CompiledPipeline& pipeline,
+absl::StatusOr<proto::Identity> IdentityOf(const CompiledPipeline& pipeline,
                                            uint64_t seed) {
   proto::Identity identity;
-  *identity.mutable_pipeline() = Canonical(spec, pipeline);
+  *identity.mutable_pipeline() = Canonical(pipeline.spec, pipeline);
   identity.mutable_pipeline()->set_seed(seed);
   for (const auto& [name, records] : pipeline.sources) {
     proto::SourceFingerprint& source = *identity.add_sources();
     source.set_name(name);
     source.set_records(records->size());
-    ISOFEED_ASSIGN_OR_RETURN(const std::vector<SourcePart> parts,
-                             records->Parts());
+    const std::vector<SourcePart>& parts = records->identity().parts();
+    std::vector<uint64_t> fingerprints(parts.size());
+    ISOFEED_RETURN_IF_ERROR(
+        ParallelFor(parts.size(), [&, &files = records->identity()](size_t i) {
+          ISOFEED_ASSIGN_OR_RETURN(fingerprints[i], files.Fingerprint(i));
+          return absl::OkStatus();
+        }));
     uint64_t hash = HashName(ToString(records->schema()));
-    for (const SourcePart& part : parts) {
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const SourcePart& part = parts[i];
       const uint64_t part_hash =
-          Mix64(Mix64(part.records + kGoldenGamma) + part.fingerprint);
+          Mix64(Mix64(part.records + kGoldenGamma) + fingerprints[i]);
       source.add_file_hashes(static_cast<uint32_t>(part_hash));
       source.add_file_records(part.records);
       hash = Mix64(hash + part_hash);
@@ -85,14 +91,11 @@ absl::StatusOr<proto::Identity> IdentityOf(const proto::Pipeline& spec,
   }
   for (const auto& table : pipeline.tables) {
     uint32_t leaf = table->first_leaf();
-    for (const auto& [values, constant] : table->leaves()) {
+    for (const RecordTable::Leaf& own : table->leaves()) {
       proto::SourceFingerprint& source =
           *identity.mutable_sources(pipeline.leaf_sources[leaf++]);
-      if (values != nullptr)
-        source.set_hash(
-            HashBytes({reinterpret_cast<const char*>(values->data()),
-                       values->size() * sizeof(uint32_t)},
-                      source.hash()));
+      if (own.values != nullptr)
+        source.set_hash(own.values->Hash(source.hash()));
     }
   }
   for (const uint32_t index : pipeline.leaf_sources)

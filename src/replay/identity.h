@@ -13,8 +13,7 @@ namespace isofeed::internal {
 // What checkpoints, recordings and logs know a pipeline and its data by.
 
 // Reads samples of the data.
-absl::StatusOr<proto::Identity> IdentityOf(const proto::Pipeline& spec,
-                                           const CompiledPipeline& pipeline,
+absl::StatusOr<proto::Identity> IdentityOf(const CompiledPipeline& pipeline,
                                            uint64_t seed);
 
 // Of the stages, without the seed.

@@ -70,10 +70,12 @@ absl::StatusOr<std::vector<uint64_t>> MixtureRows(
   Workspace workspace;
   order.root->RestoreCursors(workspace, cursors);
   std::vector<uint64_t> rows;
-  CollectMixtureRows(
-      *order.root, workspace, visit,
-      SaturatingMultiply(steps, order.buckets ? 1 : order.batch_size), rows);
-  ISOFEED_RETURN_IF_ERROR(workspace.error);
+  ISOFEED_RETURN_IF_ERROR(Guarded([&] {
+    CollectMixtureRows(
+        *order.root, workspace, visit,
+        SaturatingMultiply(steps, order.buckets ? 1 : order.batch_size), rows);
+    return workspace.error;
+  }));
   return rows;
 }
 

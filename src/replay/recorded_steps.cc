@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "src/base/status.h"
+#include "src/order/skipped_steps.h"
 
 namespace isofeed::internal {
 
@@ -21,6 +22,7 @@ class RecordedSteps final : public Steps {
         max_steps_(bounds.max_steps) {
     const auto& chunks = file_->chunks();
     Position start = bounds.start;
+    const SkippedSteps skipped(bounds.skipped);
     // An epoch's last steps may have been skipped, so its length beats theirs.
     const uint64_t epoch_steps =
         MakeBatchPlanner(order, 0)->steps_per_epoch().value_or(0);
@@ -32,7 +34,7 @@ class RecordedSteps final : public Steps {
       AddStretches(i,
                    frame.epoch == start.epoch ? std::max(frame.step, start.step)
                                               : frame.step,
-                   end, bounds.skipped);
+                   end, skipped);
       const bool ends_epoch =
           i + 1 < chunks.size() && chunks[i + 1].frame.epoch != frame.epoch;
       const uint64_t length = std::max(end, epoch_steps);
@@ -90,20 +92,15 @@ class RecordedSteps final : public Steps {
   };
 
   void AddStretches(size_t chunk, uint64_t begin, uint64_t end,
-                    const std::vector<StepRange>& skipped) {
+                    const SkippedSteps& skipped) {
     while (begin < end) {
-      uint64_t stop = end;
-      uint64_t next = begin;
-      for (const StepRange& range : skipped) {
-        if (range.epoch != file_->chunks()[chunk].frame.epoch ||
-            range.end <= begin)
-          continue;
-        stop = std::min(stop, std::max(begin, range.begin));
-        if (range.begin <= begin) next = std::max(next, range.end);
-      }
+      const StepRange* const skip =
+          skipped.Next({file_->chunks()[chunk].frame.epoch, begin});
+      const uint64_t stop =
+          skip != nullptr ? std::clamp(skip->begin, begin, end) : end;
       if (stop > begin) stretches_.push_back({count_, chunk, begin});
       count_ += stop - begin;
-      begin = std::max(stop, next);
+      begin = skip != nullptr ? skip->end : end;
     }
   }
 

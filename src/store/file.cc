@@ -1,132 +1,187 @@
 #include "src/store/file.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <xxhash.h>
 
-#include <algorithm>
-#include <cerrno>
+#include <cstring>
 
-#include "src/base/clock.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "src/base/interrupt.h"
 #include "src/base/status.h"
+#include "src/store/block_sums.h"
 #include "src/store/bytes.h"
 
 namespace isofeed::internal {
 
 namespace {
 
-// Opening a pipe would otherwise wait for its writer.
-constexpr int kFileOpenFlags = O_RDONLY | O_NONBLOCK;
+// Calls visit(bytes) for the whole of a file, a piece at a time.
+template <typename Visit>
+absl::Status ForEachPieceOf(const File& file, const Visit& visit) {
+  constexpr uint64_t kPieceBytes = 64 * kSumBlockBytes;
+  std::string piece;
+  for (uint64_t offset = 0; offset < file.size(); offset += piece.size()) {
+    ISOFEED_RETURN_IF_ERROR(CheckInterrupt());
+    piece.resize(std::min(kPieceBytes, file.size() - offset));
+    ISOFEED_RETURN_IF_ERROR(file.ReadAt(offset, piece.size(), piece.data()));
+    visit(piece);
+  }
+  return absl::OkStatus();
+}
 
 }  // namespace
 
+absl::StatusOr<FileStatus> StatusOfFile(const std::string& path,
+                                        const std::string& name) {
+  absl::StatusOr<FileStatus> status = FileSystemOf(path).Stat(path);
+  if (status.ok()) return status;
+  return absl::Status(
+      status.status().code(),
+      absl::StrCat(name, absl::StripPrefix(status.status().message(), path)));
+}
+
 absl::StatusOr<FilePtr> File::Open(std::string path, std::string name) {
-  OwnedDescriptor fd = OpenMakingRoom(path, kFileOpenFlags);
-  struct stat info = {};
-  if (fd.get() < 0 || fstat(fd.get(), &info) != 0)
-    return FileError(name, "open it");
-  if (!S_ISREG(info.st_mode)) {
-    return Invalid(name,
+  ISOFEED_ASSIGN_OR_RETURN(const FileStatus status, StatusOfFile(path, name));
+  return Open({std::move(path), std::move(name), status});
+}
+
+absl::StatusOr<FilePtr> File::Open(FileVersion version) {
+  if (version.status.kind != FileStatus::Kind::kFile) {
+    return Invalid(version.name,
                    ": is not a regular file, so it has no random access; "
                    "save its content to a file");
   }
-  FilePtr file(new File(std::move(path), std::move(name)));
-  file->size_ = file->size_on_disk_ = info.st_size;
-  file->modified_ns_ = NanosecondsOf(info.st_mtim);
-  file->changed_ns_ = NanosecondsOf(info.st_ctim);
-  file->fd_.AdoptAndPin(std::move(fd));
-  file->fd_.Unpin();
+  FilePtr file(new File(version));
+  file->raw_ = FileSystemOf(file->path()).Open(std::move(version));
   return file;
 }
 
 FilePtr File::FromBytes(std::string name, std::string_view bytes) {
-  FilePtr file(new File("", std::move(name)));
-  const auto* begin = reinterpret_cast<const std::byte*>(bytes.data());
-  file->owned_.assign(begin, begin + bytes.size());
-  file->data_ = file->owned_.data();
+  std::vector<uint64_t> words(bytes.size() / 8 + 1);
+  bytes.copy(reinterpret_cast<char*>(words.data()), bytes.size());
+  FilePtr file = FromWords(std::move(name), std::move(words));
   file->size_ = bytes.size();
   return file;
 }
 
-absl::StatusOr<int> File::Pin() const {
-  if (const int fd = fd_.Pin(); fd >= 0) return fd;
-  OwnedDescriptor fd = OpenMakingRoom(path_, kFileOpenFlags);
-  struct stat info = {};
-  if (fd.get() < 0 || fstat(fd.get(), &info) != 0) {
-    return errno == ENOENT ? Lost() : FileError(name_, "open it");
-  }
-  if (static_cast<uint64_t>(info.st_size) != size_on_disk_ ||
-      NanosecondsOf(info.st_mtim) != modified_ns_) {
-    return Lost();
-  }
-  return fd_.AdoptAndPin(std::move(fd));
+FilePtr File::FromWords(std::string name, std::vector<uint64_t> words) {
+  FilePtr file(new File({"", std::move(name), {.size = 8 * words.size()}}));
+  file->owned_ = std::move(words);
+  if (file->owned_.empty()) file->owned_.push_back(0);
+  file->owned_.shrink_to_fit();
+  file->data_ = reinterpret_cast<const std::byte*>(file->owned_.data());
+  return file;
 }
 
-absl::Status File::CheckPresent() const {
-  if (path_.empty()) return absl::OkStatus();
-  struct stat info = {};
-  if (stat(path_.c_str(), &info) != 0) {
-    // A passing fault of the file system is no reason to end a run.
-    if (errno != ENOENT) return absl::OkStatus();
-    return Refused(name_, ": vanished while in use; restore ", path_,
-                   " and resume");
-  }
-  if (static_cast<uint64_t>(info.st_size) >= size_on_disk_)
-    return absl::OkStatus();
-  return Refused(name_, ": shrank from ", size_on_disk_, " to ", info.st_size,
-                 " bytes while in use; restore ", path_, " and resume");
-}
-
-absl::Status File::Lost() const {
-  ISOFEED_RETURN_IF_ERROR(CheckPresent());
-  return Refused(name_, ": changed or became unreadable while in use; check ",
-                 path_, " and resume");
+absl::Status File::CheckAll() {
+  if (sums_ == nullptr) return absl::OkStatus();
+  ISOFEED_RETURN_IF_ERROR(ForEachPieceOf(*this, [](std::string_view) {}));
+  sums_ = nullptr;
+  return absl::OkStatus();
 }
 
 void File::Map() {
   if (data_ != nullptr || size_ == 0) return;
-  const absl::StatusOr<int> fd = Pin();
-  if (!fd.ok()) return;  // The first read will report it.
-  mapping_ = Mapping::Create(*fd, size_);
-  fd_.Unpin();
+  mapping_ = raw_->Map();
   if (mapping_ == nullptr) return;
   data_ = mapping_->data();
-  fd_.Close();
+  if (sums_ != nullptr)
+    checked_blocks_ =
+        std::vector<std::atomic<uint64_t>>(SumBlocksIn(size_) / 64 + 1);
+}
+
+absl::Status File::Load() {
+  if (data_ != nullptr) return absl::OkStatus();
+  std::vector<uint64_t> words(size_ / 8 + 1);
+  ISOFEED_RETURN_IF_ERROR(ReadAt(0, size_, words.data()));
+  owned_ = std::move(words);
+  data_ = reinterpret_cast<const std::byte*>(owned_.data());
+  sums_ = nullptr;
+  raw_ = nullptr;
+  return absl::OkStatus();
 }
 
 absl::Status File::CheckHolds(uint64_t offset, uint64_t size,
                               const char* what) const {
   if (offset <= size_ && size <= size_ - offset) return absl::OkStatus();
-  return Damaged(name_, ": is truncated or damaged: ", what, " needs ",
+  return Damaged(name(), ": is truncated or damaged: ", what, " needs ",
                  size == UINT64_MAX ? "over 2^64" : absl::StrCat(size),
                  " bytes at offset ", offset, ", but the file has ", size_,
                  " in all; copy or write it again");
 }
 
+absl::Status File::CheckBlocks(uint64_t first_block, const std::byte* bytes,
+                               size_t size) const {
+  std::vector<uint64_t> sums(SumBlocksIn(size));
+  ISOFEED_RETURN_IF_ERROR(sums_->file->ReadAt(sums_->offset + 8 * first_block,
+                                              8 * sums.size(), sums.data()));
+  for (size_t i = 0; i < sums.size(); ++i) {
+    const size_t at = i * kSumBlockBytes;
+    if (BlockSum(bytes + at, std::min(kSumBlockBytes, size - at),
+                 first_block + i) == sums[i])
+      continue;
+    ISOFEED_RETURN_IF_ERROR(CheckMapping());
+    return sums_->damaged((first_block + i) * kSumBlockBytes);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status File::CheckLentSlowly(uint64_t offset, uint64_t size) const {
+  ISOFEED_RETURN_IF_ERROR(CheckHolds(offset, size, "a read"));
+  const auto bit_of = [](uint64_t block) { return uint64_t{1} << block % 64; };
+  const uint64_t end = SumBlocksIn(offset + size);
+  uint64_t block = offset / kSumBlockBytes;
+  while (block < end &&
+         (checked_blocks_[block / 64].load(std::memory_order_relaxed) &
+          bit_of(block)) != 0)
+    ++block;
+  if (block < end) {
+    const uint64_t start = block * kSumBlockBytes;
+    ISOFEED_RETURN_IF_ERROR(CheckBlocks(
+        block, data_ + start, std::min(size_, end * kSumBlockBytes) - start));
+  }
+  for (; block < end; ++block)
+    checked_blocks_[block / 64].fetch_or(bit_of(block),
+                                         std::memory_order_relaxed);
+  return CheckMapping();
+}
+
+absl::Status File::ViewOfCopy(uint64_t offset, size_t size, Arena& arena,
+                              const std::byte*& out) const {
+  ISOFEED_RETURN_IF_ERROR(CheckHolds(offset, size, "a read"));
+  std::byte* copy = arena.Bytes(size);
+  out = copy;
+  return ReadAt(offset, size, copy);
+}
+
+absl::Status File::Copy(uint64_t offset, size_t size, void* out) const {
+  if (data_ == nullptr) return ReadAt(offset, size, out);
+  ISOFEED_RETURN_IF_ERROR(CheckLent(offset, size));
+  if (size > 0) std::memcpy(out, data_ + offset, size);
+  return absl::OkStatus();
+}
+
 absl::Status File::ReadAt(uint64_t offset, size_t size, void* out) const {
   ISOFEED_RETURN_IF_ERROR(CheckHolds(offset, size, "a read"));
   if (size == 0) return absl::OkStatus();
-  if (path_.empty()) {
+  if (raw_ == nullptr) {
     std::memcpy(out, data_ + offset, size);
     return absl::OkStatus();
   }
-  ISOFEED_ASSIGN_OR_RETURN(const int fd, Pin());
-  absl::Status status;
-  for (size_t done = 0; done < size && status.ok();) {
-    const ssize_t count =
-        pread(fd, static_cast<char*>(out) + done, size - done, offset + done);
-    if (count > 0) {
-      done += count;
-    } else if (count == 0) {
-      status = Lost();
-    } else if (errno != EINTR) {
-      status = FileError(name_, "read it");
-    }
-  }
-  fd_.Unpin();
-  return status;
+  if (sums_ == nullptr) return raw_->ReadAt(offset, size, out);
+
+  // Only whole blocks can be checked.
+  const uint64_t start = offset - offset % kSumBlockBytes;
+  const uint64_t whole =
+      std::min(size_, SumBlocksIn(offset + size) * kSumBlockBytes) - start;
+  std::unique_ptr<std::byte[]> padded(whole == size ? nullptr
+                                                    : new std::byte[whole]);
+  std::byte* const blocks =
+      padded == nullptr ? static_cast<std::byte*>(out) : padded.get();
+  ISOFEED_RETURN_IF_ERROR(raw_->ReadAt(start, whole, blocks));
+  ISOFEED_RETURN_IF_ERROR(CheckBlocks(start / kSumBlockBytes, blocks, whole));
+  if (padded != nullptr) std::memcpy(out, blocks + (offset - start), size);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> File::Read(uint64_t offset, uint64_t size,
@@ -142,21 +197,8 @@ absl::StatusOr<std::string> File::Head() const {
 }
 
 void File::WillNeed(uint64_t offset, uint64_t size) const {
-  // The kernel cuts each hint to the device's window, by default of this size.
-  constexpr uint64_t kHintBytes = 128 << 10;
-  if (size == 0 || path_.empty()) return;
-  const int fd = data_ != nullptr ? -1 : Pin().value_or(-1);
-  const uint64_t end = offset + size;
-  for (uint64_t at = offset - offset % PageBytes(); at < end;
-       at += kHintBytes) {
-    const uint64_t bytes = std::min(kHintBytes, end - at);
-    if (data_ != nullptr) {
-      madvise(const_cast<std::byte*>(data_) + at, bytes, MADV_WILLNEED);
-    } else if (fd >= 0) {
-      posix_fadvise(fd, at, bytes, POSIX_FADV_WILLNEED);
-    }
-  }
-  if (fd >= 0) fd_.Unpin();
+  if (size > 0 && raw_ != nullptr && offset <= size_)
+    raw_->WillNeed(offset, std::min(size, size_ - offset));
 }
 
 absl::StatusOr<uint64_t> File::Fingerprint(uint64_t seed) const {
@@ -174,6 +216,13 @@ absl::StatusOr<uint64_t> File::Fingerprint(uint64_t seed) const {
     }
   }
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
+absl::StatusOr<Stamp> File::HashOfContent() const {
+  Stamp hash;
+  ISOFEED_RETURN_IF_ERROR(ForEachPieceOf(
+      *this, [&](std::string_view piece) { hash = hash.With(piece); }));
+  return hash;
 }
 
 }  // namespace isofeed::internal

@@ -1,9 +1,13 @@
 #ifndef ISOFEED_SRC_STORE_FILE_H_
 #define ISOFEED_SRC_STORE_FILE_H_
 
+#include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,96 +15,145 @@
 
 #include "absl/status/statusor.h"
 #include "src/base/arena.h"
-#include "src/store/posix/descriptor_pool.h"
+#include "src/store/file_system.h"
 #include "src/store/posix/mapping.h"
+#include "src/store/stamp.h"
 
 namespace isofeed::internal {
 
 class File;
 using FilePtr = std::shared_ptr<File>;
 
-// A regular file as it was when opened. It holds a descriptor only while the
-// pool allows. The const methods are thread-safe, and their errors name the
-// file. One that has vanished or changed never gives a maskable error.
+// One version of a file, on any file system, as the formats read it. The const
+// methods are thread-safe, and the others must come before the file is shared.
+// Errors name the file. One that has vanished or changed never gives an error
+// that can be masked.
 class File {
  public:
+  // The checksums of a file's blocks, as src/store/block_sums.h defines them.
+  struct Sums {
+    std::shared_ptr<const ReadableFile> file;
+    uint64_t offset = 0;
+    // Makes the error for a block that fails.
+    std::function<absl::Status(uint64_t offset)> damaged;
+  };
+
   // `name` is for messages.
   static absl::StatusOr<FilePtr> Open(std::string path, std::string name);
-
-  // A file with no path, that acts as if mapped.
+  // The same without asking the file system, for a file whose status is known.
+  static absl::StatusOr<FilePtr> Open(FileVersion version);
+  // A file with no path, which acts as if it were mapped.
   static FilePtr FromBytes(std::string name, std::string_view bytes);
+  static FilePtr FromWords(std::string name, std::vector<uint64_t> words);
 
-  const std::string& name() const { return name_; }
-  const std::string& path() const { return path_; }
+  const std::string& name() const { return version_.name; }
+  const std::string& path() const { return version_.path; }
+  const FileStatus& status() const { return version_.status; }
   uint64_t size() const { return size_; }
-  int64_t modified_ns() const { return modified_ns_; }
-  int64_t changed_ns() const { return changed_ns_; }
+  const std::shared_ptr<ReadableFile>& raw() const { return raw_; }
 
-  // Hides the file's end. Requires that it is not mapped yet.
-  void DropSuffix(uint64_t bytes) { size_ -= bytes; }
+  // Names this version's derived files. Without one, nothing is stored for it.
+  const std::optional<Stamp>& stamp() const { return stamp_; }
+  void set_stamp(const Stamp& stamp) { stamp_ = stamp; }
 
-  // Maps it if the budget allows.
+  // Hides all but the file's first `size` bytes.
+  void KeepPrefix(uint64_t size) { size_ = size; }
+
+  // From now on, every byte is checked before it is given out.
+  void CheckWith(Sums sums) { sums_ = std::make_unique<Sums>(std::move(sums)); }
+  // Checks all the blocks now, so that no read has to.
+  absl::Status CheckAll();
+
+  // Maps it, if the file system and the process's budget allow.
   void Map();
-  // Null unless it is mapped.
+  // Copies it to the heap, for a small file that may not be mapped.
+  absl::Status Load();
+
+  // Null unless it is in memory. Pass each range to CheckLent before using it.
   const std::byte* data() const { return data_; }
+  // The same, but null while there are blocks to check.
+  const std::byte* checked_data() const {
+    return sums_ == nullptr ? data_ : nullptr;
+  }
 
   // An error unless the file has these bytes. `what` says who claims so.
   absl::Status CheckHolds(uint64_t offset, uint64_t size,
                           const char* what) const;
 
-  // These copy, and never touch the mapping.
+  // An error unless this range of data() exists and holds the right bytes.
+  absl::Status CheckLent(uint64_t offset, uint64_t size) const {
+    if (offset > size_ || size > size_ - offset || sums_ != nullptr)
+      return CheckLentSlowly(offset, size);
+    return CheckMapping();
+  }
+
+  // An error if mapped bytes that were used before now may have been wrong.
+  absl::Status CheckMapping() const {
+    return mapping_ == nullptr || mapping_->intact() ? absl::OkStatus()
+                                                     : mapping_->Error();
+  }
+
+  // Asks the file system whether it is still the version that was opened.
+  absl::Status CheckUnchanged() const {
+    return raw_ == nullptr ? absl::OkStatus() : raw_->ReadAt(0, 0, nullptr);
+  }
+
+  // Points `out` at the bytes in memory, or at a copy in the arena.
+  absl::Status View(uint64_t offset, size_t size, Arena& arena,
+                    const std::byte*& out) const {
+    if (data_ == nullptr) return ViewOfCopy(offset, size, arena, out);
+    out = data_ + std::min(offset, size_);
+    return CheckLent(offset, size);
+  }
+
+  // Copies from memory if it can. It is for many small reads.
+  absl::Status Copy(uint64_t offset, size_t size, void* out) const;
+
+  // These copy, and never touch a mapping, whose pages would then stay with the
+  // process. They are for reading a file once.
   absl::Status ReadAt(uint64_t offset, size_t size, void* out) const;
   absl::StatusOr<std::string> Read(uint64_t offset, uint64_t size,
                                    const char* what) const;
   // The first few kilobytes, or all that there is.
   absl::StatusOr<std::string> Head() const;
 
-  // Points `out` into the mapping, or at a copy in the arena. Requires the
-  // range to be inside the file.
-  absl::Status View(uint64_t offset, size_t size, Arena& arena,
-                    const std::byte*& out) const {
-    if (data_ != nullptr) {
-      out = data_ + offset;
-      return CheckMapping();
-    }
-    std::byte* copy = arena.Bytes(size);
-    out = copy;
-    return ReadAt(offset, size, copy);
-  }
-
-  // An error if mapped bytes that were read before now may have been lost.
-  absl::Status CheckMapping() const {
-    return mapping_ == nullptr || mapping_->intact() ? absl::OkStatus()
-                                                     : Lost();
-  }
-  // Asks the file system whether the file is still there, and whole.
-  absl::Status CheckPresent() const;
-
-  // Starts reading into the page cache, without waiting.
+  // Starts fetching a range, without waiting.
   void WillNeed(uint64_t offset, uint64_t size) const;
 
   // Of the size and a sample of the bytes. Checkpoints store it, so it must
-  // never change; docs/formats.md defines it.
+  // never change; docs/storage.md defines it.
   absl::StatusOr<uint64_t> Fingerprint(uint64_t seed = 0) const;
 
- private:
-  File(std::string path, std::string name)
-      : path_(std::move(path)), name_(std::move(name)) {}
+  // Of every byte, so it reads the whole file.
+  absl::StatusOr<Stamp> HashOfContent() const;
 
-  absl::StatusOr<int> Pin() const;
-  absl::Status Lost() const;
+ private:
+  explicit File(FileVersion version)
+      : size_(version.status.size), version_(std::move(version)) {}
+
+  absl::Status CheckLentSlowly(uint64_t offset, uint64_t size) const;
+  absl::Status ViewOfCopy(uint64_t offset, size_t size, Arena& arena,
+                          const std::byte*& out) const;
+  // `bytes` holds the blocks from `first_block` on, `size` bytes in all.
+  absl::Status CheckBlocks(uint64_t first_block, const std::byte* bytes,
+                           size_t size) const;
 
   const std::byte* data_ = nullptr;
-  std::unique_ptr<Mapping> mapping_;
-  uint64_t size_ = 0;
-  uint64_t size_on_disk_ = 0;
-  int64_t modified_ns_ = 0;
-  int64_t changed_ns_ = 0;
-  std::string path_;
-  std::string name_;
-  std::vector<std::byte> owned_;
-  mutable PooledFd fd_;
+  uint64_t size_;
+  const Mapping* mapping_ = nullptr;
+  std::unique_ptr<Sums> sums_;
+  // A bit for each mapped block that has passed its check.
+  mutable std::vector<std::atomic<uint64_t>> checked_blocks_;
+  // Null if the bytes are in `owned_`.
+  std::shared_ptr<ReadableFile> raw_;
+  std::vector<uint64_t> owned_;
+  FileVersion version_;
+  std::optional<Stamp> stamp_;
 };
+
+// Stat, with an error that calls the file `name`.
+absl::StatusOr<FileStatus> StatusOfFile(const std::string& path,
+                                        const std::string& name);
 
 }  // namespace isofeed::internal
 

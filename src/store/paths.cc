@@ -1,9 +1,6 @@
 #include "src/store/paths.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <fnmatch.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -14,24 +11,15 @@
 #include <utility>
 
 #include "absl/strings/str_split.h"
+#include "src/base/interrupt.h"
 #include "src/base/status.h"
 #include "src/store/braces.h"
 #include "src/store/bytes.h"
-#include "src/store/posix/descriptor_pool.h"
+#include "src/store/file.h"
 
 namespace isofeed::internal {
 
 namespace {
-
-struct FolderEntry {
-  std::string name;
-  bool is_folder;
-};
-
-std::string JoinPath(const std::string& folder, const std::string& name) {
-  if (folder.empty() || name.starts_with('/')) return name;
-  return absl::StrCat(folder, folder.ends_with('/') ? "" : "/", name);
-}
 
 bool HasWildcard(const std::string& text) {
   return text.find_first_of("*?[") != std::string::npos;
@@ -50,9 +38,9 @@ class PathFinder {
  public:
   explicit PathFinder(std::string root) : root_(std::move(root)) {}
 
+  // What cannot be reached counts too, so that opening it gives the reason.
   bool Exists(const std::string& name) const {
-    struct stat info = {};
-    return lstat(JoinPath(root_, name).c_str(), &info) == 0 || errno == EACCES;
+    return !absl::IsNotFound(Stat(name).status());
   }
 
   // Adds the files of a pattern that has no braces left.
@@ -64,15 +52,21 @@ class PathFinder {
         return absl::OkStatus();
       ISOFEED_RETURN_IF_ERROR(AddFileOrFolder(pattern));
     } else {
+      const std::string top = pattern.substr(
+          0, HasKnownScheme(pattern)
+                 ? pattern.find("://") + 3 +
+                       (pattern.find(":///") == pattern.find("://") ? 1 : 0)
+             : pattern.starts_with('/') ? 1
+                                        : 0);
       const std::vector<std::string> parts =
-          absl::StrSplit(pattern, '/', absl::SkipEmpty());
-      ISOFEED_RETURN_IF_ERROR(
-          Match(pattern.starts_with('/') ? "/" : "", parts, 0));
+          absl::StrSplit(pattern.substr(top.size()), '/', absl::SkipEmpty());
+      ISOFEED_RETURN_IF_ERROR(Match(top, parts, 0));
     }
     if (files.size() == first) {
       return absl::NotFoundError(absl::StrCat(
           "no file matches \"", pattern, "\"",
-          pattern.starts_with('/') ? "" : absl::StrCat(" in ", root_),
+          JoinPath(root_, pattern) == pattern ? ""
+                                              : absl::StrCat(" in ", root_),
           "; check the path"));
     }
     std::stable_sort(
@@ -89,52 +83,40 @@ class PathFinder {
   FoundPaths& found() { return found_; }
 
  private:
+  absl::StatusOr<FileStatus> Stat(const std::string& name) const {
+    return StatusOfFile(JoinPath(root_, name), name);
+  }
+
   bool IsFolder(const std::string& name) const {
-    std::error_code ignored;
-    return std::filesystem::is_directory(JoinPath(root_, name), ignored);
+    return Stat(name).value_or(FileStatus{}).kind == FileStatus::Kind::kFolder;
   }
 
   absl::StatusOr<std::vector<FolderEntry>> List(
       const std::string& folder) const {
+    ISOFEED_RETURN_IF_ERROR(CheckInterrupt());
     const std::string path = JoinPath(root_, folder);
-    OwnedDescriptor fd = OpenMakingRoom(path, O_RDONLY | O_DIRECTORY);
-    if (fd.get() < 0) return FileError(path, "list it");
-    const auto close = [](DIR* open) { closedir(open); };
-    const std::unique_ptr<DIR, decltype(close)> stream(fdopendir(fd.get()),
-                                                       close);
-    if (stream == nullptr) return FileError(path, "list it");
-    fd.Release();
-    std::vector<FolderEntry> entries;
-    while (true) {
-      errno = 0;
-      const dirent* entry = readdir(stream.get());
-      if (entry == nullptr) break;
-      const std::string name = entry->d_name;
-      if (name == "." || name == ".." || IsDesktopLitter(name)) continue;
-      const bool unsure =
-          entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
-      entries.push_back({name, unsure ? IsFolder(JoinPath(folder, name))
-                                      : entry->d_type == DT_DIR});
-    }
-    if (errno != 0) return FileError(path, "list it");
+    ISOFEED_ASSIGN_OR_RETURN(std::vector<FolderEntry> entries,
+                             FileSystemOf(path).List(path));
+    std::erase_if(entries, [](const FolderEntry& entry) {
+      return IsDesktopLitter(entry.name);
+    });
     return entries;
   }
 
   // Calls `visit` on a folder, unless links have led back into it.
   template <typename Visit>
   absl::Status Descend(const std::string& folder, const Visit& visit) {
-    struct stat info = {};
-    if (stat(JoinPath(root_, folder).c_str(), &info) != 0)
-      return FileError(folder, "list it");
-    const std::pair identity(info.st_dev, info.st_ino);
-    if (std::count(ancestors_.begin(), ancestors_.end(), identity) > 0)
+    ISOFEED_ASSIGN_OR_RETURN(const FileStatus status, Stat(folder));
+    const std::pair identity(status.device, status.inode);
+    if (status.inode != 0 &&
+        std::count(ancestors_.begin(), ancestors_.end(), identity) > 0)
       return absl::OkStatus();
     ISOFEED_ASSIGN_OR_RETURN(const std::vector<FolderEntry> entries,
                              List(folder));
     ancestors_.push_back(identity);
-    absl::Status status = visit(entries);
+    absl::Status walked = visit(entries);
     ancestors_.pop_back();
-    return status;
+    return walked;
   }
 
   void AddFile(const std::string& name, const std::string& subfolder) {
@@ -205,7 +187,7 @@ class PathFinder {
 
   std::string root_;
   FoundPaths found_;
-  std::vector<std::pair<dev_t, ino_t>> ancestors_;
+  std::vector<std::pair<uint64_t, uint64_t>> ancestors_;
 };
 
 }  // namespace
@@ -234,7 +216,7 @@ absl::StatusOr<FoundPaths> FindPaths(const std::vector<std::string>& patterns,
       ISOFEED_RETURN_IF_ERROR(finder.Add(pattern));
       continue;
     }
-    if (pattern.find("://") != std::string::npos) {
+    if (pattern.find("://") != std::string::npos && !HasKnownScheme(pattern)) {
       return Invalid("\"", pattern,
                      "\" is a URL; mount or copy the data, and give its path");
     }

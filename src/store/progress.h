@@ -4,31 +4,43 @@
 #include <chrono>
 #include <cstdint>
 #include <mutex>
+#include <string>
 
 namespace isofeed::internal {
 
-// Tells the user, once it has taken a second, how far indexing or decompressing
-// has come: on one line of a terminal, or else in the log. Thread-safe.
+// How far the current pass over the data has come. Once a pass has taken a
+// second, it shows on one line of a terminal, or else in the log. Thread-safe.
 class Progress {
  public:
+  enum class Unit { kBytes, kRecords };
+  struct State {
+    // Such as "indexing".
+    std::string activity = "reading";
+    Unit unit = Unit::kBytes;
+    uint64_t total = 0;
+    uint64_t done = 0;
+  };
+
   Progress() = default;
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
-  ~Progress();
+  ~Progress() { Hide(); }
 
-  // Starts a pass over files. `activity` is a word such as "indexing".
-  void Start(const char* activity, uint64_t total_bytes);
-  void Advance(uint64_t bytes);
+  void Start(std::string activity, Unit unit, uint64_t total);
+  void Advance(uint64_t amount);
+  State state() const;
+
+  // Clears its line, and shows nothing from now on.
+  void Hide();
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  std::mutex mutex_;
-  const char* activity_ = "reading";
-  uint64_t total_ = 0;
-  uint64_t done_ = 0;
+  mutable std::mutex mutex_;
+  State state_;
   Clock::time_point next_report_ = Clock::now() + std::chrono::seconds(1);
   bool drawn_ = false;
+  bool hidden_ = false;
 };
 
 }  // namespace isofeed::internal

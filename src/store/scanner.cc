@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "src/base/interrupt.h"
 #include "src/base/status.h"
 
 namespace isofeed::internal {
@@ -13,6 +14,7 @@ absl::Status Scanner::Fill(uint64_t offset, size_t least, const char* what,
   constexpr size_t kProbeBytes = 4096;
   constexpr uint64_t kLongJump = 32 << 10;
   ISOFEED_RETURN_IF_ERROR(file_.CheckHolds(offset, least, what));
+  if (progress_ != nullptr) ISOFEED_RETURN_IF_ERROR(CheckInterrupt());
   const bool jumped =
       offset != start_ + held_ && offset > previous_ + kLongJump;
   const size_t size =

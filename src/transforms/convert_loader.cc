@@ -35,7 +35,9 @@ class ConvertTransform final : public Transform {
     convert_(plan_, jobs.first(job_count));
   }
 
-  bool keeps_lengths() const override { return !conversion_.channels_first; }
+  std::optional<size_t> LengthSource(size_t /*output*/) const override {
+    return conversion_.channels_first ? std::nullopt : std::optional<size_t>(0);
+  }
 
  private:
   Conversion conversion_;

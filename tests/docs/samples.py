@@ -76,7 +76,7 @@ def check_layers():
         own = path.relative_to(ROOT / "src").parts[0]
         allowed = folders[: folders.index(own) + 1]
         if own in ("cli", "python"):
-            allowed = ["base", own]
+            allowed = ["base", "sharding", own]
         for used in re.findall(r'#include "src/(\w+)/', path.read_text()):
             assert used in allowed, f"{path} includes from src/{used}"
 

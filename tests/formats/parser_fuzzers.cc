@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_split.h"
 #include "src/base/features.h"
+#include "src/formats/file_list.h"
 #include "src/formats/file_source.h"
 #include "src/formats/inputs.h"
 #include "src/formats/source.h"
@@ -31,10 +32,13 @@ void Require(bool condition) {
 }
 
 // Load checks that each cell fits the schema, and copies its bytes.
-void ReadShards(absl::StatusOr<internal::Shards> shards) {
-  if (!shards.ok()) return;
+void ReadFiles(std::vector<internal::FilePtr> files,
+               const internal::Format* format,
+               const std::shared_ptr<OpenContext>& context) {
+  auto opened = internal::OpenFileList(std::move(files), format, context);
+  if (!opened.ok()) return;
   const auto source =
-      internal::JoinShards(*std::move(shards), FileIo::Access::kAuto);
+      internal::MakeFileSource(*std::move(opened), context->store);
   if (!source.ok() || (*source)->size() == 0) return;
   const uint64_t size = (*source)->size();
   std::vector<uint64_t> records;
@@ -42,12 +46,12 @@ void ReadShards(absl::StatusOr<internal::Shards> shards) {
     records.push_back(i);
   records.push_back(size - 1);
   const Loaded loaded = Load(**source, records);
-  Require((*source)->Parts().ok());
+  Require((*source)->identity().Fingerprint(0).ok());
 
   const Schema& schema = (*source)->schema();
   for (size_t feature = 0; feature < schema.size(); ++feature) {
     const auto lengths = schema[feature].is_variable()
-                             ? (*source)->Lengths(feature)
+                             ? LengthsOf(*source, feature)
                              : std::nullopt;
     for (size_t row = 0; lengths.has_value() && row < records.size(); ++row) {
       Require(!loaded.status[row].ok() ||
@@ -58,21 +62,20 @@ void ReadShards(absl::StatusOr<internal::Shards> shards) {
   }
 }
 
-void ReadShard(absl::StatusOr<internal::ShardPtr> shard) {
-  if (!shard.ok()) return;
-  internal::Shards shards;
-  shards.push_back(*std::move(shard));
-  ReadShards(std::move(shards));
+void ReadWith(const std::string& bytes, const internal::Format& format) {
+  if (!bytes.empty())
+    ReadFiles({File::FromBytes("a", bytes)}, &format,
+              std::make_shared<OpenContext>(FilesOptions()));
 }
 
 void ReadAs(const std::string& bytes, FilesOptions options) {
   options.io.max_decompressed_bytes = 1 << 16;
-  OpenContext context(options);
+  const auto context = std::make_shared<OpenContext>(options);
+  context->purpose = internal::Purpose::kInspect;
   auto file = internal::Decompressed(File::FromBytes("a", bytes),
-                                     internal::Header::kExpected, context);
+                                     /*has_header=*/true, *context);
   if (file.ok() && (*file)->size() > 0)
-    ReadShards(internal::OpenShardsOfFiles({*file}, internal::Purpose::kInspect,
-                                           context));
+    ReadFiles({*file}, internal::FindFormat(options.format), context);
 }
 
 template <FileFormat kFormat>
@@ -123,18 +126,18 @@ void FuzzTar(const std::string& input) {
 void FuzzMegatron(const std::string& input) {
   const std::pair<std::string, std::string> pair =
       absl::StrSplit(input, absl::MaxSplits(kSeparator, 1));
-  OpenContext context({});
-  ReadShard(internal::OpenMegatronDocuments(
-      File::FromBytes("a.idx", pair.first),
-      File::FromBytes("a.bin", pair.second), context));
+  internal::Format format = internal::MegatronFormat();
+  format.open = [&](const internal::FilePtr& index, OpenContext& context) {
+    return internal::OpenMegatronDocuments(
+        index, File::FromBytes("a.bin", pair.second), context);
+  };
+  ReadWith(pair.first, format);
 }
 
 void FuzzTokens(const std::string& input) {
-  ReadShard(
-      internal::OpenTokenWindows(File::FromBytes("a", input), {.length = 3}));
-  ReadShard(internal::OpenTokenWindows(
-      File::FromBytes("a", input),
-      {.length = 2, .stride = 3, .dtype = DType::kUint16}));
+  ReadWith(input, internal::TokenWindowsFormat({.length = 3}));
+  ReadWith(input, internal::TokenWindowsFormat(
+                      {.length = 2, .stride = 3, .dtype = DType::kUint16}));
 }
 
 void FuzzBraces(const std::string& input) {

@@ -10,6 +10,10 @@ namespace isofeed {
 
 namespace {
 
+std::shared_ptr<internal::OpenContext> ContextFor(const FilesOptions& options) {
+  return std::make_shared<internal::OpenContext>(options);
+}
+
 SourcePtr SourceOrThrow(const absl::StatusOr<SourcePtr>& source) {
   if (!source.ok()) throw std::runtime_error(ErrorOf(source));
   return *source;
@@ -28,7 +32,10 @@ Loaded Load(const internal::RecordSource& source,
   for (internal::Cell*& column : columns)
     column = context.NewColumn(rows.size());
   internal::RowSink sink(context, schema, rows, columns);
-  source.ReadAhead(records);
+  std::vector<internal::Piece> pieces;
+  pieces.reserve(records.size());
+  for (const uint64_t record : records) pieces.push_back({.record = record});
+  source.stored()->ReadAhead(pieces, internal::FeatureSet(schema.size(), true));
   source.Read(records, sink);
 
   Loaded loaded = {std::vector<Strings>(schema.size(), Strings(rows.size())),
@@ -60,6 +67,14 @@ Loaded LoadAll(const internal::RecordSource& source) {
   return Load(source, records);
 }
 
+std::optional<std::vector<uint32_t>> LengthsOf(const SourcePtr& source,
+                                               size_t feature) {
+  std::vector<uint32_t> lengths(source->size());
+  if (!source->lengths()->CopyLengths(feature, 0, absl::MakeSpan(lengths)))
+    return std::nullopt;
+  return lengths;
+}
+
 Strings Column(const SourcePtr& source, const std::string& feature) {
   const absl::StatusOr<size_t> index =
       internal::FindFeature(source->schema(), feature);
@@ -74,15 +89,14 @@ Strings Column(const SourcePtr& source, const std::string& feature) {
 absl::StatusOr<SourcePtr> FilesTest::TryOpen(const Paths& paths,
                                              FilesOptions options) const {
   if (options.io.cache_dir.empty()) options.io.cache_dir = cache_.path();
-  const auto opened = internal::OpenFileSource(paths, dir_.path(), options);
-  if (!opened.ok()) return opened.status();
-  return opened->source;
+  return internal::OpenFileSource(paths, dir_.path(), ContextFor(options));
 }
 
 absl::StatusOr<SourcePtr> FilesTest::TryTokens(const Paths& paths,
                                                TokensOptions options) const {
   options.io.cache_dir = cache_.path();
-  return internal::OpenTokenSource(paths, dir_.path(), options);
+  return internal::OpenTokenSource(paths, dir_.path(), options,
+                                   ContextFor({.io = options.io}));
 }
 
 SourcePtr FilesTest::Open(const Paths& paths,

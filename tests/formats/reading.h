@@ -31,6 +31,10 @@ Loaded LoadAll(const internal::RecordSource& source);
 // One feature of every record. A row that fails, fails the test.
 Strings Column(const SourcePtr& source, const std::string& feature = "");
 
+// As the index gives them, if it does.
+std::optional<std::vector<uint32_t>> LengthsOf(const SourcePtr& source,
+                                               size_t feature);
+
 // A test with a folder for data, and a cache of its own.
 class FilesTest : public testing::Test {
  protected:

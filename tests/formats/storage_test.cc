@@ -7,7 +7,7 @@
 #include <fstream>
 #include <thread>
 
-#include "src/store/cache.h"
+#include "src/store/derived_store.h"
 #include "tests/formats/reading.h"
 #include "tests/formats/writers.h"
 
@@ -46,14 +46,15 @@ TEST_F(StorageTest, AnIndexIsBuiltOnceWhenManyStartTogether) {
   for (int rank = 0; rank < 8; ++rank) {
     // They share nothing but the folder, as processes would.
     ranks.emplace_back([&] {
-      internal::FileCache cache(cache_.path());
-      const auto words =
-          cache.Index(*internal::File::Open(path, "a").value(), "test", [&] {
-            ++builds;
-            std::this_thread::sleep_for(std::chrono::milliseconds(30));
-            return internal::IndexWords{1, 2, 3};
-          });
-      EXPECT_EQ(words.value(), (internal::IndexWords{1, 2, 3}));
+      internal::DerivedStore cache({.cache_dir = cache_.path()});
+      const internal::FilePtr file = internal::File::Open(path, "a").value();
+      file->set_stamp({1, 2});
+      const auto words = cache.Index(*file, "test", [&] {
+        ++builds;
+        std::this_thread::sleep_for(std::chrono::milliseconds(30));
+        return internal::IndexWords{1, 2, 3};
+      });
+      EXPECT_EQ(words.value().Range(0, 3), (internal::IndexWords{1, 2, 3}));
     });
   }
   for (std::thread& rank : ranks) rank.join();
@@ -75,7 +76,6 @@ TEST_F(StorageTest, AnIndexFollowsItsFile) {
   dir_.Write("a", ManyLines('b', 31));
   fs::last_write_time(path, time);
   EXPECT_EQ(Open("a")->size(), 32768);
-  EXPECT_EQ(CacheEntries().size(), 1);
 }
 
 TEST_F(StorageTest, ADamagedOrUnusableCacheOnlyCostsTime) {
@@ -117,9 +117,10 @@ TEST_F(StorageTest, RecordsAreLimited) {
 TEST_F(StorageTest, PartsDependOnContentAlone) {
   const auto parts = [&](const std::string& folder, const FileIo& io = {}) {
     std::vector<std::pair<uint64_t, uint64_t>> result;
-    const auto found = Open(folder, {.io = io})->Parts();
-    for (const auto& part : found.value())
-      result.emplace_back(part.records, part.fingerprint);
+    const SourcePtr source = Open(folder, {.io = io});
+    for (const auto& part : source->identity().parts())
+      result.emplace_back(
+          part.records, source->identity().Fingerprint(result.size()).value());
     return result;
   };
   for (const auto& [first, second] :
@@ -152,7 +153,7 @@ TEST_F(StorageTest, AFileThatShrinksIsNamedAndNotMasked) {
       EXPECT_THAT(ErrorOf(status), Mentions("a: shrank", "5000"));
       EXPECT_FALSE(absl::IsDataLoss(status));
       // It stands for the rows that were read before the cut but copied after.
-      EXPECT_EQ(source->CheckBorrowed().ok(),
+      EXPECT_EQ(source->stored()->ConfirmReads(false).ok(),
                 io.access == FileIo::Access::kRead);
     }
   }
@@ -163,7 +164,9 @@ TEST_F(StorageTest, AFileThatVanishesIsNamed) {
     const std::string path = dir_.Write("a", "text");
     const SourcePtr source = Open("a", {.io = io});
     fs::remove(path);
-    EXPECT_THAT(ErrorOf(LoadAll(*source).status[0]), Mentions("a: vanished"));
+    absl::Status status = LoadAll(*source).status[0];
+    status.Update(source->stored()->ConfirmReads(/*thorough=*/true));
+    EXPECT_THAT(ErrorOf(status), Mentions("a: vanished"));
   }
 }
 

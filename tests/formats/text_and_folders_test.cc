@@ -19,7 +19,7 @@ TEST_F(LinesTest, LineEndsAndMarksChangeNothing) {
       EXPECT_EQ(Column(Open("a", {.io = io})), (Strings{"é a", "", "b\rc"}))
           << text;
     }
-    EXPECT_EQ(Open("a")->Lengths(0), (std::vector<uint32_t>{4, 0, 3}));
+    EXPECT_EQ(LengthsOf(Open("a"), 0), (std::vector<uint32_t>{4, 0, 3}));
   }
   dir_.Write("a", "\xEF\xBB\xBF");
   EXPECT_EQ(Open("a")->size(), 0);
@@ -60,8 +60,8 @@ TEST_F(ClassFoldersTest, LabelsFollowTheFoldersInByteOrder) {
   const auto label = [](int64_t value) { return Raw<int64_t>({value}); };
   EXPECT_EQ(Column(source, "label"),
             (Strings{label(0), label(1), label(1), label(3)}));
-  EXPECT_EQ(source->Lengths(0), (std::vector<uint32_t>{11, 11, 16, 11}));
-  EXPECT_EQ(source->Locate(2), "d/cat/deep/1.PNG");
+  EXPECT_EQ(LengthsOf(source, 0), (std::vector<uint32_t>{11, 11, 16, 11}));
+  EXPECT_EQ(source->stored()->Locate(2), "d/cat/deep/1.PNG");
   EXPECT_EQ(Inspect(dir_ / "d")->classes,
             (Strings{"Dog", "cat", "empty", "é"}));
   EXPECT_EQ(

@@ -30,7 +30,7 @@ TEST_F(TfRecordTest, CompressionIsToldByContent) {
       const SourcePtr source = Open("a.gz", {.io = io});
       EXPECT_EQ(ToString(source->schema()), "value: uint8[-1]");
       EXPECT_TRUE(Column(source) == payloads);
-      EXPECT_EQ(source->Lengths(0), (std::vector<uint32_t>{0x088B1F, 0, 3}));
+      EXPECT_EQ(LengthsOf(source, 0), (std::vector<uint32_t>{0x088B1F, 0, 3}));
     }
   }
 }

@@ -105,14 +105,15 @@ TEST_F(TokensTest, RefusesWhatItWouldMisread) {
 
 TEST_F(TokensTest, MegatronDocumentsJoinTheirSequences) {
   dir_.Write("m.bin", U16({1, 2, 3, 4, 5, 6}));
-  // The last three bytes are the modes of a multimodal index.
-  dir_.Write("m.idx", MegatronIdx({2, 1, 3}, {0, 2, 2, 3}) + "\1\1\1");
+  // The last three bytes are the modes of a multimodal index, all text.
+  dir_.Write("m.idx",
+             MegatronIdx({2, 1, 3}, {0, 2, 2, 3}) + std::string(3, '\0'));
   for (const char* path : {"m.idx", "m.bin", "m.*", "."}) {
     const SourcePtr source = Open(path);
     EXPECT_EQ(ToString(source->schema()), "tokens: uint16[-1]");
     EXPECT_EQ(Column(source), (Strings{U16({1, 2, 3}), "", U16({4, 5, 6})}))
         << path;
-    EXPECT_EQ(source->Lengths(0), (std::vector<uint32_t>{3, 0, 3}));
+    EXPECT_EQ(LengthsOf(source, 0), (std::vector<uint32_t>{3, 0, 3}));
   }
 }
 

@@ -32,7 +32,7 @@ TEST_F(WebDatasetTest, AdjacentMembersWithOneKeyAreASample) {
     EXPECT_EQ(LoadAll(*source).cells,
               (std::vector<Strings>{{Class(3), Class(-4), Class(5)},
                                     {"one", "", "three"}}));
-    EXPECT_EQ(source->Lengths(1), (std::vector<uint32_t>{3, 0, 5}));
+    EXPECT_EQ(LengthsOf(source, 1), (std::vector<uint32_t>{3, 0, 5}));
     EXPECT_EQ(Column(Open("*", {.features = {{"__key__"}}, .io = io})),
               (Strings{"d.v1/a", "d.v1/b", "d.v1/b"}));
   }

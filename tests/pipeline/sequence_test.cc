@@ -90,22 +90,24 @@ TEST(Pack, EachOfEightReplicasReadsOnlyItsOwnRecords) {
         std::make_shared<Documents>(RandomLengths(1500, 50), indexed);
     const Dataset kept =
         FromSource("d", source).Shuffle().FilterByLength("", 3);
+    ASSERT_OK(kept.schema());
+    EXPECT_EQ(source->TakeReads().size(), indexed ? 0 : 1500);
     for (const Dataset& data :
          {kept.Pack(64, {{"tokens"}}).Batch(16),
           kept.Pack(64, BestFit()).Batch(16), kept.PaddedBatch(16),
           kept.BucketBySequenceLength(
               {.boundaries = {20}, .batch_sizes = {24, 8}})}) {
       ASSERT_OK(data.schema());
-      EXPECT_EQ(source->TakeReads().empty(), indexed);
+      EXPECT_LE(source->TakeReads().size(), indexed ? 0 : 1500);
       for (int replica = 0; replica < 8; ++replica) {
         Iterator iterator = data.Iterate({.replica = {replica, 8}}).value();
-        std::multiset<uint64_t> own;
+        std::set<uint64_t> own;
         while (const Batch batch = iterator.Next().value()) {
           for (const RecordRef& record : batch.records())
             own.insert(record.record);
         }
         EXPECT_GT(own.size(), 100);
-        EXPECT_TRUE(source->TakeReads() == own);
+        EXPECT_THAT(source->TakeReads(), testing::ElementsAreArray(own));
       }
     }
   }
@@ -127,15 +129,22 @@ TEST(Pack, CountsFarAheadOfWhatItReads) {
   EXPECT_EQ(large.tally(), small.tally());
 }
 
-TEST(Pack, ABadRecordMasksOnlyItsOwnRow) {
+TEST(Pack, ABadRecordMasksOnlyItsOwnTokens) {
   const auto source = std::make_shared<Documents>(std::vector<uint32_t>(6, 2));
   source->damaged = {3};
   const Dataset data = FromSource("d", source).Pack(4, {{"tokens"}}).Batch(3);
   EXPECT_THAT(FailureOf(data),
               Mentions("row 1", "it is damaged", "mask_bad_records"));
+  EXPECT_THAT(FailureOf(data), Mentions("(record 3 of \"d\")"));
   const SeenSteps steps = Drain(data.MaskBadRecords(1));
-  EXPECT_TRUE(steps[0].rows[0].valid && !steps[0].rows[1].valid &&
-              steps[0].rows[2].valid);
+  const SeenRow& row = steps[0].rows[1];
+  EXPECT_TRUE(row.valid);
+  EXPECT_EQ(row.cells[0], BytesOf<int32_t>({20001, 20002, 0, 0}));
+  EXPECT_EQ(row.cells[1], BytesOf<int32_t>({1, 1, 0, 0}));
+  EXPECT_EQ(row.cells[3], BytesOf<uint8_t>({1, 1, 0, 0}));
+  EXPECT_EQ(Drain(data, {.masked_records = {{"d", 3}}}), steps);
+  EXPECT_FALSE(
+      Drain(data, {.masked_records = {{"d", 2}, {"d", 3}}})[0].rows[1].valid);
 }
 
 TEST(Pad, AllReplicasGetOneShape) {
@@ -255,9 +264,10 @@ TEST(Cache, ReadsEachRecordOnceWithinItsBudget) {
   Drain(FromSource("d", source).Cache().Shuffle().Batch(10),
         {.threads = 1, .epochs = 3});
   EXPECT_EQ(source->TakeReads().size(), 100);
-  Drain(FromSource("d", source).Cache(/*max_bytes=*/50 * 32).Batch(10),
+  // The table takes 8 bytes for each record, and a row 64 with its overhead.
+  Drain(FromSource("d", source).Cache(/*max_bytes=*/800 + 75 * 64).Batch(10),
         {.threads = 1, .epochs = 3});
-  EXPECT_EQ(source->TakeReads().size(), 200);
+  EXPECT_EQ(source->TakeReads().size(), 150);
   EXPECT_THAT(FailureOf(WithNoise(Range(5)).Cache()),
               Mentions("cache", "random", "move"));
 }

@@ -82,6 +82,11 @@ bool IsStoredAsIs(const ArrayColumn& column) {
   return column.axes.empty() && !column.big_endian;
 }
 
+ByteRange FirstRunOf(const ArrayColumn& column, uint64_t record) {
+  return {column.file.get(), column.offset + record * column.stride,
+          column.run_bytes};
+}
+
 class ArrayShard final : public FileShard {
  public:
   ArrayShard(const std::string& name, uint64_t records,
@@ -91,32 +96,61 @@ class ArrayShard final : public FileShard {
         columns_(std::move(columns)) {}
 
   absl::Status Read(uint64_t record, size_t row, RowSink& sink) const override {
-    size_t feature = 0;
-    for (const ArrayColumn& column : columns_) {
-      const uint64_t offset = column.offset + record * column.stride;
+    for (size_t feature = 0; feature < columns_.size(); ++feature) {
+      if (!sink.wants(feature)) continue;
+      const ArrayColumn& column = columns_[feature];
+      const ByteRange range = FirstRunOf(column, record);
       ISOFEED_RETURN_IF_ERROR(
-          IsStoredAsIs(column) ? PutRange(*column.file, offset,
-                                          column.run_bytes, row, feature, sink)
-                               : Rearrange(column, offset, row, feature, sink));
-      ++feature;
+          IsStoredAsIs(column)
+              ? PutRange(range, row, feature, sink)
+              : Rearrange(column, range.offset, row, feature, sink));
     }
     return absl::OkStatus();
   }
 
-  void Hint(uint64_t record, ReadHints& hints) const override {
-    for (const ArrayColumn& column : columns_) {
-      ForEachRun(column.axes, column.offset + record * column.stride,
+  bool ReadBlock(uint64_t first_record, size_t count, size_t first_row,
+                 RowSink& sink) const override {
+    for (size_t feature = 0; feature < columns_.size(); ++feature) {
+      const ArrayColumn& column = columns_[feature];
+      if (sink.wants(feature) &&
+          (!IsStoredAsIs(column) || column.stride > kNearbyBytes / 4))
+        return false;
+    }
+    for (size_t feature = 0; feature < columns_.size(); ++feature) {
+      if (sink.wants(feature) &&
+          !PutBlock(count, first_row, feature, sink, [&](size_t i) {
+            return FirstRunOf(columns_[feature], first_record + i);
+          }))
+        return false;
+    }
+    return true;
+  }
+
+  void Ranges(uint64_t record, const FeatureSet& features,
+              ReadHints& hints) const override {
+    for (size_t feature = 0; feature < columns_.size(); ++feature) {
+      if (!features[feature]) continue;
+      const ArrayColumn& column = columns_[feature];
+      ForEachRun(column.axes, FirstRunOf(column, record).offset,
                  [&](uint64_t at) {
-                   hints.Add(*column.file, at, column.run_bytes);
+                   hints.Add({column.file.get(), at, column.run_bytes});
                    return true;
                  });
     }
   }
 
+  std::optional<ByteRange> PlaceOf(uint64_t record,
+                                   size_t feature) const override {
+    if (!IsStoredAsIs(columns_[feature])) return std::nullopt;
+    return FirstRunOf(columns_[feature], record);
+  }
+
   bool AppendMemory(size_t feature,
                     std::vector<MemoryRegion>& memory) const override {
     const ArrayColumn& column = columns_[feature];
-    if (!IsStoredAsIs(column) || column.file->data() == nullptr) return false;
+    if (!IsStoredAsIs(column) || column.file->data() == nullptr ||
+        !column.file->CheckLent(0, column.file->size()).ok())
+      return false;
     memory.emplace_back(column.file->data() + column.offset,
                         (size() - 1) * column.stride + column.run_bytes);
     return true;

@@ -7,6 +7,8 @@
 
 namespace isofeed::internal {
 
+namespace {
+
 absl::StatusOr<ShardPtr> OpenFixedLength(const FilePtr& file,
                                          OpenContext& context) {
   const uint64_t header = context.options.header_bytes;
@@ -42,6 +44,16 @@ absl::StatusOr<ShardPtr> OpenFixedLength(const FilePtr& file,
                    "`header_bytes` is wrong");
   }
   return MakeArrayShard(file->name(), bytes / record_bytes, std::move(columns));
+}
+
+}  // namespace
+
+Format FixedLengthFormat() {
+  return {.id = FileFormat::kFixedLength,
+          .name = "fixed_length",
+          .options = kTakesFeature | kTakesFeatures | kTakesHeaderBytes,
+          .has_header = false,
+          .open = OpenFixedLength};
 }
 
 }  // namespace isofeed::internal

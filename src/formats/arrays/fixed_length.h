@@ -1,13 +1,12 @@
 #ifndef ISOFEED_SRC_FORMATS_ARRAYS_FIXED_LENGTH_H_
 #define ISOFEED_SRC_FORMATS_ARRAYS_FIXED_LENGTH_H_
 
-#include "src/formats/shard.h"
+#include "src/formats/format.h"
 
 namespace isofeed::internal {
 
 // Records that are the given features, one after another, such as CIFAR's.
-absl::StatusOr<ShardPtr> OpenFixedLength(const FilePtr& file,
-                                         OpenContext& context);
+Format FixedLengthFormat();
 
 }  // namespace isofeed::internal
 

@@ -32,9 +32,9 @@ std::optional<DType> IdxType(std::string_view head) {
   }
 }
 
-}  // namespace
-
-bool LooksLikeIdx(std::string_view head) { return IdxType(head).has_value(); }
+bool LooksLikeIdx(std::string_view head, std::string_view /*name*/) {
+  return IdxType(head).has_value();
+}
 
 absl::StatusOr<ShardPtr> OpenIdx(const FilePtr& file, OpenContext& context) {
   ISOFEED_ASSIGN_OR_RETURN(const std::string magic,
@@ -66,6 +66,16 @@ absl::StatusOr<ShardPtr> OpenIdx(const FilePtr& file, OpenContext& context) {
   auto columns = SelectColumns({column}, context.options.features);
   if (!columns.ok()) return At(columns.status(), file->name());
   return MakeArrayShard(file->name(), extent(0), *std::move(columns));
+}
+
+}  // namespace
+
+Format IdxFormat() {
+  return {.id = FileFormat::kIdx,
+          .name = "idx",
+          .options = kTakesFeature | kTakesFeatures | kTakesKey,
+          .sniff = LooksLikeIdx,
+          .open = OpenIdx};
 }
 
 }  // namespace isofeed::internal

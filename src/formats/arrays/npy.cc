@@ -93,6 +93,8 @@ absl::StatusOr<NpyArray> ReadNpyArray(const FilePtr& file, uint64_t offset,
   return LayOutNpy(*header, file, offset + data_start);
 }
 
+namespace {
+
 absl::StatusOr<ShardPtr> OpenNpy(const FilePtr& file, OpenContext& context) {
   ISOFEED_ASSIGN_OR_RETURN(NpyArray array,
                            ReadNpyArray(file, 0, file->size(), file->name()));
@@ -108,6 +110,19 @@ absl::StatusOr<ShardPtr> OpenNpy(const FilePtr& file, OpenContext& context) {
       SelectColumns(std::move(array.columns), context.options.features);
   if (!columns.ok()) return At(columns.status(), file->name());
   return MakeArrayShard(file->name(), array.records, *std::move(columns));
+}
+
+}  // namespace
+
+Format NpyFormat() {
+  return {.id = FileFormat::kNpy,
+          .name = "npy",
+          .options = kTakesFeature | kTakesFeatures | kTakesKey,
+          .sniff =
+              [](std::string_view head, std::string_view /*name*/) {
+                return head.starts_with(kNpyMagic);
+              },
+          .open = OpenNpy};
 }
 
 }  // namespace isofeed::internal

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "src/formats/arrays/array_shard.h"
-#include "src/formats/shard.h"
+#include "src/formats/format.h"
 
 namespace isofeed::internal {
 
@@ -26,7 +26,8 @@ struct NpyArray {
 absl::StatusOr<NpyArray> ReadNpyArray(const FilePtr& file, uint64_t offset,
                                       uint64_t size, const std::string& name);
 
-absl::StatusOr<ShardPtr> OpenNpy(const FilePtr& file, OpenContext& context);
+// Each index of the first extent is a record.
+Format NpyFormat();
 
 }  // namespace isofeed::internal
 

@@ -25,7 +25,7 @@ absl::StatusOr<FilePtr> InflateNpzMember(const File& zip,
                                          const ZipMember& member,
                                          uint64_t offset,
                                          OpenContext& context) {
-  return context.cache.Copy(
+  return context.store->Copy(
       zip, absl::StrCat("member-", offset), [&](const ByteSink& sink) {
         uint64_t bytes = 0;
         uLong crc = 0;
@@ -36,7 +36,7 @@ absl::StatusOr<FilePtr> InflateNpzMember(const File& zip,
         };
         ISOFEED_RETURN_IF_ERROR(Inflate(
             zip, {offset, member.stored_bytes, Wrapper::kNone},
-            context.options.io.max_decompressed_bytes, context.progress,
+            context.options.io.max_decompressed_bytes, context.progress(),
             [&](std::string_view part) {
               bytes += part.size();
               if (!part.empty())
@@ -128,8 +128,6 @@ absl::StatusOr<std::vector<NpzArray>> ReadNpzArrays(const FilePtr& file,
   return arrays;
 }
 
-}  // namespace
-
 absl::StatusOr<ShardPtr> OpenNpz(const FilePtr& file, OpenContext& context) {
   ISOFEED_ASSIGN_OR_RETURN(const std::vector<NpzArray> arrays,
                            ReadNpzArrays(file, context));
@@ -152,14 +150,16 @@ absl::StatusOr<ShardPtr> OpenNpz(const FilePtr& file, OpenContext& context) {
   return MakeArrayShard(file->name(), records, *std::move(selected));
 }
 
-absl::StatusOr<std::vector<FileFeature>> ChooseNpzArrays(const FilePtr& file,
-                                                         OpenContext& context) {
+// Chooses the largest set of arrays that agree on their rows, if that is not
+// all of them. Each of the others gets a note.
+absl::Status ChooseNpzArrays(const FilePtr& file, OpenContext& context) {
+  std::vector<FileFeature>& features = context.options.features;
+  if (!features.empty()) return absl::OkStatus();
   ISOFEED_ASSIGN_OR_RETURN(const std::vector<NpzArray> arrays,
                            ReadNpzArrays(file, context));
   std::map<uint64_t, size_t> arrays_with_rows;
   for (const NpzArray& each : arrays) ++arrays_with_rows[each.array.records];
-  std::vector<FileFeature> features;
-  if (arrays_with_rows.size() == 1) return features;
+  if (arrays_with_rows.size() == 1) return absl::OkStatus();
   const uint64_t rows =
       std::max_element(
           arrays_with_rows.rbegin(), arrays_with_rows.rend(),
@@ -176,7 +176,22 @@ absl::StatusOr<std::vector<FileFeature>> ChooseNpzArrays(const FilePtr& file,
       }
     }
   }
-  return features;
+  context.found.options.features = features;
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Format NpzFormat() {
+  return {.id = FileFormat::kNpz,
+          .name = "npz",
+          .options = kTakesFeatures | kTakesKey,
+          .sniff =
+              [](std::string_view head, std::string_view /*name*/) {
+                return head.starts_with("PK\3\4") || head.starts_with("PK\5\6");
+              },
+          .open = OpenNpz,
+          .choose_options = ChooseNpzArrays};
 }
 
 }  // namespace isofeed::internal

@@ -1,8 +1,5 @@
 #include "src/formats/folders/class_folders.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -33,10 +30,10 @@ class ClassShard final : public FileShard {
  public:
   ClassShard(const std::string& name, const Schema& schema, int64_t label,
              absl::Span<const FoundPath> files,
-             absl::Span<const uint32_t> sizes)
+             absl::Span<const FileStatus> statuses)
       : FileShard(name, schema, files.size(), {}),
         label_(label),
-        sizes_(sizes.begin(), sizes.end()),
+
         root_(files[0].path.substr(
             0, files[0].path.size() - files[0].name.size())) {
     name_starts_.reserve(files.size() + 1);
@@ -45,35 +42,24 @@ class ClassShard final : public FileShard {
       name_starts_.push_back(names_.size());
     }
     names_.shrink_to_fit();
+    for (const FileStatus& status : statuses) {
+      sizes_.push_back(status.size);
+      times_.push_back(status.modified_ns);
+    }
   }
 
   absl::Status Read(uint64_t record, size_t row, RowSink& sink) const override {
-    const OwnedDescriptor fd = Open(record);
-    if (fd.get() < 0) return Unreadable(record);
-    const size_t size = sizes_[record];
-    // Asking for one byte more shows growth without another system call.
-    std::byte* bytes = sink.arena().Bytes(size + 1);
-    size_t done = 0;
-    ssize_t count = 0;
-    do {
-      count = read(fd.get(), bytes + done, size + 1 - done);
-      if (count < 0 && errno != EINTR) return Unreadable(record);
-      done += std::max<ssize_t>(count, 0);
-    } while (count != 0 && done < size);
-    if (done != size) {
-      return Refused(NameOf(record), done < size ? ": shrank" : ": grew",
-                     " from ", size,
-                     " bytes while in use; restore it and resume");
-    }
-    sink.Borrow(row, 0, bytes, size);
-    sink.Borrow(row, 1, &label_, sizeof(label_));
+    if (sink.wants(0))
+      ISOFEED_RETURN_IF_ERROR(
+          PutRange({Open(record).get(), 0, sizes_[record]}, row, 0, sink));
+    if (sink.wants(1)) sink.Borrow(row, 1, &label_, sizeof(label_));
     return absl::OkStatus();
   }
 
-  void Hint(uint64_t record, ReadHints& /*hints*/) const override {
-    const OwnedDescriptor fd = Open(record);
-    if (fd.get() >= 0)
-      posix_fadvise(fd.get(), 0, sizes_[record], POSIX_FADV_WILLNEED);
+  void Ranges(uint64_t record, const FeatureSet& features,
+              ReadHints& /*hints*/) const override {
+    // The hints would outlive the file, which is not kept open.
+    if (features[0]) Open(record)->WillNeed(0, sizes_[record]);
   }
 
   std::string Locate(uint64_t record) const override { return NameOf(record); }
@@ -81,14 +67,21 @@ class ClassShard final : public FileShard {
   absl::StatusOr<uint64_t> Fingerprint() const override {
     const uint64_t seed = XXH3_64bits_withSeed(
         sizes_.data(), sizes_.size() * sizeof(uint32_t), label_);
-    ISOFEED_ASSIGN_OR_RETURN(const FilePtr first,
-                             File::Open(root_ + NameOf(0), NameOf(0)));
-    return first->Fingerprint(seed);
+    return Open(0)->Fingerprint(seed);
   }
 
-  bool AppendLengths(size_t /*feature*/,
-                     std::vector<uint32_t>& lengths) const override {
-    lengths.insert(lengths.end(), sizes_.begin(), sizes_.end());
+  absl::StatusOr<Stamp> HashOfContent() const override {
+    Stamp hash = Stamp().With(label_);
+    for (uint64_t record = 0; record < size(); ++record) {
+      ISOFEED_ASSIGN_OR_RETURN(const Stamp own, Open(record)->HashOfContent());
+      hash = hash.With(own);
+    }
+    return hash;
+  }
+
+  bool CopyLengths(size_t /*feature*/, uint64_t first,
+                   absl::Span<uint32_t> out) const override {
+    std::copy_n(sizes_.begin() + first, out.size(), out.begin());
     return true;
   }
 
@@ -98,18 +91,18 @@ class ClassShard final : public FileShard {
                          name_starts_[record + 1] - name_starts_[record]);
   }
 
-  OwnedDescriptor Open(uint64_t record) const {
-    return OpenMakingRoom(root_ + NameOf(record), O_RDONLY | O_NONBLOCK);
-  }
-
-  absl::Status Unreadable(uint64_t record) const {
-    if (errno != ENOENT) return FileError(NameOf(record), "read it");
-    return Refused(NameOf(record),
-                   ": vanished while in use; restore it and resume");
+  FilePtr Open(uint64_t record) const {
+    std::string name = NameOf(record);
+    return *File::Open(
+        {root_ + name,
+         std::move(name),
+         {.size = sizes_[record], .modified_ns = times_[record]}});
   }
 
   int64_t label_;
   std::vector<uint32_t> sizes_;
+  // When each file was modified, to notice a change.
+  std::vector<int64_t> times_;
   // What makes each name a path.
   std::string root_;
   std::string names_;
@@ -149,31 +142,43 @@ std::vector<std::string> AssignClasses(FoundPaths& found) {
   return classes;
 }
 
-absl::StatusOr<std::vector<uint32_t>> SizesOfFiles(
+absl::StatusOr<std::vector<FileStatus>> StatusOfEach(
     const std::vector<FoundPath>& files) {
   constexpr size_t kFilesInTask = 256;
-  std::vector<uint32_t> sizes(files.size());
+  std::vector<FileStatus> statuses(files.size());
   ISOFEED_RETURN_IF_ERROR(ParallelFor(
       (files.size() + kFilesInTask - 1) / kFilesInTask, [&](size_t task) {
         for (size_t i = task * kFilesInTask;
              i < std::min(files.size(), (task + 1) * kFilesInTask); ++i) {
-          struct stat info = {};
-          if (stat(files[i].path.c_str(), &info) != 0)
-            return FileError(files[i].name, "open it");
-          if (!S_ISREG(info.st_mode))
+          ISOFEED_ASSIGN_OR_RETURN(statuses[i],
+                                   StatusOfFile(files[i].path, files[i].name));
+          if (statuses[i].kind != FileStatus::Kind::kFile)
             return Invalid(files[i].name,
                            ": is not a regular file; move it elsewhere");
           ISOFEED_RETURN_IF_ERROR(
-              CheckRecordBytes(files[i].name, i, info.st_size));
-          sizes[i] = info.st_size;
+              CheckRecordBytes(files[i].name, i, statuses[i].size));
         }
         return absl::OkStatus();
       }));
-  return sizes;
+  return statuses;
 }
 
-}  // namespace
+SourcePart PartOfClass(const std::string& name, int64_t label,
+                       absl::Span<const FoundPath> files,
+                       absl::Span<const FileStatus> statuses) {
+  SourcePart part = {name, files.size(), 0, Stamp().With(label)};
+  for (size_t i = 0; i < files.size(); ++i) {
+    const FileStatus& status = statuses[i];
+    part.bytes += status.size;
+    part.stamp = part.stamp->With(absl::StrCat(files[i].path, " ", status.size,
+                                               " ", status.modified_ns, " ",
+                                               status.changed_ns));
+  }
+  return part;
+}
 
+// Whether the paths named a folder whose subfolders mostly hold images, and no
+// fewer of them than there are files beside the subfolders.
 bool LooksLikeClassFolders(const FoundPaths& found) {
   size_t inside = 0;
   size_t images = 0;
@@ -186,8 +191,8 @@ bool LooksLikeClassFolders(const FoundPaths& found) {
   return 2 * images > inside && images >= found.files.size() - inside;
 }
 
-absl::StatusOr<Shards> OpenClassFolders(FoundPaths found,
-                                        OpenContext& context) {
+absl::StatusOr<SourceFiles> OpenClassFolders(FoundPaths found,
+                                             OpenContext& context) {
   const std::string first = found.files[0].name;
   const std::vector<std::string> classes = AssignClasses(found);
   const absl::Span<const FoundPath> files = found.files;
@@ -195,15 +200,15 @@ absl::StatusOr<Shards> OpenClassFolders(FoundPaths found,
     return Invalid(
         first,
         ": is in no class folder, like all the files; give the folder above");
-  ISOFEED_ASSIGN_OR_RETURN(const std::vector<uint32_t> sizes,
-                           SizesOfFiles(found.files));
+  ISOFEED_ASSIGN_OR_RETURN(const std::vector<FileStatus> statuses,
+                           StatusOfEach(found.files));
 
   const Schema schema = {BytesFeature(context.feature_name("image")),
                          {"label", DType::kInt64}};
   const auto root_bytes = [](const FoundPath& file) {
     return file.path.size() - file.name.size();
   };
-  Shards shards;
+  SourceFiles source = {.schema = schema, .may_hold_bad_records = false};
   for (size_t begin = 0, end = 0; begin < files.size(); begin = end) {
     const FoundPath& head = files[begin];
     while (end < files.size() && files[end].subfolder == head.subfolder &&
@@ -214,14 +219,27 @@ absl::StatusOr<Shards> OpenClassFolders(FoundPaths found,
         classes.begin();
     const std::string folder =
         std::filesystem::path(head.name).parent_path().string();
-    shards.push_back(std::make_unique<const ClassShard>(
-        folder.empty() ? head.subfolder : folder, schema, label,
-        files.subspan(begin, end - begin),
-        absl::MakeSpan(sizes).subspan(begin, end - begin)));
+    const std::string& name = folder.empty() ? head.subfolder : folder;
+    const auto own_files = files.subspan(begin, end - begin);
+    const auto own_statuses =
+        absl::MakeSpan(statuses).subspan(begin, end - begin);
+    source.parts.push_back(PartOfClass(name, label, own_files, own_statuses));
+    source.shards.push_back(std::make_unique<const ClassShard>(
+        name, schema, label, own_files, own_statuses));
   }
   context.found.files = files.size();
   context.found.classes = classes;
-  return shards;
+  return source;
+}
+
+}  // namespace
+
+Format ClassFoldersFormat() {
+  return {.id = FileFormat::kClassFolders,
+          .name = "class_folders",
+          .options = kTakesFeature,
+          .claims = LooksLikeClassFolders,
+          .open_folders = OpenClassFolders};
 }
 
 }  // namespace isofeed::internal

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "absl/strings/match.h"
 #include "src/formats/cell_rule.h"
+#include "src/formats/detect.h"
 #include "src/store/scanner.h"
 
 namespace isofeed::internal {
@@ -17,6 +19,8 @@ constexpr std::string_view kUtf8Bom = "\xEF\xBB\xBF";
 constexpr int kLineOffsetBits = 44;
 constexpr uint64_t kLineOffsetMask = (uint64_t{1} << kLineOffsetBits) - 1;
 constexpr uint64_t kLargestLineGap = UINT64_MAX >> kLineOffsetBits;
+
+enum class BlankLines { kKeep, kSkip };
 
 class LineIndexer {
  public:
@@ -89,51 +93,94 @@ class LineIndexer {
 
 class LineShard final : public FileShard {
  public:
-  LineShard(const FilePtr& file, const std::string& feature, IndexWords words)
+  LineShard(const FilePtr& file, const std::string& feature, Words words)
       : FileShard(file->name(), {BytesFeature(feature)}, words.size() - 1,
-                  {file}),
+                  {file}, words.file()),
         file_(*file),
         words_(std::move(words)) {}
 
   absl::Status Read(uint64_t record, size_t row, RowSink& sink) const override {
-    return PutRange(file_, OffsetOf(record), BytesIn(record), row, 0, sink);
+    return PutRange(RangeOf(record), row, 0, sink);
   }
 
-  void Hint(uint64_t record, ReadHints& hints) const override {
-    hints.Add(file_, OffsetOf(record), BytesIn(record));
+  bool ReadBlock(uint64_t first_record, size_t count, size_t first_row,
+                 RowSink& sink) const override {
+    const IndexWords words = words_.Range(first_record, count + 1);
+    return PutBlock(count, first_row, 0, sink, [&](size_t i) {
+      return RangeBetween(words[i], words[i + 1]);
+    });
   }
 
-  bool AppendLengths(size_t /*feature*/,
-                     std::vector<uint32_t>& lengths) const override {
-    for (uint64_t i = 0; i < size(); ++i) lengths.push_back(BytesIn(i));
+  void Ranges(uint64_t record, const FeatureSet& /*features*/,
+              ReadHints& hints) const override {
+    hints.Add(RangeOf(record));
+  }
+
+  std::optional<ByteRange> PlaceOf(uint64_t record,
+                                   size_t /*feature*/) const override {
+    return RangeOf(record);
+  }
+
+  bool CopyLengths(size_t /*feature*/, uint64_t first,
+                   absl::Span<uint32_t> out) const override {
+    words_.Differences(first, out, [&](uint64_t word, uint64_t next) {
+      return RangeBetween(word, next).size;
+    });
     return true;
   }
 
  private:
-  uint64_t OffsetOf(uint64_t record) const {
-    return words_[record] & kLineOffsetMask;
+  ByteRange RangeBetween(uint64_t word, uint64_t next) const {
+    const uint64_t start = word & kLineOffsetMask;
+    return {&file_, start,
+            (next & kLineOffsetMask) - (next >> kLineOffsetBits) - start};
   }
-  uint64_t BytesIn(uint64_t record) const {
-    return OffsetOf(record + 1) - (words_[record + 1] >> kLineOffsetBits) -
-           OffsetOf(record);
+
+  ByteRange RangeOf(uint64_t record) const {
+    const auto [word, next] = words_.Several<2>(record);
+    return RangeBetween(word, next);
   }
 
   const File& file_;
-  IndexWords words_;
+  Words words_;
 };
 
-}  // namespace
-
-absl::StatusOr<ShardPtr> OpenLines(const FilePtr& file, BlankLines blank_lines,
-                                   OpenContext& context) {
+template <BlankLines kBlankLines>
+absl::StatusOr<ShardPtr> OpenLines(const FilePtr& file, OpenContext& context) {
   ISOFEED_ASSIGN_OR_RETURN(
-      IndexWords words,
-      context.cache.Index(
-          *file, blank_lines == BlankLines::kKeep ? "lines" : "jsonl", [&] {
-            return LineIndexer(*file, blank_lines).Run(context.progress);
+      Words words,
+      context.store->Index(
+          *file, kBlankLines == BlankLines::kKeep ? "lines" : "jsonl", [&] {
+            return LineIndexer(*file, kBlankLines).Run(context.progress());
           }));
   return std::make_unique<const LineShard>(file, context.feature_name(),
                                            std::move(words));
+}
+
+bool LooksLikeJsonl(std::string_view head, std::string_view name) {
+  const std::string plain(WithoutWrapper(name));
+  return LooksLikeText(head) && (absl::EndsWithIgnoreCase(plain, ".jsonl") ||
+                                 absl::EndsWithIgnoreCase(plain, ".ndjson"));
+}
+
+}  // namespace
+
+Format LinesFormat() {
+  return {
+      .id = FileFormat::kLines,
+      .name = "lines",
+      .options = kTakesFeature,
+      .sniff = [](std::string_view head,
+                  std::string_view /*name*/) { return LooksLikeText(head); },
+      .open = OpenLines<BlankLines::kKeep>};
+}
+
+Format JsonlFormat() {
+  return {.id = FileFormat::kJsonl,
+          .name = "jsonl",
+          .options = kTakesFeature,
+          .sniff = LooksLikeJsonl,
+          .open = OpenLines<BlankLines::kSkip>};
 }
 
 }  // namespace isofeed::internal

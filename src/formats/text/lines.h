@@ -1,14 +1,15 @@
 #ifndef ISOFEED_SRC_FORMATS_TEXT_LINES_H_
 #define ISOFEED_SRC_FORMATS_TEXT_LINES_H_
 
-#include "src/formats/shard.h"
+#include "src/formats/format.h"
 
 namespace isofeed::internal {
 
 // Each line is a record, without its LF or CRLF.
-enum class BlankLines { kKeep, kSkip };
-absl::StatusOr<ShardPtr> OpenLines(const FilePtr& file, BlankLines blank_lines,
-                                   OpenContext& context);
+Format LinesFormat();
+
+// The same, but blank lines are passed over.
+Format JsonlFormat();
 
 }  // namespace isofeed::internal
 

@@ -233,6 +233,7 @@ absl::Status ExampleParser::Parse(std::string_view example, size_t row,
   }
 
   for (size_t feature = 0; feature < columns_.size(); ++feature) {
+    if (!sink.wants(feature)) continue;
     const ExampleColumn& column = columns_[feature];
     const size_t key = key_of_column_[feature];
     const Section section = column.section.value_or(

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "src/base/parallel_for.h"
 #include "src/formats/tfrecord/example_parser.h"
 #include "src/formats/tfrecord/tfrecord_index.h"
 
@@ -24,45 +23,52 @@ std::string_view PayloadOf(std::string_view record) {
 
 class TfRecordShard final : public FileShard {
  public:
-  TfRecordShard(const FilePtr& file, IndexWords offsets,
+  TfRecordShard(const FilePtr& file, Words offsets,
                 std::shared_ptr<const PayloadReader> reader)
-      : FileShard(file->name(), reader->schema, offsets.size() - 1, {file}),
+      : FileShard(file->name(), reader->schema, offsets.size() - 1, {file},
+                  offsets.file()),
         file_(*file),
         offsets_(std::move(offsets)),
         reader_(std::move(reader)) {}
 
   absl::Status Read(uint64_t record, size_t row, RowSink& sink) const override {
-    const size_t size = BytesIn(record);
+    const ByteRange range = RangeOf(record);
     const std::byte* bytes = nullptr;
     ISOFEED_RETURN_IF_ERROR(
-        file_.View(offsets_[record], size, sink.arena(), bytes));
+        file_.View(range.offset, range.size, sink.arena(), bytes));
     absl::Status status =
-        Put({reinterpret_cast<const char*>(bytes), size}, row, sink);
+        Put({reinterpret_cast<const char*>(bytes), range.size}, row, sink);
     if (status.ok()) return status;
-    return AtRecord(status, file_, record, offsets_[record]);
+    return AtRecord(status, file_, record, range.offset);
   }
 
-  void Hint(uint64_t record, ReadHints& hints) const override {
-    hints.Add(file_, offsets_[record], BytesIn(record));
+  void Ranges(uint64_t record, const FeatureSet& /*features*/,
+              ReadHints& hints) const override {
+    hints.Add(RangeOf(record));
   }
 
   MemoryRegion Examined(uint64_t record) const override {
-    if (file_.data() == nullptr) return {};
-    return {file_.data() + offsets_[record], BytesIn(record)};
+    if (file_.data() == nullptr || offsets_.file()->checked_data() == nullptr)
+      return {};
+    const ByteRange range = RangeOf(record);
+    return {file_.data() + std::min(range.offset, file_.size()), range.size};
   }
 
-  bool AppendLengths(size_t /*feature*/,
-                     std::vector<uint32_t>& lengths) const override {
+  bool CopyLengths(size_t /*feature*/, uint64_t first,
+                   absl::Span<uint32_t> out) const override {
     if (!reader_->raw.has_value()) return false;
     const size_t unit = reader_->raw->unit();
-    for (uint64_t i = 0; i < size(); ++i)
-      lengths.push_back((BytesIn(i) - kTfRecordFrameBytes) / unit);
+    offsets_.Differences(first, out, [=](uint64_t start, uint64_t end) {
+      return (end - start - kTfRecordFrameBytes) / unit;
+    });
     return true;
   }
 
  private:
-  uint64_t BytesIn(uint64_t record) const {
-    return offsets_[record + 1] - offsets_[record];
+  ByteRange RangeOf(uint64_t record) const {
+    const auto [start, end] = offsets_.Several<2>(record);
+    // The bound matters if another process cuts a mapped index.
+    return {&file_, start, std::max(end - start, kTfRecordFrameBytes)};
   }
 
   absl::Status Put(std::string_view record, size_t row, RowSink& sink) const {
@@ -77,26 +83,35 @@ class TfRecordShard final : public FileShard {
   }
 
   const File& file_;
-  IndexWords offsets_;
+  Words offsets_;
   std::shared_ptr<const PayloadReader> reader_;
 };
 
+absl::StatusOr<Words> TfRecordOffsets(const File& file, OpenContext& context) {
+  return context.store->Index(file, "tfrecord", [&] {
+    return IndexTfRecord(file, context.progress());
+  });
+}
+
 // Surveys about `budget` bytes: all records if they fit, or else runs at even
 // distances. The choice does not depend on how the records are split in files.
-absl::StatusOr<ExampleSurvey> SurveyTfRecords(
-    const std::vector<FilePtr>& files, const std::vector<IndexWords>& indexes,
-    uint64_t budget) {
+absl::StatusOr<ExampleSurvey> SurveyTfRecords(const CountedFiles& files,
+                                              uint64_t budget,
+                                              OpenContext& context) {
   constexpr uint64_t kRunBytes = 256 << 10;
   std::vector<uint64_t> starts = {0};
   uint64_t total_bytes = 0;
-  for (const IndexWords& offsets : indexes) {
-    starts.push_back(starts.back() + offsets.size() - 1);
-    total_bytes += offsets.back();
+  for (const SourcePart& part : files.parts) {
+    starts.push_back(starts.back() + part.records);
+    total_bytes += part.bytes;
   }
   const uint64_t runs = total_bytes <= budget ? 1 : budget / kRunBytes;
   ExampleSurvey survey;
   uint64_t record = 0;
   uint64_t surveyed = 0;
+  size_t open_index = SIZE_MAX;
+  FilePtr open;
+  Words offsets;
   // A run has at least one record, so very large records get fewer runs.
   for (uint64_t run = 0; run < runs && surveyed < 16 * budget; ++run) {
     record = std::max(record, starts.back() * run / runs);
@@ -105,13 +120,19 @@ absl::StatusOr<ExampleSurvey> SurveyTfRecords(
       const size_t file =
           std::upper_bound(starts.begin(), starts.end(), record) -
           starts.begin() - 1;
-      const auto first =
-          indexes[file].begin() + static_cast<ptrdiff_t>(record - starts[file]);
-      const auto last = std::lower_bound(first + 1, indexes[file].end() - 1,
+      if (std::exchange(open_index, file) != file) {
+        ISOFEED_ASSIGN_OR_RETURN(open, files.open(file));
+        ISOFEED_ASSIGN_OR_RETURN(offsets, TfRecordOffsets(*open, context));
+      }
+      const IndexWords near = offsets.Range(
+          record - starts[file],
+          1 + std::min(starts[file + 1] - record,
+                       1 + (goal - surveyed) / kTfRecordFrameBytes));
+      const auto first = near.begin();
+      const auto last = std::lower_bound(first + 1, near.end() - 1,
                                          *first + (goal - surveyed));
-      ISOFEED_ASSIGN_OR_RETURN(
-          const std::string block,
-          files[file]->Read(*first, *last - *first, "the index"));
+      ISOFEED_ASSIGN_OR_RETURN(const std::string block,
+                               open->Read(*first, *last - *first, "the index"));
       for (auto at = first; at != last; ++at) {
         const std::string_view bytes =
             std::string_view{block}.substr(*at - *first, at[1] - *at);
@@ -139,8 +160,7 @@ absl::Status ReadAsRaw(OpenContext& context, PayloadReader& reader) {
   return absl::OkStatus();
 }
 
-absl::Status ChoosePayloadReader(const std::vector<FilePtr>& files,
-                                 const std::vector<IndexWords>& indexes,
+absl::Status ChoosePayloadReader(const CountedFiles& files,
                                  OpenContext& context, PayloadReader& reader) {
   constexpr uint64_t kBytesToInfer = 16 << 20;
   constexpr uint64_t kBytesToCheck = 1 << 20;
@@ -153,17 +173,17 @@ absl::Status ChoosePayloadReader(const std::vector<FilePtr>& files,
       });
   ISOFEED_ASSIGN_OR_RETURN(
       const ExampleSurvey survey,
-      SurveyTfRecords(files, indexes, given ? kBytesToCheck : kBytesToInfer));
+      SurveyTfRecords(files, given ? kBytesToCheck : kBytesToInfer, context));
   if (wanted.empty() && !survey.found_examples())
     return ReadAsRaw(context, reader);
   if (!context.options.feature.empty()) {
-    return Invalid(files[0]->name(),
+    return Invalid(files.parts[0].name,
                    ": holds Examples, so `feature` does not apply; list "
                    "`features`, or set `raw: true`");
   }
 
   absl::StatusOr<std::vector<ExampleColumn>> columns = survey.Columns(wanted);
-  if (!columns.ok()) return At(columns.status(), files[0]->name());
+  if (!columns.ok()) return At(columns.status(), files.parts[0].name);
   for (const ExampleColumn& column : *columns) {
     reader.schema.push_back(column.rule.feature());
     if (wanted.empty())
@@ -173,26 +193,37 @@ absl::Status ChoosePayloadReader(const std::vector<FilePtr>& files,
   return absl::OkStatus();
 }
 
+absl::StatusOr<FileCounts> CountTfRecords(const FilePtr& file,
+                                          OpenContext& context) {
+  ISOFEED_ASSIGN_OR_RETURN(const Words offsets,
+                           TfRecordOffsets(*file, context));
+  return FileCounts{offsets.size() - 1};
+}
+
+absl::StatusOr<ShardOpener> SettleTfRecords(const CountedFiles& files,
+                                            OpenContext& context) {
+  const auto reader = std::make_shared<PayloadReader>();
+  ISOFEED_RETURN_IF_ERROR(ChoosePayloadReader(files, context, *reader));
+  return [reader, &context](const FilePtr& file) -> absl::StatusOr<ShardPtr> {
+    ISOFEED_ASSIGN_OR_RETURN(Words offsets, TfRecordOffsets(*file, context));
+    return std::make_unique<const TfRecordShard>(file, std::move(offsets),
+                                                 reader);
+  };
+}
+
 }  // namespace
 
-absl::StatusOr<Shards> OpenTfRecords(const std::vector<FilePtr>& files,
-                                     OpenContext& context) {
-  std::vector<IndexWords> indexes(files.size());
-  ISOFEED_RETURN_IF_ERROR(ParallelFor(files.size(), [&](size_t i) {
-    ISOFEED_ASSIGN_OR_RETURN(
-        indexes[i], context.cache.Index(*files[i], "tfrecord", [&] {
-          return IndexTfRecord(*files[i], context.progress);
-        }));
-    return absl::OkStatus();
-  }));
-  const auto reader = std::make_shared<PayloadReader>();
-  ISOFEED_RETURN_IF_ERROR(
-      ChoosePayloadReader(files, indexes, context, *reader));
-  Shards shards;
-  for (size_t i = 0; i < files.size(); ++i)
-    shards.push_back(std::make_unique<const TfRecordShard>(
-        files[i], std::move(indexes[i]), reader));
-  return shards;
+Format TfRecordFormat() {
+  return {.id = FileFormat::kTfRecord,
+          .name = "tfrecord",
+          .options = kTakesFeature | kTakesFeatures | kTakesKey |
+                     kTakesDefault | kTakesContent | kTakesRaw,
+          .sniff =
+              [](std::string_view head, std::string_view /*name*/) {
+                return LooksLikeTfRecord(head);
+              },
+          .count = CountTfRecords,
+          .settle = SettleTfRecords};
 }
 
 }  // namespace isofeed::internal

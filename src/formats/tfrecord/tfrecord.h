@@ -1,15 +1,12 @@
 #ifndef ISOFEED_SRC_FORMATS_TFRECORD_TFRECORD_H_
 #define ISOFEED_SRC_FORMATS_TFRECORD_TFRECORD_H_
 
-#include <vector>
-
-#include "src/formats/shard.h"
+#include "src/formats/format.h"
 
 namespace isofeed::internal {
 
-// The files share one schema, so they are opened together.
-absl::StatusOr<Shards> OpenTfRecords(const std::vector<FilePtr>& files,
-                                     OpenContext& context);
+// TensorFlow's records, read as Examples or as bytes.
+Format TfRecordFormat();
 
 }  // namespace isofeed::internal
 

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "src/store/cache.h"
 #include "src/store/progress.h"
+#include "src/store/words.h"
 
 namespace isofeed::internal {
 

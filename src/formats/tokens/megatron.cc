@@ -1,174 +1,158 @@
 #include "src/formats/tokens/megatron.h"
 
 #include <algorithm>
-#include <string>
-#include <utility>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <numeric>
+#include <optional>
+#include <string_view>
 #include <vector>
 
+#include "absl/types/span.h"
+#include "src/base/interrupt.h"
 #include "src/base/status.h"
+#include "src/formats/tokens/megatron_header.h"
 #include "src/store/bytes.h"
 
 namespace isofeed::internal {
 
 namespace {
 
-std::string WithExtension(const std::string& name, const char* extension) {
-  return name.substr(0, name.size() - 4) + extension;
+constexpr uint64_t kMegatronValuesAtOnce = 1 << 15;
+
+template <typename... Parts>
+absl::Status DamagedMegatron(const File& idx, const Parts&... what) {
+  return Damaged(idx.name(), ": is damaged: ", what...,
+                 "; copy or write it again");
 }
 
-struct MegatronHeader {
-  static constexpr uint64_t kBytes = 34;
-
-  uint64_t offsets_at() const { return kBytes + 4 * sequences; }
-  uint64_t boundaries_at() const { return kBytes + 12 * sequences; }
-
-  DType dtype;
-  uint64_t sequences;
-  uint64_t boundaries;
-};
-
-absl::StatusOr<DType> MegatronType(const File& idx, int code) {
-  switch (code) {
-    case 1:
-      return DType::kUint8;
-    case 2:
-      return DType::kInt8;
-    case 3:
-      return DType::kInt16;
-    case 4:
-      return DType::kInt32;
-    case 5:
-      return DType::kInt64;
-    case 8:
-      return DType::kUint16;
-    default:
-      // Forks of Megatron disagree on which float 6 and 7 are.
-      return Invalid(idx.name(), ": has the unsupported dtype code ", code,
-                     "; write the tokens as integers");
-  }
+// The next block of an array of `count` values that starts at `offset`.
+template <typename T>
+absl::Status ReadStoredBlock(const File& file, uint64_t offset, uint64_t count,
+                             uint64_t first, std::vector<T>& block) {
+  ISOFEED_RETURN_IF_ERROR(CheckInterrupt());
+  block.resize(std::min(kMegatronValuesAtOnce, count - first));
+  return file.ReadAt(offset + first * sizeof(T), block.size() * sizeof(T),
+                     block.data());
 }
 
-absl::StatusOr<MegatronHeader> ReadMegatronHeader(const File& idx,
-                                                  const File& bin) {
-  ISOFEED_ASSIGN_OR_RETURN(
-      const std::string bytes,
-      idx.Read(0, MegatronHeader::kBytes, "the Megatron header"));
-  if (!bytes.starts_with(kMegatronMagic)) {
-    return Invalid(idx.name(),
-                   ": is not a Megatron .idx file; check `paths` and `format`");
-  }
-  if (const auto version = LoadLittle<uint64_t>(bytes.data(), 9);
-      version != 1) {
-    return Invalid(idx.name(), ": has Megatron version ", version,
-                   "; write it as version 1");
-  }
-  ISOFEED_ASSIGN_OR_RETURN(const DType dtype,
-                           MegatronType(idx, static_cast<uint8_t>(bytes[17])));
-  const MegatronHeader header = {dtype, LoadLittle<uint64_t>(bytes.data(), 18),
-                                 LoadLittle<uint64_t>(bytes.data(), 26)};
-  ISOFEED_RETURN_IF_ERROR(
-      idx.CheckHolds(MegatronHeader::kBytes,
-                     SaturatingSum(SaturatingProduct(header.sequences, 12),
-                                   SaturatingProduct(header.boundaries, 8)),
-                     "the Megatron index"));
-
+// Checks that the sequences lie end to end, and returns the longest's bytes.
+absl::StatusOr<uint64_t> CheckSequences(const File& idx,
+                                        const MegatronHeader& header) {
+  const uint64_t width = SizeOf(header.dtype);
+  std::vector<uint32_t> lengths;
+  std::vector<uint64_t> offsets;
   uint64_t end = 0;
-  if (header.sequences > 0) {
-    uint32_t length = 0;
-    ISOFEED_RETURN_IF_ERROR(idx.ReadAt(header.offsets_at() - 4, 4, &length));
-    ISOFEED_RETURN_IF_ERROR(idx.ReadAt(header.boundaries_at() - 8, 8, &end));
-    end = SaturatingSum(end, length * SizeOf(dtype));
-  }
-  if (end != bin.size()) {
-    return Damaged(
-        bin.name(), ": has ", bin.size(), " bytes, but ", idx.name(),
-        " describes ", end,
-        "; one is truncated or they are not a pair, so copy both again");
-  }
-  return header;
-}
-
-// Calls visit(i, value) for each value of an array in a file, in order.
-template <typename T, typename Visit>
-absl::Status ForEachStored(const File& file, uint64_t offset, uint64_t count,
-                           const Visit& visit) {
-  std::vector<T> block(std::min<uint64_t>(count, 1 << 16));
-  for (uint64_t first = 0; first < count; first += block.size()) {
-    const size_t size = std::min<uint64_t>(block.size(), count - first);
-    ISOFEED_RETURN_IF_ERROR(file.ReadAt(offset + first * sizeof(T),
-                                        size * sizeof(T), block.data()));
-    for (size_t i = 0; i < size; ++i)
-      ISOFEED_RETURN_IF_ERROR(visit(first + i, block[i]));
-  }
-  return absl::OkStatus();
-}
-
-// Each document's offset in the .bin, and then the end of the last.
-absl::StatusOr<IndexWords> IndexMegatron(const File& idx,
-                                         const MegatronHeader& header) {
-  const auto damaged = [&](const auto&... what) {
-    return Damaged(idx.name(), ": is damaged: ", what...,
-                   "; copy or write it again");
-  };
-  IndexWords offsets(header.sequences + 1);
-  ISOFEED_RETURN_IF_ERROR(ForEachStored<uint32_t>(
-      idx, MegatronHeader::kBytes, header.sequences,
-      [&](uint64_t i, uint32_t length) {
-        offsets[i + 1] =
-            SaturatingSum(offsets[i], length * SizeOf(header.dtype));
-        return absl::OkStatus();
-      }));
-  ISOFEED_RETURN_IF_ERROR(ForEachStored<uint64_t>(
-      idx, header.offsets_at(), header.sequences,
-      [&](uint64_t i, uint64_t offset) {
-        if (offset == offsets[i]) return absl::OkStatus();
-        return damaged("sequence ", i, " starts at ", offset,
-                       ", but those before it end at ", offsets[i]);
-      }));
-
-  IndexWords documents;
-  documents.reserve(header.boundaries);
-  uint64_t previous = 0;
-  ISOFEED_RETURN_IF_ERROR(ForEachStored<uint64_t>(
-      idx, header.boundaries_at(), header.boundaries,
-      [&](uint64_t i, uint64_t boundary) {
-        if (boundary < previous || boundary > (i == 0 ? 0 : header.sequences)) {
-          return damaged("document ", i, " starts at sequence ", boundary,
-                         ", out of order");
-        }
-        previous = boundary;
-        documents.push_back(offsets[boundary]);
-        return absl::OkStatus();
-      }));
-  if (previous != header.sequences) {
-    return damaged("its documents cover ", previous, " of ", header.sequences,
-                   " sequences");
-  }
-  if (documents.empty()) documents = {0};
-  for (size_t i = 1; i < documents.size(); ++i) {
-    if (documents[i] - documents[i - 1] > kMaxRecordBytes) {
-      return CheckRecordBytes(idx.name(), i - 1,
-                              documents[i] - documents[i - 1]);
+  uint32_t longest = 0;
+  for (uint64_t first = 0; first < header.sequences; first += lengths.size()) {
+    ISOFEED_RETURN_IF_ERROR(ReadStoredBlock(idx, header.lengths_at,
+                                            header.sequences, first, lengths));
+    ISOFEED_RETURN_IF_ERROR(ReadStoredBlock(idx, header.offsets_at(),
+                                            header.sequences, first, offsets));
+    for (size_t i = 0; i < lengths.size(); ++i) {
+      if (offsets[i] != end)
+        return DamagedMegatron(idx, "sequence ", first + i, " starts at ",
+                               offsets[i], ", but those before it end at ",
+                               end);
+      end = SaturatingSum(end, lengths[i] * width);
+      longest = std::max(longest, lengths[i]);
     }
+  }
+  return longest * width;
+}
+
+// Checks the list of documents, and returns whether each is one sequence.
+absl::StatusOr<bool> CheckBoundaries(const File& idx,
+                                     const MegatronHeader& header) {
+  if (header.boundaries == 0) return true;
+  std::vector<uint64_t> block;
+  uint64_t previous = 0;
+  bool one_each = true;
+  for (uint64_t first = 0; first < header.boundaries; first += block.size()) {
+    ISOFEED_RETURN_IF_ERROR(ReadStoredBlock(idx, header.boundaries_at(),
+                                            header.boundaries, first, block));
+    for (size_t i = 0; i < block.size(); previous = block[i++]) {
+      if (block[i] < previous ||
+          block[i] > (first + i == 0 ? 0 : header.sequences))
+        return DamagedMegatron(idx, "document ", first + i,
+                               " starts at sequence ", block[i],
+                               ", out of order");
+      one_each = one_each && block[i] == first + i;
+    }
+  }
+  if (previous != header.sequences)
+    return DamagedMegatron(idx, "its documents cover ", previous, " of ",
+                           header.sequences, " sequences");
+  return one_each;
+}
+
+// Each document's offset in the .bin, and then the end of the last. It is empty
+// in the usual case that each document is one sequence, as the .idx itself is
+// then the index. So it also records that the .idx has been checked.
+absl::StatusOr<IndexWords> IndexMegatron(const File& idx, const File& bin,
+                                         const MegatronHeader& header) {
+  ISOFEED_ASSIGN_OR_RETURN(const uint64_t longest, CheckSequences(idx, header));
+  ISOFEED_ASSIGN_OR_RETURN(const bool one_each, CheckBoundaries(idx, header));
+  if (one_each && longest <= kMaxRecordBytes) return IndexWords();
+
+  IndexWords documents(one_each ? header.sequences + 1 : header.boundaries);
+  std::iota(documents.begin(), documents.end(), 0);
+  if (!one_each)
+    ISOFEED_RETURN_IF_ERROR(idx.ReadAt(header.boundaries_at(),
+                                       8 * documents.size(), documents.data()));
+  std::vector<uint64_t> offsets;
+  uint64_t first = 0;
+  for (size_t i = 0; i < documents.size(); ++i) {
+    const uint64_t sequence = documents[i];
+    if (sequence < header.sequences && sequence - first >= offsets.size())
+      ISOFEED_RETURN_IF_ERROR(ReadStoredBlock(idx, header.offsets_at(),
+                                              header.sequences,
+                                              first = sequence, offsets));
+    documents[i] =
+        sequence < header.sequences ? offsets[sequence - first] : bin.size();
+    if (i > 0)
+      ISOFEED_RETURN_IF_ERROR(
+          CheckRecordBytes(idx.name(), i - 1, documents[i] - documents[i - 1]));
   }
   return documents;
 }
 
 class MegatronShard final : public FileShard {
  public:
-  MegatronShard(FilePtr idx, const FilePtr& bin, const Feature& feature,
-                IndexWords offsets)
-      : FileShard(idx->name(), {feature}, offsets.size() - 1, {bin}),
-        idx_(std::move(idx)),
+  MegatronShard(const FilePtr& idx, const FilePtr& bin, const Feature& feature,
+                const MegatronHeader& header, const Words& documents)
+      : FileShard(
+            idx->name(), {feature},
+            documents.size() == 0 ? header.sequences : documents.size() - 1,
+            {bin}, documents.size() == 0 ? idx : documents.file()),
+        idx_(idx),
         bin_(*bin),
-        offsets_(std::move(offsets)) {}
+        header_(header),
+        width_(SizeOf(header.dtype)),
+        in_place_(documents.size() == 0) {}
 
   absl::Status Read(uint64_t record, size_t row, RowSink& sink) const override {
-    return PutRange(bin_, offsets_[record], BytesIn(record), row, 0, sink);
+    return PutRange(RangeOf(record), row, 0, sink);
   }
 
-  void Hint(uint64_t record, ReadHints& hints) const override {
-    hints.Add(bin_, offsets_[record], BytesIn(record));
+  bool ReadBlock(uint64_t first_record, size_t count, size_t first_row,
+                 RowSink& sink) const override {
+    IndexWords offsets(count + 1);
+    CopyOffsets(first_record, absl::MakeSpan(offsets));
+    return PutBlock(count, first_row, 0, sink, [&](size_t i) {
+      return ByteRange{&bin_, offsets[i], offsets[i + 1] - offsets[i]};
+    });
+  }
+
+  void Ranges(uint64_t record, const FeatureSet& /*features*/,
+              ReadHints& hints) const override {
+    hints.Add(RangeOf(record));
+  }
+
+  std::optional<ByteRange> PlaceOf(uint64_t record,
+                                   size_t /*feature*/) const override {
+    return RangeOf(record);
   }
 
   absl::StatusOr<uint64_t> Fingerprint() const override {
@@ -176,62 +160,92 @@ class MegatronShard final : public FileShard {
     return bin_.Fingerprint(seed);
   }
 
-  bool AppendLengths(size_t /*feature*/,
-                     std::vector<uint32_t>& lengths) const override {
-    const size_t width = SizeOf(schema()[0].dtype);
-    for (uint64_t i = 0; i < size(); ++i) lengths.push_back(BytesIn(i) / width);
+  absl::StatusOr<Stamp> HashOfContent() const override {
+    ISOFEED_ASSIGN_OR_RETURN(const Stamp of_idx, idx_->HashOfContent());
+    ISOFEED_ASSIGN_OR_RETURN(const Stamp of_bin, bin_.HashOfContent());
+    return of_idx.With(of_bin);
+  }
+
+  bool CopyLengths(size_t /*feature*/, uint64_t first,
+                   absl::Span<uint32_t> out) const override {
+    if (in_place_) {
+      ThrowIfError(idx_->Copy(header_.lengths_at + 4 * first, 4 * out.size(),
+                              out.data()));
+    } else {
+      Words(index_file())
+          .Differences(first, out, [&](uint64_t start, uint64_t end) {
+            return (end - start) / width_;
+          });
+    }
     return true;
   }
 
+  std::optional<uint64_t> SumOfLengths(size_t /*feature*/, uint64_t first,
+                                       uint64_t count) const override {
+    uint64_t start = 0;
+    uint64_t end = 0;
+    if (first > 0) CopyOffsets(first, {&start, 1});
+    CopyOffsets(first + count, {&end, 1});
+    return (end - start) / width_;
+  }
+
  private:
-  uint64_t BytesIn(uint64_t record) const {
-    return offsets_[record + 1] - offsets_[record];
+  // Those of the documents from `first` on. The one after the last has one too.
+  void CopyOffsets(uint64_t first, absl::Span<uint64_t> out) const {
+    if (first + out.size() > size()) {
+      out.back() = bin_.size();
+      out.remove_suffix(1);
+    }
+    ThrowIfError(
+        index_file()->Copy((in_place_ ? header_.offsets_at() : 0) + 8 * first,
+                           8 * out.size(), out.data()));
+  }
+
+  ByteRange RangeOf(uint64_t record) const {
+    uint64_t offsets[2] = {};
+    CopyOffsets(record, offsets);
+    return {&bin_, offsets[0], offsets[1] - offsets[0]};
   }
 
   FilePtr idx_;
   const File& bin_;
-  IndexWords offsets_;
+  MegatronHeader header_;
+  uint64_t width_;
+  // Whether the offsets are read from the .idx itself.
+  bool in_place_;
 };
 
 }  // namespace
-
-std::optional<FoundPath> MegatronIndexOf(const FoundPath& bin) {
-  if (!bin.name.ends_with(".bin")) return std::nullopt;
-  FoundPath found = {WithExtension(bin.path, ".idx"),
-                     WithExtension(bin.name, ".idx"), bin.subfolder};
-  const absl::StatusOr<FilePtr> idx = File::Open(found.path, found.name);
-  if (!idx.ok() || !(*idx)->Head().value_or("").starts_with(kMegatronMagic))
-    return std::nullopt;
-  return found;
-}
-
-absl::StatusOr<FilePtr> OpenMegatronBin(const File& idx) {
-  if (!idx.path().ends_with(".idx")) {
-    return Invalid(
-        idx.name(),
-        ": a Megatron index must be an uncompressed NAME.idx beside NAME.bin");
-  }
-  return File::Open(WithExtension(idx.path(), ".bin"),
-                    WithExtension(idx.name(), ".bin"));
-}
-
-absl::StatusOr<DType> MegatronTokenType(const File& idx, const File& bin) {
-  ISOFEED_ASSIGN_OR_RETURN(const MegatronHeader header,
-                           ReadMegatronHeader(idx, bin));
-  return header.dtype;
-}
 
 absl::StatusOr<ShardPtr> OpenMegatronDocuments(const FilePtr& idx,
                                                const FilePtr& bin,
                                                OpenContext& context) {
   ISOFEED_ASSIGN_OR_RETURN(const MegatronHeader header,
                            ReadMegatronHeader(*idx, *bin));
-  ISOFEED_ASSIGN_OR_RETURN(IndexWords offsets, IndexMegatron(*idx, header));
-  context.progress.Advance(idx->size());
+  ISOFEED_ASSIGN_OR_RETURN(const Words documents,
+                           context.store->Index(*idx, "megatron", [&] {
+                             return IndexMegatron(*idx, *bin, header);
+                           }));
+  context.progress().Advance(idx->size());
   return std::make_unique<const MegatronShard>(
       idx, bin,
       Feature{context.feature_name("tokens"), header.dtype, {kVariable}},
-      std::move(offsets));
+      header, documents);
+}
+
+Format MegatronFormat() {
+  return {.id = FileFormat::kMegatron,
+          .name = "megatron",
+          .options = kTakesFeature,
+          .sniff =
+              [](std::string_view head, std::string_view /*name*/) {
+                return head.starts_with(kMegatronMagic);
+              },
+          .open = [](const FilePtr& idx,
+                     OpenContext& context) -> absl::StatusOr<ShardPtr> {
+            ISOFEED_ASSIGN_OR_RETURN(const FilePtr bin, OpenMegatronBin(*idx));
+            return OpenMegatronDocuments(idx, bin, context);
+          }};
 }
 
 }  // namespace isofeed::internal

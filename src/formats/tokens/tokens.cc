@@ -9,7 +9,7 @@
 #include "src/formats/arrays/npy.h"
 #include "src/formats/detect.h"
 #include "src/formats/tokens/llmc.h"
-#include "src/formats/tokens/megatron.h"
+#include "src/formats/tokens/megatron_header.h"
 #include "src/store/bytes.h"
 
 namespace isofeed::internal {
@@ -48,9 +48,9 @@ absl::StatusOr<TokenRun> FindTokens(const FilePtr& file,
   if (format == FileFormat::kNpy) return NpyTokens(file);
   if (format == FileFormat::kMegatron) {
     ISOFEED_ASSIGN_OR_RETURN(FilePtr bin, OpenMegatronBin(*file));
-    ISOFEED_ASSIGN_OR_RETURN(const DType stored,
-                             MegatronTokenType(*file, *bin));
-    return TokenRun{std::move(bin), stored};
+    ISOFEED_ASSIGN_OR_RETURN(const MegatronHeader header,
+                             ReadMegatronHeader(*file, *bin));
+    return TokenRun{std::move(bin), header.dtype};
   }
   // The marks of other formats are too short to rule out tokens.
   if (format == FileFormat::kTfRecord || format == FileFormat::kWebDataset ||
@@ -70,8 +70,6 @@ absl::StatusOr<TokenRun> FindTokens(const FilePtr& file,
   }
   return TokenRun{file, *dtype};
 }
-
-}  // namespace
 
 absl::StatusOr<ShardPtr> OpenTokenWindows(const FilePtr& file,
                                           const TokensOptions& options) {
@@ -95,6 +93,17 @@ absl::StatusOr<ShardPtr> OpenTokenWindows(const FilePtr& file,
                           .stride = SaturatingProduct(stride, width),
                           .run_bytes = options.length * width,
                           .big_endian = run.big_endian}});
+}
+
+}  // namespace
+
+Format TokenWindowsFormat(const TokensOptions& options) {
+  return {.id = FileFormat::kAuto,
+          .name = "tokens",
+          .has_header = !options.dtype.has_value(),
+          .open = [options](const FilePtr& file, OpenContext& /*context*/) {
+            return OpenTokenWindows(file, options);
+          }};
 }
 
 }  // namespace isofeed::internal

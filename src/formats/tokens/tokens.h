@@ -1,16 +1,14 @@
 #ifndef ISOFEED_SRC_FORMATS_TOKENS_TOKENS_H_
 #define ISOFEED_SRC_FORMATS_TOKENS_TOKENS_H_
 
-#include "absl/status/statusor.h"
-#include "isofeed/pipeline/files.h"
-#include "src/formats/shard.h"
+#include "src/formats/format.h"
 
 namespace isofeed::internal {
 
-// Windows over a raw, llm.c or .npy file, or over the .bin of a Megatron .idx.
+// Windows over raw, llm.c or .npy files, or over the .bin of a Megatron .idx.
+// It is what the `tokens` source reads, and so is not in the table of formats.
 // Requires a length and a stride above 0.
-absl::StatusOr<ShardPtr> OpenTokenWindows(const FilePtr& file,
-                                          const TokensOptions& options);
+Format TokenWindowsFormat(const TokensOptions& options);
 
 }  // namespace isofeed::internal
 

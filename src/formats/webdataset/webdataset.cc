@@ -7,7 +7,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "src/base/features.h"
-#include "src/base/parallel_for.h"
 #include "src/formats/arrays/npy.h"
 #include "src/formats/cell_rule.h"
 #include "src/formats/webdataset/tar.h"
@@ -83,7 +82,8 @@ class WebDatasetShard final : public FileShard {
  public:
   WebDatasetShard(const FilePtr& file, SampleIndex index,
                   std::shared_ptr<const SampleLayout> layout)
-      : FileShard(file->name(), layout->schema, index.samples(), {file}),
+      : FileShard(file->name(), layout->schema, index.samples(), {file},
+                  index.file()),
         file_(*file),
         index_(std::move(index)),
         layout_(std::move(layout)) {
@@ -95,6 +95,7 @@ class WebDatasetShard final : public FileShard {
 
   absl::Status Read(uint64_t record, size_t row, RowSink& sink) const override {
     for (size_t feature = 0; feature < fields_.size(); ++feature) {
+      if (!sink.wants(feature)) continue;
       if (const absl::Status status = Put(record, row, feature, sink);
           !status.ok())
         return AtRecord(status, file_, record, index_.OffsetOf(record));
@@ -102,26 +103,42 @@ class WebDatasetShard final : public FileShard {
     return absl::OkStatus();
   }
 
-  void Hint(uint64_t record, ReadHints& hints) const override {
-    for (const size_t field : fields_) {
-      if (const auto range = index_.Find(record, field))
-        hints.Add(file_, range->offset, range->size);
+  void Ranges(uint64_t record, const FeatureSet& features,
+              ReadHints& hints) const override {
+    for (size_t feature = 0; feature < fields_.size(); ++feature) {
+      if (!features[feature]) continue;
+      if (const auto range = index_.Find(record, fields_[feature]))
+        hints.Add({&file_, range->offset, range->size});
     }
   }
 
-  bool AppendLengths(size_t feature,
-                     std::vector<uint32_t>& lengths) const override {
+  std::optional<ByteRange> PlaceOf(uint64_t record,
+                                   size_t feature) const override {
     const SampleColumn& column = layout_->columns[feature];
-    if (column.decoding != Decoding::kBytes || column.gzipped) return false;
-    for (uint64_t i = 0; i < size(); ++i) {
-      const auto range = index_.Find(i, fields_[feature]);
-      lengths.push_back(range.has_value() ? range->size / column.rule.unit()
-                                          : 0);
+    // Any other shape must be checked against the whole member.
+    if (!IsPlain(column) || !column.rule.variable() || column.rule.unit() != 1)
+      return std::nullopt;
+    const auto range =
+        index_.Find(record, fields_[feature]).value_or(SampleIndex::Range{});
+    return ByteRange{&file_, range.offset, range.size};
+  }
+
+  bool CopyLengths(size_t feature, uint64_t first,
+                   absl::Span<uint32_t> out) const override {
+    const SampleColumn& column = layout_->columns[feature];
+    if (!IsPlain(column)) return false;
+    for (uint32_t& length : out) {
+      const auto range = index_.Find(first++, fields_[feature]);
+      length = range.has_value() ? range->size / column.rule.unit() : 0;
     }
     return true;
   }
 
  private:
+  static bool IsPlain(const SampleColumn& column) {
+    return column.decoding == Decoding::kBytes && !column.gzipped;
+  }
+
   absl::Status Put(uint64_t record, size_t row, size_t feature,
                    RowSink& sink) const {
     const SampleColumn& column = layout_->columns[feature];
@@ -195,11 +212,9 @@ class WebDatasetShard final : public FileShard {
   std::vector<size_t> fields_;
 };
 
-// How many samples have each field.
-using FieldCounts = std::map<std::string, uint64_t>;
-
+// `counts` says how many samples have each field.
 absl::StatusOr<SampleColumn> ChooseSampleColumn(const FileFeature& wanted,
-                                                const FieldCounts& counts,
+                                                const NamedCounts& counts,
                                                 uint64_t samples) {
   const std::string key = absl::AsciiStrToLower(KeyOf(wanted));
   const bool gzipped = !counts.contains(key) && counts.contains(key + ".gz");
@@ -242,27 +257,31 @@ absl::StatusOr<SampleColumn> ChooseSampleColumn(const FileFeature& wanted,
   return SampleColumn{std::move(rule), field, decoding, gzipped};
 }
 
-}  // namespace
+absl::StatusOr<SampleIndex> SampleIndexOf(const File& file,
+                                          OpenContext& context) {
+  ISOFEED_ASSIGN_OR_RETURN(
+      Words words, context.store->Index(file, "webdataset", [&] {
+        return SampleIndex::Build(file, context.progress());
+      }));
+  return SampleIndex(std::move(words));
+}
 
-absl::StatusOr<Shards> OpenWebDataset(const std::vector<FilePtr>& files,
-                                      OpenContext& context) {
-  std::vector<std::optional<SampleIndex>> indexes(files.size());
-  ISOFEED_RETURN_IF_ERROR(ParallelFor(files.size(), [&](size_t i) {
-    ISOFEED_ASSIGN_OR_RETURN(
-        IndexWords words, context.cache.Index(*files[i], "webdataset", [&] {
-          return SampleIndex::Build(*files[i], context.progress);
-        }));
-    indexes[i].emplace(std::move(words));
-    return absl::OkStatus();
-  }));
+absl::StatusOr<FileCounts> CountSamples(const FilePtr& file,
+                                        OpenContext& context) {
+  ISOFEED_ASSIGN_OR_RETURN(const SampleIndex index,
+                           SampleIndexOf(*file, context));
+  FileCounts counts = {index.samples()};
+  for (size_t i = 0; i < index.fields().size(); ++i)
+    counts.named[index.fields()[i]] = index.SamplesWith(i);
+  return counts;
+}
 
-  FieldCounts counts;
+absl::StatusOr<ShardOpener> SettleSamples(const CountedFiles& files,
+                                          OpenContext& context) {
+  const NamedCounts& counts = files.named;
   uint64_t samples = 0;
-  for (const std::optional<SampleIndex>& index : indexes) {
-    samples += index->samples();
-    for (size_t i = 0; i < index->fields().size(); ++i)
-      counts[index->fields()[i]] += index->SamplesWith(i);
-  }
+  for (const SourcePart& part : files.parts) samples += part.records;
+
   std::vector<FileFeature> wanted = context.options.features;
   if (wanted.empty()) {
     for (const auto& [field, count] : counts) wanted.push_back({.name = field});
@@ -275,18 +294,30 @@ absl::StatusOr<Shards> OpenWebDataset(const std::vector<FilePtr>& files,
   for (const FileFeature& feature : wanted) {
     absl::StatusOr<SampleColumn> column =
         ChooseSampleColumn(feature, counts, samples);
-    if (!column.ok()) return At(column.status(), files[0]->name());
+    if (!column.ok()) return At(column.status(), files.parts[0].name);
     const Feature& chosen = layout->schema.emplace_back(column->rule.feature());
     if (context.options.features.empty())
       context.found.options.features.push_back(
           {chosen.name, chosen.dtype, chosen.shape});
     layout->columns.push_back(*std::move(column));
   }
-  Shards shards;
-  for (size_t i = 0; i < files.size(); ++i)
-    shards.push_back(std::make_unique<const WebDatasetShard>(
-        files[i], *std::move(indexes[i]), layout));
-  return shards;
+  return [layout, &context](const FilePtr& file) -> absl::StatusOr<ShardPtr> {
+    ISOFEED_ASSIGN_OR_RETURN(SampleIndex index, SampleIndexOf(*file, context));
+    return std::make_unique<const WebDatasetShard>(file, std::move(index),
+                                                   layout);
+  };
+}
+
+}  // namespace
+
+Format WebDatasetFormat() {
+  return {.id = FileFormat::kWebDataset,
+          .name = "webdataset",
+          .options = kTakesFeatures | kTakesKey | kTakesDefault,
+          .sniff = [](std::string_view head,
+                      std::string_view /*name*/) { return LooksLikeTar(head); },
+          .count = CountSamples,
+          .settle = SettleSamples};
 }
 
 }  // namespace isofeed::internal

@@ -1,16 +1,13 @@
 #ifndef ISOFEED_SRC_FORMATS_WEBDATASET_WEBDATASET_H_
 #define ISOFEED_SRC_FORMATS_WEBDATASET_WEBDATASET_H_
 
-#include <vector>
-
-#include "src/formats/shard.h"
+#include "src/formats/format.h"
 
 namespace isofeed::internal {
 
-// Each sample is a record. The files share one schema, so they are opened
-// together.
-absl::StatusOr<Shards> OpenWebDataset(const std::vector<FilePtr>& files,
-                                      OpenContext& context);
+// Tar archives in which each sample, a run of members with one key, is a
+// record.
+Format WebDatasetFormat();
 
 }  // namespace isofeed::internal
 

@@ -115,11 +115,13 @@ absl::StatusOr<IndexWords> SampleIndex::Build(const File& file,
   }
 }
 
-SampleIndex::SampleIndex(IndexWords words) : words_(std::move(words)) {
-  const char* name =
-      reinterpret_cast<const char*>(words_.data() + counts_at() + words_[2]);
-  while (fields_.size() < words_[2])
-    name += fields_.emplace_back(name).size() + 1;
+SampleIndex::SampleIndex(Words words)
+    : words_(std::move(words)), samples_(words_[0]) {
+  const uint64_t count = words_[2];
+  const uint64_t names_at = counts_at() + count;
+  const IndexWords names = words_.Range(names_at, words_.size() - names_at);
+  const char* name = reinterpret_cast<const char*>(names.data());
+  while (fields_.size() < count) name += fields_.emplace_back(name).size() + 1;
 }
 
 }  // namespace isofeed::internal

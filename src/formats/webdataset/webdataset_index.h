@@ -9,8 +9,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "src/store/cache.h"
 #include "src/store/progress.h"
+#include "src/store/words.h"
 
 namespace isofeed::internal {
 
@@ -34,9 +34,11 @@ class SampleIndex {
 
   static absl::StatusOr<IndexWords> Build(const File& file, Progress& progress);
 
-  explicit SampleIndex(IndexWords words);
+  explicit SampleIndex(Words words);
 
-  uint64_t samples() const { return words_[0]; }
+  const FilePtr& file() const { return words_.file(); }
+
+  uint64_t samples() const { return samples_; }
   // In lower case, in the order of their first use.
   const std::vector<std::string>& fields() const { return fields_; }
   uint64_t SamplesWith(size_t field) const {
@@ -49,11 +51,13 @@ class SampleIndex {
   }
 
   std::optional<Range> Find(uint64_t sample, size_t field) const {
-    const uint64_t* first_member = &words_[kHeaderWords + 2 * sample + 1];
-    for (uint64_t i = first_member[0]; i < first_member[2]; ++i) {
-      const uint64_t* member = &words_[members_at() + 2 * i];
-      if (member[1] >> 32 == field)
-        return Range{member[0], member[1] & UINT32_MAX};
+    const auto [first_member, next_offset, end_member] =
+        words_.Several<3>(kHeaderWords + 2 * sample + 1);
+    for (uint64_t i = first_member; i < end_member; ++i) {
+      const auto [offset, field_and_size] =
+          words_.Several<2>(members_at() + 2 * i);
+      if (field_and_size >> 32 == field)
+        return Range{offset, field_and_size & UINT32_MAX};
     }
     return std::nullopt;
   }
@@ -65,7 +69,8 @@ class SampleIndex {
   size_t members_at() const { return kHeaderWords + 2 * (samples() + 1); }
   size_t counts_at() const { return members_at() + 2 * words_[1]; }
 
-  IndexWords words_;
+  Words words_;
+  uint64_t samples_;
   std::vector<std::string> fields_;
 };
 

@@ -1,5 +1,6 @@
 #include "src/store/posix/mapping.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -8,6 +9,12 @@
 #include <cerrno>
 #include <csignal>
 #include <fstream>
+#include <mutex>
+#include <utility>
+
+#include "src/base/clock.h"
+#include "src/base/machine.h"
+#include "src/store/posix/file_changes.h"
 
 namespace isofeed::internal {
 
@@ -76,17 +83,21 @@ uint64_t LimitInFile(const char* path) {
   return std::ifstream(path) >> value ? value : UINT64_MAX;
 }
 
-// Data beyond this would not stay in memory, where a mapping only costs.
-uint64_t MappedBytesBudget() {
-  rlimit address_space{};
-  getrlimit(RLIMIT_AS, &address_space);
-  return std::min<uint64_t>(
-             {sysconf(_SC_PHYS_PAGES) * PageBytes(),
-              LimitInFile("/sys/fs/cgroup/memory.max"),
-              LimitInFile("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
-              address_space.rlim_cur / 2}) /
-         2;
-}
+// Every mapping, with the one that was asked after longest ago in front.
+struct WatchedMappings {
+  static WatchedMappings& Get() {
+    static WatchedMappings* const watched = [] {
+      const auto unlock = [] { Get().mutex.unlock(); };
+      pthread_atfork([] { Get().mutex.lock(); }, unlock, unlock);
+      return new WatchedMappings;
+    }();
+    return *watched;
+  }
+
+  std::mutex mutex;
+  std::list<Mapping*> queue;
+  std::atomic<int64_t> last_look = 0;
+};
 
 bool TakeFromBudget(std::atomic<uint64_t>& used, uint64_t amount,
                     uint64_t budget) {
@@ -102,9 +113,17 @@ size_t PageBytes() {
   return bytes;
 }
 
-std::unique_ptr<Mapping> Mapping::Create(int fd, size_t size) {
+// Data beyond this would not stay in memory, where a mapping only costs.
+uint64_t Mapping::ByteBudget() {
+  rlimit address_space{};
+  getrlimit(RLIMIT_AS, &address_space);
+  return std::min<uint64_t>(AvailableMemory(), address_space.rlim_cur / 2) / 2;
+}
+
+std::unique_ptr<Mapping> Mapping::Create(int fd, FileVersion version) {
+  const size_t size = version.status.size;
   static const bool guarded = InstallBusHandler();
-  static const uint64_t max_bytes = MappedBytesBudget();
+  static const uint64_t max_bytes = ByteBudget();
   static const uint64_t max_count = std::min<uint64_t>(
       kMaxMappings, LimitInFile("/proc/sys/vm/max_map_count") / 4);
   if (!guarded || size == 0 || !TakeFromBudget(mapping_bytes, size, max_bytes))
@@ -116,8 +135,8 @@ std::unique_ptr<Mapping> Mapping::Create(int fd, size_t size) {
       do {
         range = &mapped_ranges[next_mapped_range++ % kMaxMappings];
       } while (range->taken.exchange(true));
-      return std::unique_ptr<Mapping>(
-          new Mapping(static_cast<const std::byte*>(data), size, range));
+      return std::unique_ptr<Mapping>(new Mapping(
+          static_cast<const std::byte*>(data), std::move(version), range));
     }
     --mapping_count;
   }
@@ -125,8 +144,12 @@ std::unique_ptr<Mapping> Mapping::Create(int fd, size_t size) {
   return nullptr;
 }
 
-Mapping::Mapping(const std::byte* data, size_t size, MappedRange* range)
-    : data_(data), size_(size), range_(range), lost_(&range->lost) {
+Mapping::Mapping(const std::byte* data, FileVersion version, MappedRange* range)
+    : data_(data),
+      lost_(&range->lost),
+      range_(range),
+      version_(std::move(version)) {
+  const size_t size = version_.status.size;
   range->lost = false;
   range->end = reinterpret_cast<uintptr_t>(data + size);
   range->begin = reinterpret_cast<uintptr_t>(data);
@@ -138,16 +161,55 @@ Mapping::Mapping(const std::byte* data, size_t size, MappedRange* range)
   while (last % PageBytes() != 0 && data[last] == std::byte{0}) --last;
   canary_ = reinterpret_cast<const uint8_t*>(data + last);
   canary_value_ = *canary_;
+
+  WatchedMappings& watched = WatchedMappings::Get();
+  const std::lock_guard lock(watched.mutex);
+  place_ = watched.queue.insert(watched.queue.end(), this);
 }
 
 Mapping::~Mapping() {
+  {
+    WatchedMappings& watched = WatchedMappings::Get();
+    const std::lock_guard lock(watched.mutex);
+    watched.queue.erase(place_);
+  }
   range_->begin = 0;
-  munmap(const_cast<std::byte*>(data_), size_);
+  munmap(const_cast<std::byte*>(data_), version_.status.size);
   range_->taken = false;
   --mapping_count;
-  mapping_bytes -= size_;
+  mapping_bytes -= version_.status.size;
 }
 
-uint64_t Mapping::Faults() { return mapping_faults.load(); }
+absl::Status Mapping::Error() const { return ChangedFileError(version_); }
+
+uint64_t Mapping::LookForChanges(bool all) {
+  constexpr int64_t kShare = 50;
+  // Asking after one file takes about a fiftieth of this.
+  constexpr int64_t kShortestPause = 100'000;
+  constexpr int64_t kLongestLook = 20'000'000;
+  WatchedMappings& watched = WatchedMappings::Get();
+  if (!all && ClockNanoseconds() - watched.last_look < kShortestPause)
+    return mapping_faults;
+
+  const std::lock_guard lock(watched.mutex);
+  const int64_t start = ClockNanoseconds();
+  const int64_t deadline =
+      start + std::min(kLongestLook, (start - watched.last_look) / kShare);
+  std::list<Mapping*>& queue = watched.queue;
+  int64_t now = start;
+  for (size_t left = queue.size(); left > 0 && (all || now <= deadline);
+       --left) {
+    Mapping& mapping = *queue.front();
+    queue.splice(queue.end(), queue, queue.begin());
+    if (!CheckPathOfOpenFile(mapping.version_).ok() &&
+        !mapping.lost_->exchange(true))
+      ++mapping_faults;
+    now = ClockNanoseconds();
+  }
+  // Time beyond the share, as on a slow mount, lengthens the next pause.
+  watched.last_look =
+      now + (all ? 0 : kShare * std::max<int64_t>(0, now - deadline));
+  return mapping_faults;
+}
 
 }  // namespace isofeed::internal

@@ -1,0 +1,142 @@
+#ifndef ISOFEED_SRC_STORE_FILE_SYSTEM_H_
+#define ISOFEED_SRC_STORE_FILE_SYSTEM_H_
+
+// All that the library asks of a place that holds data. Every class here is
+// thread-safe. Errors name the file, and are never of the kind that can be
+// masked, so a fault of the storage cannot change a batch.
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace isofeed::internal {
+
+class Mapping;
+
+struct FileStatus {
+  enum class Kind { kFile, kFolder, kOther };
+
+  bool operator==(const FileStatus&) const = default;
+
+  Kind kind = Kind::kFile;
+  uint64_t size = 0;
+  int64_t modified_ns = 0;
+  // When anything about it last changed. Unlike the other time, nobody can set
+  // it.
+  int64_t changed_ns = 0;
+  // Links to one file share these.
+  uint64_t device = 0;
+  uint64_t inode = 0;
+};
+
+struct FolderEntry {
+  std::string name;
+  bool is_folder;
+};
+
+// One version of one file.
+struct FileVersion {
+  std::string path;
+  // What messages call it.
+  std::string name;
+  FileStatus status;
+  // Whether it may be deleted while it is open, as a file in the cache may.
+  bool expendable = false;
+};
+
+class ReadableFile {
+ public:
+  virtual ~ReadableFile() = default;
+
+  // Reads exactly these bytes of the version that was opened. It is an error if
+  // the file has changed, even during the read.
+  virtual absl::Status ReadAt(uint64_t offset, size_t size,
+                              void* out) const = 0;
+
+  // The rest are optional.
+
+  // Starts fetching a range that will be read soon, and does not wait for it.
+  virtual void WillNeed(uint64_t /*offset*/, uint64_t /*size*/) const {}
+
+  // Maps the whole file for as long as this object lives, or gives null. Call
+  // it before other threads use the object.
+  virtual const Mapping* Map() { return nullptr; }
+};
+
+// New bytes for a path, which nobody sees before Commit has succeeded.
+class WritableFile {
+ public:
+  virtual ~WritableFile() = default;
+  virtual absl::Status Append(std::string_view bytes) = 0;
+  // Writes over bytes at the start that were appended before. Only Commit may
+  // follow.
+  virtual absl::Status OverwriteStart(std::string_view bytes) = 0;
+  virtual absl::Status Commit() = 0;
+};
+
+// A lock is held until this is destroyed, or its process dies.
+class FileLock {
+ public:
+  virtual ~FileLock() = default;
+};
+
+class FileSystem {
+ public:
+  virtual ~FileSystem() = default;
+
+  // Follows links. A NotFound error means that nothing is there.
+  virtual absl::StatusOr<FileStatus> Stat(const std::string& path) = 0;
+
+  // In any order.
+  virtual absl::StatusOr<std::vector<FolderEntry>> List(
+      const std::string& folder) = 0;
+
+  // It touches nothing until the first read.
+  virtual std::unique_ptr<ReadableFile> Open(FileVersion version) = 0;
+
+  // Makes the folders above `path` if they are missing.
+  virtual absl::StatusOr<std::unique_ptr<WritableFile>> Replace(
+      const std::string& path) = 0;
+
+  // Removes a file, or a folder with all that it holds, if it can.
+  virtual void Remove(const std::string& path) = 0;
+
+  // Gives null if someone else holds the lock of `path`. Locks only save work
+  // from being done twice, so a file system that has none grants every one.
+  virtual std::unique_ptr<FileLock> TryLock(const std::string& /*path*/) {
+    return std::make_unique<FileLock>();
+  }
+};
+
+// The file system of a path's scheme, as in "scheme://...", or the local one.
+FileSystem& FileSystemOf(std::string_view path);
+
+// Whether a path starts with the scheme of a file system that is registered.
+bool HasKnownScheme(std::string_view path);
+
+// `file_system` must never be destroyed. Call this while no file is being
+// opened.
+void RegisterFileSystem(const std::string& scheme, FileSystem* file_system);
+
+// `name` if it is absolute or has a scheme, and otherwise `name` inside
+// `folder`.
+std::string JoinPath(const std::string& folder, const std::string& name);
+
+// The last part of a path.
+inline std::string_view BaseName(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
+// Takes the lock of `path`, and tells the user if that takes long. `what` says
+// what the holder is making. It fails only if it is interrupted.
+absl::StatusOr<std::unique_ptr<FileLock>> WaitForLock(const std::string& path,
+                                                      const std::string& what);
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_STORE_FILE_SYSTEM_H_
