@@ -21,6 +21,11 @@ dependencies:
   - zlib
   - libjpeg-turbo
   - libpng
+  - libwebp
+  - libsndfile
+  - simdjson
+  - zstd
+  - liblzma-devel
   # The tool and the tests.
   - cli11
   - gtest

@@ -13,6 +13,10 @@ find_package(TBB CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+# The libraries that parse and decode data. A program that links the static
+# library needs the same list.
+set(ISOFEED_CODECS simdjson libzstd liblzma sndfile libwebp libwebpdemux)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET ${ISOFEED_CODECS})
 
 # Recent Protocol Buffers ship a config file; Debian 12's needs CMake's module.
 find_package(Protobuf CONFIG QUIET)

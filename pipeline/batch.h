@@ -99,7 +99,9 @@ class Batch {
   size_t rows() const;
   // The row of the global batch that is row 0 here.
   uint64_t first_row() const;
-  // Rows of the global batch, without padding: what to divide a loss by.
+  // Rows of the global batch, without padding: what to divide a loss by. Masked
+  // rows count too, because no replica knows which of the others' are bad. To
+  // leave them out, sum tally().masked over the replicas and subtract it.
   uint64_t global_rows() const;
 
   const Schema& schema() const;

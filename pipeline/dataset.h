@@ -117,6 +117,11 @@ class [[nodiscard]] Dataset {
   // Masks up to `limit` damaged rows in each iterator, and fails at the next.
   Dataset MaskBadRecords(uint64_t limit) const;
 
+  // Rows that are masked, or that pad a batch, hold `value` in this feature of
+  // the batch, such as a label that the loss ignores. Without this stage they
+  // hold the feature's pad value, or else 0.
+  Dataset FillMasked(const std::string& feature, double value) const;
+
   // A pipeline has one seed, which is 0 unless it is given. Inputs of differing
   // seeds cannot be combined.
   Dataset WithSeed(uint64_t seed) const;

@@ -44,6 +44,9 @@ struct FileIo {
   // A folder that all ranks can read. Prepare publishes there what it derives
   // from these files, so that no rank has to scan them.
   std::string prepared_dir = {};
+  // For blocks that are costly to decode, such as Parquet's row groups. 0 means
+  // an eighth of the memory that the process may use.
+  uint64_t block_cache_bytes = 0;
 };
 
 enum class FileFormat {
@@ -59,6 +62,13 @@ enum class FileFormat {
   kJsonl,
   kClassFolders,
   kSnapshot,  // The folder that Dataset::Snapshot has written.
+  kParquet,
+  kArrow,  // Arrow IPC files and streams, and Feather.
+  kCsv,
+  kTsv,
+  kMds,
+  kWholeFiles,       // Each file is a record, with its path.
+  kParallelFolders,  // The files of several folders, joined by their stems.
 };
 
 // The name that a spec gives it, in lower case.
@@ -70,6 +80,7 @@ struct FileFeature {
     kValues,
     kStringLengths,  // The bytes in each string of a list.
     kStepLengths,    // The values in each step of a feature list.
+    kNumber,         // Text that spells a number.
   };
   std::string name = {};
   // Without one, the dtype and the shape are the file's. Stored bytes may be
@@ -81,6 +92,22 @@ struct FileFeature {
   // Fills a fixed feature that a record lacks. A variable one is left empty.
   std::optional<double> default_value = {};
   Content content = Content::kValues;
+};
+
+// How the text of a CSV or TSV file is laid out.
+struct CsvOptions {
+  // One character. Empty means a comma, or for kTsv a tab.
+  std::string separator = {};
+  // The first row holds values, and the columns are named "0", "1" and so on.
+  bool no_header = false;
+  // Lines above the table, such as a title.
+  uint64_t skip_lines = 0;
+  // A quotation mark is a character like any other.
+  bool no_quotes = false;
+  // Numbers are written as in 1,5.
+  bool decimal_comma = false;
+
+  bool operator==(const CsvOptions&) const = default;
 };
 
 struct FilesOptions {
@@ -96,6 +123,12 @@ struct FilesOptions {
   // kFixedLength: bytes to skip at the start of each file.
   uint64_t header_bytes = 0;
   FileIo io = {};
+  // kClassFolders: the folder of each label. Empty means all that are found,
+  // sorted.
+  std::vector<std::string> classes = {};
+  // kClassFolders: lists the files in the order of torchvision's ImageFolder.
+  bool torchvision_order = false;
+  CsvOptions csv = {};
 };
 
 // The records of the files, one file after another.

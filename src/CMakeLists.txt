@@ -62,7 +62,7 @@ target_include_directories(isofeed SYSTEM PRIVATE ${generated_dir})
 target_link_libraries(isofeed
   PUBLIC absl::status absl::statusor absl::span absl::strings
   PRIVATE absl::str_format protobuf::libprotobuf TBB::tbb spdlog::spdlog
-          hwy::hwy PkgConfig::xxhash Threads::Threads)
+          hwy::hwy PkgConfig::xxhash PkgConfig::codecs Threads::Threads)
 
 if(ISOFEED_SANITIZE STREQUAL thread)
   target_compile_definitions(isofeed PRIVATE ISOFEED_PLAIN_THREADS)

@@ -8,7 +8,7 @@ target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(test_support SYSTEM
   PUBLIC ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(test_support PUBLIC
-  isofeed absl::str_format protobuf::libprotobuf GTest::gmock GTest::gtest_main)
+  isofeed absl::str_format PkgConfig::codecs protobuf::libprotobuf GTest::gmock GTest::gtest_main)
 
 # Each folder of *_test files is one program. A part.cmake beside them can
 # add to it, or add tests of another kind.

@@ -24,6 +24,7 @@ void DescribeFileInput(const Paths& paths, const Options& options, Spec& spec) {
   io.set_access(static_cast<proto::FileIo::Access>(options.io.access));
   io.set_cache_dir(options.io.cache_dir);
   io.set_max_decompressed_bytes(options.io.max_decompressed_bytes);
+  io.set_block_cache_bytes(options.io.block_cache_bytes);
   if (!options.io.prepared_dir.empty()) {
     std::error_code ignored;
     io.set_prepared_dir(internal::JoinPath(
@@ -42,6 +43,17 @@ Dataset Files(const Paths& paths, const FilesOptions& options) {
   spec.set_format(static_cast<proto::Files::Format>(options.format));
   spec.set_raw(options.raw);
   spec.set_header_bytes(options.header_bytes);
+  spec.mutable_classes()->Assign(options.classes.begin(),
+                                 options.classes.end());
+  spec.set_torchvision_order(options.torchvision_order);
+  if (options.csv != CsvOptions()) {
+    proto::Csv& csv = *spec.mutable_csv();
+    csv.set_separator(options.csv.separator);
+    csv.set_no_header(options.csv.no_header);
+    csv.set_skip_lines(options.csv.skip_lines);
+    csv.set_no_quotes(options.csv.no_quotes);
+    csv.set_decimal_comma(options.csv.decimal_comma);
+  }
   for (const FileFeature& feature : options.features) {
     proto::FileFeature& out = *spec.add_features();
     out.set_name(feature.name);

@@ -72,6 +72,10 @@ struct CompiledPipeline {
   // The feature that each of order.pads pads.
   std::vector<size_t> padded_features;
 
+  // For each feature, the bytes of the value that fills a row whose mask is
+  // false. Empty stands for 0.
+  std::vector<std::string> blank_values;
+
   std::optional<int> prefetch;
   uint64_t bad_record_limit = 0;
   bool decodes_images = false;

@@ -145,6 +145,7 @@ absl::Status Compiler::Finish(Chain chain) {
         At(RuleOf(*batch_stage_).compile(*batch_stage_, *this, chain), "the ",
            KindOf(*batch_stage_), " stage"));
   CompiledPipeline& pipeline = *pipeline_;
+  ISOFEED_RETURN_IF_ERROR(SetBlankValues(pipeline, chain));
   pipeline.narrow_loader = chain.branch.loader;
   pipeline.last_conversions = chain.deferred;
   ISOFEED_RETURN_IF_ERROR(chain.Settle());

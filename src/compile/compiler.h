@@ -39,6 +39,8 @@ struct Chain {
   // For each leaf, what its rows depend on. It covers the stages before the one
   // being compiled.
   std::vector<Provenance> provenances;
+  // By name, the value that each packed or padded feature is padded with.
+  std::map<std::string, double> pad_values = {};
 };
 
 struct CompileOptions {
@@ -124,6 +126,9 @@ class Compiler {
 
 // The field name of the stage's kind, such as "shuffle".
 std::string KindOf(const proto::Stage& stage);
+
+// Works out CompiledPipeline::blank_values, once the chain is whole.
+absl::Status SetBlankValues(CompiledPipeline& pipeline, Chain& chain);
 
 // Opens the source that a stage of that family describes.
 absl::StatusOr<RecordSourcePtr> OpenSource(const proto::Stage& stage,

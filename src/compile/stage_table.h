@@ -26,7 +26,7 @@ StageCompiler CompileShuffle, CompileRepeat, CompileTake, CompileSkip,
 StageCompiler CompileMap, CompileCast, CompileNormalize, CompileImage,
     CompileSelect, CompileRename, CompileCache;
 StageCompiler CompileBatch, CompilePaddedBatch, CompileBuckets, CompilePrefetch,
-    CompileMaskBadRecords;
+    CompileMaskBadRecords, CompileFillMasked;
 
 struct StageRule {
   Family family;
@@ -104,7 +104,9 @@ inline StageRule RuleOf(const proto::Stage& stage) {
     case Stage::kMaskBadRecords:
       return {Family::kWholePipeline, CompileMaskBadRecords};
 
-    // CompileWithSnapshots has turned each of these into a source.
+    case Stage::kFillMasked:
+      return {Family::kWholePipeline, CompileFillMasked};
+      // CompileWithSnapshots has turned each of these into a source.
     case Stage::kSnapshot:
     case Stage::KIND_NOT_SET:
       break;

@@ -8,6 +8,7 @@
 #include "src/deliver/host_copy.h"
 #include "src/deliver/pinned_copy.h"
 #include "src/load/content_hash.h"
+#include "src/load/piece_loaders.h"
 
 namespace isofeed::internal {
 
@@ -47,9 +48,10 @@ bool BypassesCache(size_t batch_bytes) {
 void ChunkLoader::Blank(Shard& shard, size_t begin, size_t end) {
   if (begin == end) return;
   std::memset(shard.host + begin, 0, end - begin);
-  for (const Shard::Place& place : shard.places) {
-    std::memset(shard.host + place.offset + begin * place.row_bytes, 0,
-                (end - begin) * place.row_bytes);
+  for (size_t feature = 0; feature < shard.places.size(); ++feature) {
+    const std::string& value = shard.slot->format->columns[feature].blank_value;
+    FillWith(PlaceOf(shard, feature, begin), PlaceOf(shard, feature, end),
+             value.empty() ? std::string(1, 0) : value);
   }
 }
 

@@ -30,7 +30,8 @@ class ChunkLoader {
   // Loads rows [begin, end) of the shard.
   void Load(Shard& shard, size_t begin, size_t end, LoadContext& context) const;
 
-  // Makes rows [begin, end) of the shard zero, and clears their mask.
+  // Fills rows [begin, end) of the shard with their blank values, and clears
+  // their mask.
   static void Blank(Shard& shard, size_t begin, size_t end);
 
   // The features that loading takes from each source, in the pipeline's order.

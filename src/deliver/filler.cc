@@ -25,10 +25,11 @@ BatchFormat FormatOf(const CompiledPipeline& pipeline,
   const bool gpu = options.devices[0].is_cuda();
   for (const Feature& feature :
        (gpu ? pipeline.narrow_loader : pipeline.loader)->schema()) {
-    format.columns.push_back({.kind = feature.is_variable()
-                                          ? ColumnFormat::Kind::kRagged
-                                          : ColumnFormat::Kind::kFixed,
-                              .loaded_unit = UnitBytes(feature)});
+    format.columns.push_back(
+        {.kind = feature.is_variable() ? ColumnFormat::Kind::kRagged
+                                       : ColumnFormat::Kind::kFixed,
+         .loaded_unit = UnitBytes(feature),
+         .blank_value = pipeline.blank_values[format.columns.size()]});
   }
   for (size_t i = 0; i < pipeline.padded_features.size(); ++i) {
     format.columns[pipeline.padded_features[i]].kind =

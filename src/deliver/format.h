@@ -25,6 +25,8 @@ struct ColumnFormat {
   std::optional<Conversion> conversion = {};
   // The GPU holds the source, so only each row's offset into it is sent.
   bool resident = false;
+  // The value that fills a row whose mask is false. Empty stands for 0.
+  std::string blank_value = {};
 };
 
 // What all batches of a run have in common.

@@ -54,7 +54,8 @@ ResidentImage ResidentImage::Choose(const CompiledPipeline& pipeline,
     std::vector<MemoryRegion> regions = chosen;
     const std::string& name = pipeline.loader->schema()[i].name;
     if (columns[i].kind != ColumnFormat::Kind::kFixed ||
-        columns[i].loaded_unit == 0 || !AddRegionsOf(pipeline, i, regions)) {
+        columns[i].loaded_unit == 0 || !columns[i].blank_value.empty() ||
+        !AddRegionsOf(pipeline, i, regions)) {
       LogInfo(absl::StrCat("feature \"", name,
                            "\" is staged, not resident: its rows are not plain "
                            "slices of memory"));

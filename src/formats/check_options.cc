@@ -25,10 +25,10 @@ absl::Status CheckFileOptions(const FilesOptions& options) {
       return Invalid("feature \"", feature.name,
                      "\" has a shape but no dtype; give both or neither");
     if (feature.content < FileFeature::Content::kValues ||
-        feature.content > FileFeature::Content::kStepLengths) {
+        feature.content > FileFeature::Content::kNumber) {
       return Invalid("feature \"", feature.name, "\" has the `content` ",
                      static_cast<int>(feature.content),
-                     "; give VALUES, STRING_LENGTHS or STEP_LENGTHS");
+                     "; give VALUES, STRING_LENGTHS, STEP_LENGTHS or NUMBER");
     }
     if (feature.dtype.has_value())
       ISOFEED_RETURN_IF_ERROR(
@@ -53,6 +53,11 @@ absl::Status CheckOptionsApply(const FilesOptions& options,
   status.Update(check(options.header_bytes != 0, kTakesHeaderBytes,
                       "header_bytes",
                       "leave it out, or set `format: FIXED_LENGTH`"));
+  status.Update(check(!options.classes.empty(), kTakesClasses, "classes"));
+  status.Update(
+      check(options.torchvision_order, kTakesClasses, "torchvision_order"));
+  status.Update(check(options.csv != CsvOptions(), kTakesCsv, "csv",
+                      "leave it out, or set `format: CSV`"));
   status.Update(check(!options.feature.empty(), kTakesFeature, "feature",
                       "choose and name its features in `features`"));
   status.Update(check(!options.features.empty(), kTakesFeatures, "features",

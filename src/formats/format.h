@@ -50,6 +50,9 @@ enum FormatOption : unsigned {
   kTakesContent = 16,
   kTakesRaw = 32,
   kTakesHeaderBytes = 64,
+  // `classes` and `torchvision_order`.
+  kTakesClasses = 128,
+  kTakesCsv = 256,
 };
 
 // A format reads its files in one of three ways, and sets only those functions.
@@ -65,6 +68,11 @@ struct Format {
   // Data without a header can begin like anything, so it counts as compressed
   // only if its name says so.
   bool has_header = true;
+  // For a format whose folders hold side files too, such as an index: it turns
+  // the files that were found into those to read, in their order, and returns
+  // true. It returns false, and changes nothing, if they are not such a
+  // folder's.
+  absl::StatusOr<bool> (*choose_files)(FoundPaths&, OpenContext&) = nullptr;
 
   // 1. Each file stands by itself.
   std::function<absl::StatusOr<ShardPtr>(const FilePtr&, OpenContext&)> open =

@@ -8,8 +8,11 @@
 #include "src/formats/arrays/npy.h"
 #include "src/formats/arrays/npz.h"
 #include "src/formats/folders/class_folders.h"
+#include "src/formats/folders/whole_files.h"
 #include "src/formats/format.h"
+#include "src/formats/mds/mds.h"
 #include "src/formats/snapshot/snapshot_reader.h"
+#include "src/formats/tables/table_formats.h"
 #include "src/formats/text/lines.h"
 #include "src/formats/tfrecord/tfrecord.h"
 #include "src/formats/tokens/megatron.h"
@@ -24,10 +27,12 @@ absl::Span<const Format> AllFormats() {
   // look like any other format's mark. Text comes last, because much else
   // passes for it.
   static const auto& formats = *new std::vector<Format>{
-      TfRecordFormat(),     WebDatasetFormat(), NpyFormat(),
-      MegatronFormat(),     NpzFormat(),        IdxFormat(),
-      JsonlFormat(),        LinesFormat(),      FixedLengthFormat(),
-      ClassFoldersFormat(), SnapshotFormat(),
+      TfRecordFormat(), WebDatasetFormat(),  NpyFormat(),
+      ParquetFormat(),  ArrowFormat(),       MdsFormat(),
+      MegatronFormat(), NpzFormat(),         IdxFormat(),
+      CsvFormat(),      TsvFormat(),         JsonlFormat(),
+      LinesFormat(),    FixedLengthFormat(), ClassFoldersFormat(),
+      SnapshotFormat(), WholeFilesFormat(),  ParallelFoldersFormat(),
   };
   return formats;
 }

@@ -19,11 +19,11 @@ template <typename Spec>
 std::shared_ptr<OpenContext> ContextOf(const Spec& spec, FilesOptions options,
                                        const Preparation& preparation) {
   const proto::FileIo& io = spec.io();
-  options.io = {static_cast<FileIo::Access>(io.access()),
-                std::string(io.cache_dir()), io.max_decompressed_bytes(),
-                io.prepared_dir().empty()
-                    ? ""
-                    : JoinPath(spec.root(), io.prepared_dir())};
+  options.io = {
+      static_cast<FileIo::Access>(io.access()), std::string(io.cache_dir()),
+      io.max_decompressed_bytes(),
+      io.prepared_dir().empty() ? "" : JoinPath(spec.root(), io.prepared_dir()),
+      io.block_cache_bytes()};
   auto context = std::make_shared<OpenContext>(std::move(options), preparation);
   Spec records = WithoutPlace(spec);
   records.clear_name();
@@ -42,10 +42,16 @@ Paths PathsOf(const Spec& spec) {
 
 absl::StatusOr<RecordSourcePtr> OpenFiles(const proto::Files& spec,
                                           const Preparation& preparation) {
-  FilesOptions options = {.feature = spec.feature(),
-                          .format = static_cast<FileFormat>(spec.format()),
-                          .raw = spec.raw(),
-                          .header_bytes = spec.header_bytes()};
+  FilesOptions options = {
+      .feature = spec.feature(),
+      .format = static_cast<FileFormat>(spec.format()),
+      .raw = spec.raw(),
+      .header_bytes = spec.header_bytes(),
+      .classes = {spec.classes().begin(), spec.classes().end()},
+      .torchvision_order = spec.torchvision_order(),
+      .csv = {spec.csv().separator(), spec.csv().no_header(),
+              spec.csv().skip_lines(), spec.csv().no_quotes(),
+              spec.csv().decimal_comma()}};
   for (const proto::FileFeature& feature : spec.features()) {
     options.features.push_back(
         {.name = feature.name(),

@@ -50,6 +50,14 @@ absl::StatusOr<SourceFiles> OpenSourceFiles(
                          : paths.patterns,
                 root));
   for (const Format& other : AllFormats()) {
+    if (other.choose_files == nullptr ||
+        (format != nullptr && format != &other))
+      continue;
+    ISOFEED_ASSIGN_OR_RETURN(const bool chosen,
+                             other.choose_files(found, *context));
+    if (chosen) format = &other;
+  }
+  for (const Format& other : AllFormats()) {
     if (format == nullptr && other.claims != nullptr && other.claims(found))
       format = &other;
   }

@@ -17,7 +17,7 @@ namespace {
 void DropNeutralStages(Stages& stages) {
   const auto neutral = [](const proto::Stage& stage) {
     return stage.has_prefetch() || stage.has_mask_bad_records() ||
-           stage.has_cache();
+           stage.has_cache() || stage.has_fill_masked();
   };
   stages.erase(std::remove_if(stages.begin(), stages.end(), neutral),
                stages.end());

@@ -1,10 +1,12 @@
 #include "tests/property/generator.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <memory>
 #include <stdexcept>
 #include <utility>
 
+#include "tests/property/sources.h"
 #include "tests/support/documents.h"
 
 namespace isofeed::model {
@@ -71,6 +73,15 @@ Model AddToValue(const Model& input,
                  const std::function<int64_t(int64_t)>& amount) {
   return EachRow(input, [=](Element& row, uint64_t, Visit) {
     return row.value += amount(row.value), true;
+  });
+}
+
+// Adds to each value the first draw of the map that is called `name`.
+Model AddNoise(const Model& input, const std::string& name) {
+  return EachRow(input, [=](Element& row, uint64_t, Visit visit) {
+    const uint64_t key =
+        Visit{visit.seed, visit.epoch, 0}.Key(NamedId("map " + name));
+    return row.value += Rng(key, Identity(row)).Bits32(), true;
   });
 }
 
@@ -198,13 +209,19 @@ std::map<std::string, Generator::Stage> Generator::RowStages() {
              absl::OkStatus();
     };
     return {in.dataset.Map(name, {{"value"}, {kValue}}, noise),
-            EachRow(in.model, [=](Element& row, uint64_t, Visit visit) {
-              return row.value += Rng(Visit{visit.seed, visit.epoch, 0}.Key(
-                                          NamedId("map " + name)),
-                                      Identity(row))
-                                      .Bits32(),
-                     true;
-            })};
+            AddNoise(in.model, name)};
+  };
+  stages["map of many rows"] = [this](const Pair& in) -> Pair {
+    const std::string name = Name();
+    const auto noise = [](absl::Span<const Row> rows, absl::Span<RowWriter> out,
+                          absl::Span<Rng> rngs) {
+      for (size_t i = 0; i < rows.size(); ++i)
+        out[i].Write<int64_t>(0)[0] =
+            rows[i].Read<int64_t>(0)[0] + rngs[i].Bits32();
+      return absl::OkStatus();
+    };
+    return {in.dataset.MapMany(name, {{"value"}, {kValue}}, noise),
+            AddNoise(in.model, name)};
   };
   stages["cast"] = [](const Pair& in) -> Pair {
     return {in.dataset.Cast("tokens", DType::kFloat64)
@@ -235,7 +252,9 @@ std::map<std::string, Generator::Stage> Generator::RowStages() {
             in.model};
   };
   stages["cache"] = [this](const Pair& in) -> Pair {
-    if (in.kinds.contains("random map")) throw TooLong();
+    if (in.kinds.contains("random map") ||
+        in.kinds.contains("map of many rows"))
+      throw TooLong();
     return {in.dataset.Cache(Coin() ? 0 : 900), in.model};
   };
   return stages;
@@ -303,6 +322,7 @@ std::vector<std::string> Generator::Kinds() {
   for (const auto& [kind, stage] : OrderStages()) kinds.push_back(kind);
   for (const auto& [kind, stage] : RowStages()) kinds.push_back(kind);
   for (const auto& [kind, stage] : Combiners()) kinds.push_back(kind);
+  for (const auto& [kind, make] : SourceKinds()) kinds.push_back(kind);
   return kinds;
 }
 
@@ -328,6 +348,14 @@ Pair Generator::Source() {
                                      : kind < 3 ? Between(1000, 1500)
                                                 : Between(3, 70),
                                      12, rng_.Bits64());
+  if (lengths.size() >= 3 && Coin()) {
+    const auto [stored_as, make] = Pick(SourceKinds(), rng_.Bits32());
+    std::filesystem::create_directory(folder_ / name);
+    const Dataset dataset = make(folder_ / name, name, lengths, rng_);
+    if (const absl::Status status = dataset.schema().status(); !status.ok())
+      throw std::logic_error(status.ToString());
+    return {dataset, model::Source(name, lengths), {stored_as}};
+  }
   return {FromSource(name, std::make_shared<Documents>(lengths, Coin())),
           model::Source(name, lengths)};
 }

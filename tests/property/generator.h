@@ -10,6 +10,7 @@
 
 #include "isofeed/isofeed.h"
 #include "tests/property/model.h"
+#include "tests/support/temp_dir.h"
 
 namespace isofeed::model {
 
@@ -50,6 +51,8 @@ class Generator {
   uint64_t seed_;
   Rng rng_;
   int names_ = 0;
+  // It holds the files of the sources.
+  TempDir folder_;
 };
 
 }  // namespace isofeed::model

@@ -164,7 +164,7 @@ SeenRow RowOf(const Element& element, size_t padded_length, bool padded) {
     row.records +=
         (row.records.empty() ? "" : " ") + Describe(piece.source, piece.record);
   std::vector<int32_t> tokens = element.tokens;
-  if (padded) tokens.resize(padded_length, row.valid ? -1 : 0);
+  if (padded) tokens.resize(padded_length, -1);
   row.cells = {BytesOf<int64_t>({element.value}), BytesOf(tokens)};
   if (padded)
     row.cells.push_back(

@@ -1,1 +1,3 @@
-target_sources(property_test PRIVATE property/generator.cc property/model.cc)
+file(GLOB source_kinds CONFIGURE_DEPENDS property/*_sources.cc)
+target_sources(property_test PRIVATE property/generator.cc property/model.cc
+               formats/writers.cc ${source_kinds})

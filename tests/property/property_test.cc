@@ -4,12 +4,14 @@
 
 #include <cstdlib>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "absl/strings/str_split.h"
 #include "tests/property/generator.h"
 #include "tests/support/status.h"
 #include "tests/support/temp_dir.h"
+#include "tests/support/thresholds.h"
 
 namespace isofeed::model {
 namespace {
@@ -181,8 +183,12 @@ TEST(Property, AnyThreadsReplicasResumePointAndReplayGiveTheModelsBatches) {
   constexpr uint64_t kSeeds = 150;
   const uint64_t first = FromEnvironment("ISOFEED_FIRST_SEED", 0);
   const uint64_t seeds = FromEnvironment("ISOFEED_SEEDS", kSeeds);
+  const TempDir cache;
+  setenv("ISOFEED_CACHE_DIR", cache.path().c_str(), /*overwrite=*/1);
   std::map<std::string, int> uses;
   for (uint64_t seed = first; seed < first + seeds; ++seed) {
+    std::optional<TinyThresholds> as_if_huge;
+    if (seed % 2 == 1) as_if_huge.emplace();
     Generator random(seed);
     const Pair pair = random.Pipeline(2);
     try {

@@ -89,6 +89,7 @@ absl::Status CompilePadding(const Spec& spec,
         PaddingBytes(schema[feature], paddings[feature].value()));
     pipeline.order.pads.push_back(std::move(rule));
     pipeline.padded_features.push_back(feature);
+    chain.pad_values[schema[feature].name] = paddings[feature].value();
   }
   if (values.empty()) return absl::OkStatus();
   ISOFEED_ASSIGN_OR_RETURN(

@@ -64,6 +64,9 @@ absl::StatusOr<std::vector<NodePtr>> AdoptAlternatives(Chains& inputs,
                    inputs[0].branch.loader->schema();
       });
   if (shared) chain.deferred = inputs[0].deferred;
+  if (std::ranges::count(inputs, inputs[0].pad_values, &Chain::pad_values) ==
+      std::ssize(inputs))
+    chain.pad_values = inputs[0].pad_values;
   std::vector<LoaderBranch> branches;
   for (Chain& input : inputs) {
     if (!shared) ISOFEED_RETURN_IF_ERROR(input.Settle());
@@ -172,8 +175,11 @@ absl::Status CompileZip(const proto::Stage& stage, Compiler& compiler,
     const std::string& source =
         pipeline.SourceOfLeaf(input.branch.first_leaf).name;
     for (Feature feature : input.branch.loader->schema()) {
+      const auto pad = input.pad_values.find(feature.name);
       if (uses[feature.name] > 1)
         feature.name = absl::StrCat(source, ".", feature.name);
+      if (pad != input.pad_values.end())
+        chain.pad_values[feature.name] = pad->second;
       schema.push_back(std::move(feature));
     }
     for (Conversion conversion : input.deferred) {

@@ -11,6 +11,8 @@ namespace {
 
 absl::Status Defer(absl::StatusOr<Conversion> conversion, Chain& chain) {
   ISOFEED_RETURN_IF_ERROR(conversion.status());
+  if (!conversion->mean.empty())
+    chain.pad_values.erase(conversion->output.name);
   if (conversion->mean.empty() && conversion->from == conversion->output.dtype)
     return absl::OkStatus();
   const auto earlier =

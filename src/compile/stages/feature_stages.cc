@@ -14,7 +14,7 @@ namespace isofeed::internal {
 
 namespace {
 
-// Conversions that are held back follow their features.
+// Conversions that are held back, and pad values, follow their features.
 absl::Status KeepFeatures(const std::vector<size_t>& features,
                           const Schema& schema, Chain& chain) {
   ISOFEED_RETURN_IF_ERROR(ValidateSchema(schema));
@@ -28,6 +28,13 @@ absl::Status KeepFeatures(const std::vector<size_t>& features,
     deferred.push_back(std::move(conversion));
   }
   chain.deferred = std::move(deferred);
+  std::map<std::string, double> pad_values;
+  for (size_t i = 0; i < features.size(); ++i) {
+    if (auto pad = chain.pad_values.extract(
+            chain.branch.loader->schema()[features[i]].name))
+      pad_values[schema[i].name] = pad.mapped();
+  }
+  chain.pad_values = std::move(pad_values);
   chain.branch.loader = MakeSelectLoader(chain.branch.loader, features, schema);
   return absl::OkStatus();
 }

@@ -59,6 +59,7 @@ absl::Status CompileMap(const proto::Stage& stage, Compiler& compiler,
   MapOptions options = {.inputs = {spec.inputs().begin(), spec.inputs().end()},
                         .keeps_lengths = spec.keeps_lengths()};
   for (const proto::Feature& output : spec.outputs()) {
+    chain.pad_values.erase(output.name());
     options.outputs.push_back({output.name(),
                                static_cast<DType>(output.dtype()),
                                {output.shape().begin(), output.shape().end()}});

@@ -154,6 +154,11 @@ absl::Status CompilePack(const proto::Stage& stage, Compiler& compiler,
   ISOFEED_ASSIGN_OR_RETURN(
       std::vector<std::string> padding,
       PackPadding(spec, Subschema(chain.schema(), parts.features)));
+  for (int i = 0; !spec.pad_values().empty() &&
+                  i < static_cast<int>(parts.features.size());
+       ++i)
+    chain.pad_values[chain.schema()[parts.features[i]].name] =
+        spec.pad_values(i % spec.pad_values_size());
   for (uint32_t leaf = chain.branch.first_leaf; leaf < chain.branch.end_leaf;
        ++leaf)
     compiler.pipeline().packed_leaves[leaf] = {chain.branch.end_leaf,
