@@ -30,6 +30,8 @@ struct ForeignFormat {
   const char* advice;
   // The ends of names that confirm the magic. An empty one fits every name.
   std::array<const char*, 2> suffixes = {};
+  // The format of `files` that reads it, if there is one.
+  FileFormat read_as = FileFormat::kAuto;
 };
 
 const ForeignFormat* FindForeignFormat(std::string_view head) {
@@ -47,11 +49,13 @@ const ForeignFormat* FindForeignFormat(std::string_view head) {
        "is compressed with LZ4; decompress it first",
        {".lz4"}},
       {"PAR1\x15",
-       "is Parquet, which isofeed does not read; export it, or write a Source",
-       {".parquet"}},
+       "is Parquet; read it with `files`, and leave `format` out",
+       {".parquet"},
+       FileFormat::kParquet},
       {"ARROW1",
-       "is Arrow, which isofeed does not read; export it, or write a Source",
-       {".arrow", ".feather"}},
+       "is Arrow; read it with `files`, and leave `format` out",
+       {".arrow", ".feather"},
+       FileFormat::kArrow},
       {"\x89HDF\r",
        "is HDF5, which isofeed does not read; export it, or write a Source",
        {".h5", ".hdf5"}},
@@ -98,13 +102,17 @@ FileFormat FormatOfContent(std::string_view head, std::string_view name) {
   return FormatOfName(name);
 }
 
-absl::Status CheckNotForeign(std::string_view head, const std::string& name) {
+absl::Status CheckNotForeign(std::string_view head, const std::string& name,
+                             const Format* reader) {
   if (head.starts_with("PK\3\4") &&
       (name.ends_with(".pt") || name.ends_with(".pth")))
     return Invalid(name,
                    ": is a PyTorch file; save its tensors with numpy.save");
   const ForeignFormat* foreign = FindForeignFormat(head);
   if (foreign == nullptr) return absl::OkStatus();
+  if (foreign->read_as != FileFormat::kAuto &&
+      (reader == nullptr || reader->id == foreign->read_as))
+    return absl::OkStatus();
   for (const char* suffix : foreign->suffixes) {
     if (suffix != nullptr && name.ends_with(suffix))
       return Invalid(name, ": ", foreign->advice);

@@ -59,7 +59,7 @@ class FileList : public std::enable_shared_from_this<FileList> {
            std::shared_ptr<OpenContext> context)
       : inputs_(std::move(inputs)),
         context_(std::move(context)),
-        has_header_(format == nullptr || format->has_header),
+        format_is_given_(format != nullptr),
         lazy_(!inputs_.empty() && KeepsCatalog(inputs_, *context_)) {
     if (format != nullptr) format_ = *format;
   }
@@ -90,6 +90,10 @@ class FileList : public std::enable_shared_from_this<FileList> {
   }
 
  private:
+  const Format* given_format() const {
+    return format_is_given_ && format_.has_value() ? &*format_ : nullptr;
+  }
+
   // Runs body(i) for each i below `count`, this task's own share first.
   absl::Status ForEachInTurn(
       size_t count, const std::function<absl::Status(size_t)>& body) const {
@@ -118,8 +122,8 @@ class FileList : public std::enable_shared_from_this<FileList> {
     context_->progress().Start("decompressing", Progress::Unit::kBytes,
                                TotalFileBytes(files));
     ISOFEED_RETURN_IF_ERROR(ForEachInTurn(files.size(), [&](size_t i) {
-      ISOFEED_ASSIGN_OR_RETURN(files[i],
-                               Decompressed(files[i], has_header_, *context_));
+      ISOFEED_ASSIGN_OR_RETURN(
+          files[i], Decompressed(files[i], given_format(), *context_));
       return absl::OkStatus();
     }));
     for (size_t i = 0; i < files.size(); ++i) {
@@ -223,7 +227,7 @@ class FileList : public std::enable_shared_from_this<FileList> {
     ISOFEED_ASSIGN_OR_RETURN(const FilePtr file,
                              OpenInput(inputs_[entry.input]));
     file->set_stamp(entry.stamp);
-    return Decompressed(file, has_header_, *context_);
+    return Decompressed(file, given_format(), *context_);
   }
 
   absl::StatusOr<ShardPtr> ShardOf(size_t i) const {
@@ -301,7 +305,7 @@ class FileList : public std::enable_shared_from_this<FileList> {
 
   const std::vector<InputFile> inputs_;
   const std::shared_ptr<OpenContext> context_;
-  const bool has_header_;
+  const bool format_is_given_;
   // Whether there is a catalog, and files are opened on their first use.
   const bool lazy_;
   std::optional<Format> format_;

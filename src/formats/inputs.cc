@@ -82,10 +82,11 @@ absl::StatusOr<Stamp> StampOf(const InputFile& input, const File& file) {
                                : input.version.status);
 }
 
-absl::StatusOr<FilePtr> Decompressed(const FilePtr& file, bool has_header,
+absl::StatusOr<FilePtr> Decompressed(const FilePtr& file, const Format* reader,
                                      OpenContext& context) {
   ISOFEED_ASSIGN_OR_RETURN(const std::string head, file->Head());
-  ISOFEED_RETURN_IF_ERROR(CheckNotForeign(head, file->name()));
+  ISOFEED_RETURN_IF_ERROR(CheckNotForeign(head, file->name(), reader));
+  const bool has_header = reader == nullptr || reader->has_header;
   if (!has_header && !NamedAsCompressed(file->name())) return file;
   const std::optional<Wrapper> wrapper = GuessWrapper(head);
   if (!wrapper.has_value()) return file;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "src/formats/format.h"
 #include "src/formats/open_context.h"
 #include "src/store/paths.h"
 
@@ -32,8 +33,8 @@ absl::StatusOr<FilePtr> OpenInput(const InputFile& input);
 absl::StatusOr<Stamp> StampOf(const InputFile& input, const File& file);
 
 // The file itself, or a decompressed copy. Fails as CheckNotForeign does.
-// `has_header` is as in Format.
-absl::StatusOr<FilePtr> Decompressed(const FilePtr& file, bool has_header,
+// `reader` is the format that was asked for, or null.
+absl::StatusOr<FilePtr> Decompressed(const FilePtr& file, const Format* reader,
                                      OpenContext& context);
 
 }  // namespace isofeed::internal
