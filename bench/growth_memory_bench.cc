@@ -1,4 +1,5 @@
-// How memory grows: Verify's with the lines of its logs, and the ring's with
+// How memory grows: Verify's with the lines of its logs, a small cache's with
+// the size of its source, and the ring's with
 // the bytes of a row, for variable rows beside fixed ones.
 //
 //   growth_memory_bench [LOG_LINES [ROW_BYTES]]
@@ -90,6 +91,22 @@ Cost MeasureRing(uint64_t row_bytes, bool variable) {
   });
 }
 
+// A million rows pass through a cache of one megabyte.
+void ReportCache() {
+  absl::PrintF("%-16s %12s\n", "cache: rows", "peak MiB");
+  for (const uint64_t rows : {10'000'000, 100'000'000}) {
+    const Cost cost = MeasureInChild([&] {
+      Iterator iterator =
+          OrDie(Range(rows).Cache(1'000'000).Shuffle().Batch(1000).Iterate(
+              {.steps = 1000}));
+      while (OrDie(iterator.Next())) {
+      }
+    });
+    absl::PrintF("%-16d %12.1f\n", rows, cost.peak_mib);
+  }
+  absl::PrintF("\n");
+}
+
 void ReportVerify(uint64_t lines) {
   std::string folder =
       std::filesystem::temp_directory_path() / "isofeed-growth-XXXXXX";
@@ -132,5 +149,6 @@ int main(int argc, char** argv) {
     return 2;
   }
   isofeed::bench::ReportVerify(lines);
+  isofeed::bench::ReportCache();
   isofeed::bench::ReportRing(row_bytes);
 }

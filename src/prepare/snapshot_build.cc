@@ -1,11 +1,13 @@
 #include "src/prepare/snapshot_build.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <set>
 #include <string>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -364,12 +366,14 @@ absl::StatusOr<SnapshotState> BringUpToDate(const WantedSnapshot& wanted,
                                             const Preparation& preparation) {
   absl::StatusOr<SnapshotState> state =
       SnapshotBuilder(wanted, preparation).Run();
-  if (!absl::IsResourceExhausted(state.status()) ||
-      absl::EndsWith(state.status().message(), kOutOfMemory))
-    return state;
-  return absl::ResourceExhaustedError(absl::StrCat(
-      state.status().message(),
-      "; make room and run again, which keeps the parts that are finished"));
+  for (const int no_room : {ENOSPC, EDQUOT, EFBIG}) {
+    if (absl::EndsWith(state.status().message(),
+                       std::generic_category().message(no_room)))
+      return Refused(
+          state.status().message(),
+          "; make room and run again, which keeps the parts that are finished");
+  }
+  return state;
 }
 
 }  // namespace isofeed::internal

@@ -7,6 +7,7 @@ namespace isofeed {
 namespace {
 
 using internal::CgroupCores;
+using internal::CgroupMemory;
 
 TEST(CgroupCores, RoundsAVersion2QuotaUp) {
   const TempDir root;
@@ -40,6 +41,19 @@ TEST(CgroupCores, ReadsOnlyTheCpuControllerOfVersion1) {
   EXPECT_EQ(CgroupCores(root.path(), membership), 4);
   root.Write("cpu,cpuacct/job/cpu.cfs_quota_us", "-1\n");
   EXPECT_EQ(CgroupCores(root.path(), membership), 0);
+}
+
+// Slurm sets the limit on the job, and runs the process in a step below it.
+TEST(CgroupMemory, TakesTheTightestAncestorInEitherVersion) {
+  const TempDir root;
+  root.Write("slurm/memory.max", "9000000000\n");
+  root.Write("slurm/job/memory.max", "4000000000\n");
+  root.Write("slurm/job/step/memory.max", "max\n");
+  EXPECT_EQ(CgroupMemory(root.path(), "0::/slurm/job/step\n"), 4'000'000'000);
+  EXPECT_EQ(CgroupMemory(root.path(), "0::/elsewhere\n"), 0);
+  root.Write("memory/job/memory.limit_in_bytes", "2000000000\n");
+  root.Write("memory/job/step/memory.limit_in_bytes", "9223372036854771712\n");
+  EXPECT_EQ(CgroupMemory(root.path(), "7:memory:/job/step\n"), 2'000'000'000);
 }
 
 // A container sees its own cgroup as the root, but may be told the host's path.

@@ -68,7 +68,7 @@ def data(tmp_path_factory):
     (folder / "all.txt.gz").write_bytes(gzip.compress(text))
     for part in range(3):
         write_megatron(folder / f"tokens/{part}", random.integers(0, 99, 700), random)
-    np.savez_compressed(folder / "scores", score=random.random(5000), id=range(5000))
+    np.savez(folder / "scores", score=random.random(5000), id=range(5000))
     with tarfile.open(folder / "samples.tar", "w") as archive:
         for i in range(1200):
             for field, value in ("cls", b"%d" % (i % 7)), ("txt", b"y" * (i % 50)):

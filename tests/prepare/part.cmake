@@ -1,0 +1,20 @@
+find_package(ZLIB REQUIRED)
+target_link_libraries(prepare_test PRIVATE ZLIB::ZLIB)
+
+if(ISOFEED_TOOL)
+  add_executable(counting_job prepare/counting_job.cc)
+  isofeed_compile_options(counting_job TEST)
+  target_link_libraries(counting_job PRIVATE isofeed)
+  find_package(Python3 REQUIRED COMPONENTS Interpreter)
+  foreach(suite Tasks Mpi)
+    add_test(NAME Prepare.${suite} COMMAND Python3::Interpreter
+             ${CMAKE_CURRENT_LIST_DIR}/jobs_test.py $<TARGET_FILE:isofeed_tool>
+             $<TARGET_FILE:counting_job> ${suite})
+    set_tests_properties(Prepare.${suite} PROPERTIES TIMEOUT 300)
+  endforeach()
+  if(ISOFEED_HAS_MPI)
+    set_tests_properties(Prepare.Mpi PROPERTIES ENVIRONMENT MPIRUN=${MPIEXEC_EXECUTABLE})
+  else()
+    set_tests_properties(Prepare.Mpi PROPERTIES DISABLED ON)
+  endif()
+endif()
