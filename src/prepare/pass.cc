@@ -60,6 +60,12 @@ absl::StatusOr<PassResultPtr> PassResult::Run(Pass pass,
 bool PassResult::ReadSummaries() {
   const FilePtr file = store()->Find(NameOfSummaries());
   if (file == nullptr || !file->Load().ok()) return false;
+  // A part that has been lost can be computed again now, but not in the midst
+  // of a run.
+  std::vector<DerivedName> names;
+  for (size_t part = 0; part < parts().size(); ++part)
+    names.push_back(NameOf(part));
+  if (!store()->HasAll(names)) return false;
   const Words words(file);
   uint64_t at = 0;
   for (IndexWords& summary : summaries_) {
@@ -125,10 +131,11 @@ const Words& PassResult::OpenPart(size_t part) const {
   const FilePtr file = store()->Find(NameOf(part));
   if (file == nullptr) {
     store()->Remove(NameOfSummaries());
-    throw StatusException(Refused(
-        pass_.source, ": its derived file ", NameOf(part).stamp.ToHex(), ".",
-        pass_.kind,
-        " is missing or damaged; run `isofeed prepare` again, and resume"));
+    throw StatusException(
+        Refused(pass_.source, ": its derived file ", NameOf(part).stamp.ToHex(),
+                ".", pass_.kind,
+                " is missing or damaged; run again, or for a `prepared_dir` "
+                "prepare again, to make it anew"));
   }
   store()->BringNear(*file);
   auto opened = std::make_unique<const Words>(file);

@@ -70,6 +70,19 @@ FilePtr DerivedStore::Find(const DerivedName& name) {
   return found == unwritten_.end() ? nullptr : found->second;
 }
 
+bool DerivedStore::HasAll(const std::vector<DerivedName>& names) {
+  std::set<std::string> missing;
+  for (const DerivedName& name : names) missing.insert(FileNameOf(name));
+  const auto strike_off = [&](const std::string& folder) {
+    for (const FolderEntry& entry :
+         FileSystemOf(folder).List(folder).value_or(std::vector<FolderEntry>()))
+      missing.erase(entry.name);
+  };
+  if (!options_.prepared_dir.empty()) strike_off(options_.prepared_dir);
+  if (!missing.empty() && CacheFolder().ok()) strike_off(*CacheFolder());
+  return missing.empty();
+}
+
 void DerivedStore::Remove(const DerivedName& name) {
   if (const absl::StatusOr<std::string> folder = WritingFolder(); folder.ok())
     FileSystemOf(*folder).Remove(JoinPath(*folder, FileNameOf(name)));
@@ -180,6 +193,10 @@ void DerivedStore::BringNear(File& file) {
   // them.
   constexpr uint64_t kTinyBytes = 512;
   if (options_.may_map && file.size() > kTinyBytes) file.Map();
+  // Once the budget for mapping is spent, the source is so large that copies of
+  // a few of its indexes would not help.
+  constexpr uint64_t kSmallBytes = 16 << 10;
+  if (options_.may_map && file.size() > kSmallBytes) return;
   // If this fails, so will the first look-up, which can report it.
   if (file.data() == nullptr && TakeBytes(bytes_to_load_, file.size()))
     file.Load().IgnoreError();

@@ -53,6 +53,10 @@ class DerivedStore {
   // Null if there is no such file that is whole.
   FilePtr Find(const DerivedName& name);
 
+  // Whether all of these are there, by one listing of each folder. It opens
+  // none of them.
+  bool HasAll(const std::vector<DerivedName>& names);
+
   // These work without a usable cache too, by keeping the words on the heap.
   absl::StatusOr<Words> FindOrBuild(const DerivedName& name,
                                     const WordsBuilder& build);

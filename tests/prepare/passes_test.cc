@@ -117,6 +117,7 @@ TEST_F(PassTest, NoDamageToADerivedFileChangesABatch) {
     EXPECT_THAT(FailureOf(job()),
                 testing::AnyOf("OK", Mentions(name, "damaged")));
     ASSERT_EQ(Drain(job()), expected) << name;
+    cache_.Write(name, bytes);
   }
 }
 
