@@ -32,6 +32,9 @@ struct FileStatus {
   // Links to one file share these.
   uint64_t device = 0;
   uint64_t inode = 0;
+  // What a server calls this version of an object, such as its ETag. It is
+  // empty for a local file.
+  std::string tag = {};
 };
 
 struct FolderEntry {
@@ -54,7 +57,8 @@ class ReadableFile {
   virtual ~ReadableFile() = default;
 
   // Reads exactly these bytes of the version that was opened. It is an error if
-  // the file has changed, even during the read.
+  // the file has changed, even during the read. A read of no bytes checks only
+  // that.
   virtual absl::Status ReadAt(uint64_t offset, size_t size,
                               void* out) const = 0;
 
@@ -88,6 +92,9 @@ class FileLock {
 class FileSystem {
  public:
   virtual ~FileSystem() = default;
+
+  // Whether each read is a request over a network.
+  virtual bool is_remote() const { return false; }
 
   // Follows links. A NotFound error means that nothing is there.
   virtual absl::StatusOr<FileStatus> Stat(const std::string& path) = 0;
