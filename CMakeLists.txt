@@ -4,6 +4,8 @@ project(isofeed VERSION 0.1.0 LANGUAGES C CXX
 
 set(ISOFEED_CUDA AUTO CACHE STRING "GPU staging: ON, OFF or AUTO")
 set(ISOFEED_MPI AUTO CACHE STRING "MPI helpers: ON, OFF or AUTO")
+set(ISOFEED_ARROW AUTO CACHE STRING
+    "Parquet, Arrow and CSV files: AUTO, ON, SYSTEM, WHEEL or OFF")
 set(ISOFEED_SANITIZE "" CACHE STRING "A value for -fsanitize=")
 option(ISOFEED_TOOL "Build the isofeed tool" ${PROJECT_IS_TOP_LEVEL})
 option(ISOFEED_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

@@ -26,6 +26,8 @@ dependencies:
   - simdjson
   - zstd
   - liblzma-devel
+  - libarrow >=24
+  - libparquet >=24
   # The tool and the tests.
   - cli11
   - gtest

@@ -52,4 +52,7 @@ if(ISOFEED_MPI)
                         "Install libopenmpi-dev, or pass -DISOFEED_MPI=OFF.")
   endif()
 endif()
-message(STATUS "isofeed: CUDA ${ISOFEED_HAS_CUDA}, MPI ${ISOFEED_HAS_MPI}")
+
+include(${CMAKE_CURRENT_LIST_DIR}/Arrow.cmake)
+message(STATUS
+  "isofeed: CUDA ${ISOFEED_HAS_CUDA}, MPI ${ISOFEED_HAS_MPI}, Arrow ${ISOFEED_HAS_ARROW}")

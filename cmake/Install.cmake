@@ -16,13 +16,22 @@ install(DIRECTORY proto DESTINATION ${CMAKE_INSTALL_DATADIR}/isofeed)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
+if(ISOFEED_HAS_ARROW)
+  install(TARGETS isofeed_arrow DESTINATION ${CMAKE_INSTALL_LIBDIR}/isofeed)
+  install(FILES ${ISOFEED_ARROW_FILES} DESTINATION ${CMAKE_INSTALL_LIBDIR}/isofeed)
+endif()
+
 if(ISOFEED_TOOL)
-  # The tool finds the shared library wherever the two are moved together.
+  # The tool finds the shared library, or else the module for tables, wherever
+  # they are moved together.
   file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR}
        ${CMAKE_INSTALL_FULL_LIBDIR})
   if(library_type STREQUAL SHARED_LIBRARY)
     set_property(TARGET isofeed_tool APPEND PROPERTY
                  INSTALL_RPATH "$ORIGIN/${to_libraries}")
+  elseif(ISOFEED_HAS_ARROW)
+    set_property(TARGET isofeed_tool APPEND PROPERTY
+                 INSTALL_RPATH "$ORIGIN/${to_libraries}/isofeed")
   endif()
   install(TARGETS isofeed_tool)
 endif()

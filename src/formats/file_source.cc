@@ -8,6 +8,7 @@
 #include "absl/types/span.h"
 #include "src/base/features.h"
 #include "src/base/status.h"
+#include "src/formats/block_shard.h"
 #include "src/formats/read_ahead_pace.h"
 #include "src/formats/shard_list.h"
 #include "src/load/prefetch.h"
@@ -149,6 +150,13 @@ class FileSource final : public RecordSource,
       ReadHints hints;
       // The read itself will meet any fault again, and report it at its row.
       Guarded([&] {
+        if (!pieces.empty() && HasBlocks(shards_.Find(pieces[0].record))) {
+          std::vector<Place> places;
+          for (const Piece& piece : pieces)
+            places.push_back(shards_.Find(piece.record));
+          HintBlocks(places, features, hints);
+          return absl::OkStatus();
+        }
         for (const Piece& piece : pieces) {
           const auto [shard, own] = shards_.Find(piece.record);
           if (piece.length == 0 ||
@@ -175,6 +183,11 @@ class FileSource final : public RecordSource,
  private:
   using Place = ShardList::Place;
 
+  // The shards of a source are all of one kind.
+  static bool HasBlocks(Place place) {
+    return dynamic_cast<const BlockShard*>(place.shard) != nullptr;
+  }
+
   // A record's own fault goes to its row. Any other is thrown.
   absl::Status ReadRows(absl::Span<const uint64_t> records, size_t first_row,
                         RowSink& sink) const {
@@ -184,6 +197,10 @@ class FileSource final : public RecordSource,
         sink.arena().Array<MemoryRegion>(records.size());
     for (size_t i = 0; i < records.size(); ++i)
       places[i] = shards_.Find(records[i]);
+    if (!places.empty() && HasBlocks(places[0])) {
+      ReadByBlocks(places, first_row, sink);
+      return absl::OkStatus();
+    }
     // In a loop of their own, the cache misses in the indexes overlap.
     for (size_t i = 0; i < records.size(); ++i)
       examined[i] = places[i].shard->Examined(places[i].record);

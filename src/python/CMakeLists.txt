@@ -26,6 +26,13 @@ set_target_properties(isofeed_python PROPERTIES
 
 install(TARGETS isofeed_python DESTINATION isofeed
         COMPONENT python EXCLUDE_FROM_ALL)
+if(ISOFEED_HAS_ARROW)
+  set_property(TARGET isofeed_python APPEND PROPERTY INSTALL_RPATH $ORIGIN/_arrow)
+  install(TARGETS isofeed_arrow DESTINATION isofeed/_arrow
+          COMPONENT python EXCLUDE_FROM_ALL)
+  install(FILES ${ISOFEED_ARROW_FILES} DESTINATION isofeed/_arrow
+          COMPONENT python EXCLUDE_FROM_ALL)
+endif()
 if(NOT SKBUILD)
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/python/isofeed DESTINATION .
           COMPONENT python EXCLUDE_FROM_ALL PATTERN __pycache__ EXCLUDE)

@@ -1,11 +1,12 @@
 #include "src/store/block_cache.h"
 
 #include "src/base/status.h"
+#include "src/base/threads.h"
 
 namespace isofeed::internal {
 
-absl::StatusOr<BlockCache::Pin> BlockCache::Get(
-    const Stamp& key, const std::function<absl::StatusOr<Pin>()>& make) {
+absl::StatusOr<BlockCache::Pin> BlockCache::Find(const Stamp& key,
+                                                 const Maker& make, bool wait) {
   // About what the map, the list and the allocator spend on one entry.
   constexpr uint64_t kEntryBytes = 192;
   std::unique_lock lock(mutex_);
@@ -15,6 +16,7 @@ absl::StatusOr<BlockCache::Pin> BlockCache::Get(
       by_use_.splice(by_use_.end(), by_use_, found->second.place);
       return found->second.block;
     }
+    if (!wait) return Pin();
     made_.wait(lock);
   }
   const auto entry = entries_.try_emplace(key).first;
@@ -35,10 +37,18 @@ absl::StatusOr<BlockCache::Pin> BlockCache::Get(
   return block;
 }
 
-void BlockCache::Erase(const Stamp& key) {
+bool BlockCache::Has(const Stamp& key) const {
   const std::lock_guard lock(mutex_);
-  const auto found = entries_.find(key);
-  if (found != entries_.end() && found->second.block != nullptr) Remove(found);
+  return entries_.contains(key);
+}
+
+void BlockCache::Erase(const Stamp& first, const Stamp& last) {
+  const std::lock_guard lock(mutex_);
+  const auto end = entries_.upper_bound(last);
+  for (auto next = entries_.lower_bound(first); next != end;) {
+    const auto entry = next++;
+    if (entry->second.block != nullptr) Remove(entry);
+  }
 }
 
 uint64_t BlockCache::bytes() const {
@@ -47,7 +57,9 @@ uint64_t BlockCache::bytes() const {
 }
 
 void BlockCache::EvictToBudget() {
-  for (auto key = by_use_.begin(); key != by_use_.end() && bytes_ > budget_;) {
+  auto key = by_use_.begin();
+  for (size_t left = by_use_.size(); left > fewest_blocks_ && bytes_ > budget_;
+       --left) {
     const auto entry = entries_.find(*key++);
     if (entry->second.block.use_count() == 1) Remove(entry);
   }
@@ -57,6 +69,21 @@ void BlockCache::Remove(Entries::iterator entry) {
   bytes_ -= entry->second.charge;
   by_use_.erase(entry->second.place);
   entries_.erase(entry);
+}
+
+ForkSafeBlockCache::~ForkSafeBlockCache() {
+  const OfProcess* own = current_.load();
+  if (own != nullptr && own->fork_generation == ForkGeneration()) delete own;
+}
+
+BlockCache* ForkSafeBlockCache::operator->() {
+  OfProcess* own = current_.load(std::memory_order_acquire);
+  while (own == nullptr || own->fork_generation != ForkGeneration()) {
+    std::unique_ptr<OfProcess> made(
+        new OfProcess{ForkGeneration(), BlockCache(budget_, fewest_blocks_)});
+    if (current_.compare_exchange_strong(own, made.get())) own = made.release();
+  }
+  return &own->cache;
 }
 
 }  // namespace isofeed::internal

@@ -1,6 +1,7 @@
 #ifndef ISOFEED_SRC_STORE_BLOCK_CACHE_H_
 #define ISOFEED_SRC_STORE_BLOCK_CACHE_H_
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
@@ -29,16 +30,30 @@ class BlockCache {
   };
   using Pin = std::shared_ptr<const Block>;
 
-  explicit BlockCache(uint64_t budget_bytes) : budget_(budget_bytes) {}
+  using Maker = std::function<absl::StatusOr<Pin>()>;
+
+  // The `fewest_blocks` that were used last stay, even if they pass the budget.
+  explicit BlockCache(uint64_t budget_bytes, size_t fewest_blocks = 0)
+      : budget_(budget_bytes), fewest_blocks_(fewest_blocks) {}
 
   // Gives the block, and calls `make` first if it is not there. Of the threads
   // that ask for one block at once, one makes it and the others wait. An error
   // is not kept.
-  absl::StatusOr<Pin> Get(const Stamp& key,
-                          const std::function<absl::StatusOr<Pin>()>& make);
+  absl::StatusOr<Pin> Get(const Stamp& key, const Maker& make) {
+    return Find(key, make, /*wait=*/true);
+  }
+  // The same, but it gives null where Get would wait for another thread.
+  absl::StatusOr<Pin> TryGet(const Stamp& key, const Maker& make) {
+    return Find(key, make, /*wait=*/false);
+  }
+
+  // Whether the block is there, or is being made.
+  bool Has(const Stamp& key) const;
 
   // Forgets a block that will not be needed again. Its pins stay valid.
-  void Erase(const Stamp& key);
+  void Erase(const Stamp& key) { Erase(key, key); }
+  // The same for the keys from `first` to `last`, both included.
+  void Erase(const Stamp& first, const Stamp& last);
 
   uint64_t bytes() const;
 
@@ -51,17 +66,45 @@ class BlockCache {
   };
   using Entries = std::map<Stamp, Entry>;
 
+  absl::StatusOr<Pin> Find(const Stamp& key, const Maker& make, bool wait);
+
   // These require the mutex.
   void EvictToBudget();
   void Remove(Entries::iterator entry);
 
   const uint64_t budget_;
+  const size_t fewest_blocks_;
   mutable std::mutex mutex_;
   std::condition_variable made_;
   Entries entries_;
   // The finished blocks, with the one that was used longest ago in front.
   std::list<Stamp> by_use_;
   uint64_t bytes_ = 0;
+};
+
+// A cache that may be in use when the process forks. The child gets an empty
+// one, because the parent's may be locked, or waiting for a block, on behalf of
+// a thread that the child does not have. Thread-safe.
+class ForkSafeBlockCache {
+ public:
+  ForkSafeBlockCache(uint64_t budget_bytes, size_t fewest_blocks)
+      : budget_(budget_bytes), fewest_blocks_(fewest_blocks) {}
+  ForkSafeBlockCache(const ForkSafeBlockCache&) = delete;
+  ForkSafeBlockCache& operator=(const ForkSafeBlockCache&) = delete;
+  ~ForkSafeBlockCache();
+
+  uint64_t budget() const { return budget_; }
+  BlockCache* operator->();
+
+ private:
+  struct OfProcess {
+    int fork_generation;
+    BlockCache cache;
+  };
+
+  const uint64_t budget_;
+  const size_t fewest_blocks_;
+  std::atomic<OfProcess*> current_ = nullptr;
 };
 
 }  // namespace isofeed::internal
