@@ -28,8 +28,9 @@ from ._image import (
 )
 from ._iterator import ChecksumLog, Iterator
 from ._launch import Launch, discover_launch
+from ._prepare import Progress
 from ._recording import Difference, Recording
-from ._schema import Feature, FileFeature
+from ._schema import CsvOptions, Feature, FileFeature
 
 __version__ = _version()
 
@@ -37,6 +38,7 @@ __all__ = [
     "Batch",
     "CenterCrop",
     "ChecksumLog",
+    "CsvOptions",
     "DataLossError",
     "Dataset",
     "Difference",
@@ -48,6 +50,7 @@ __all__ = [
     "Iterator",
     "Launch",
     "NotFoundError",
+    "Progress",
     "Ragged",
     "RandomCrop",
     "RandomFlip",

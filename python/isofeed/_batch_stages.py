@@ -85,6 +85,11 @@ class BatchStages(Pipeline):
         """Masks up to `limit` damaged rows in each iterator, and fails at the next."""
         return self._then("mask_bad_records", limit=limit)
 
+    def fill_masked(self, feature: str, value: float) -> Self:
+        """Rows that are masked, or that pad a batch, hold `value` in this feature,
+        such as a label that the loss ignores. The default is its pad value, or 0."""
+        return self._then("fill_masked", feature=feature, value=value)
+
 
 def _padding(lengths: Lengths, values: Values, multiple: int) -> dict[str, object]:
     padding: dict[str, dict[str, object]] = {}

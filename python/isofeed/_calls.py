@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from . import _core
+from . import _columns, _core
 from ._errors import InvalidArgumentError
 from ._purity import Probe
 from ._rows import Cells, Decoder, Encoder
@@ -109,6 +109,45 @@ class MapCall:
         return self._probe.run(
             lambda: apply(rng), lambda: apply(_core.copy_rng(unused)), 1
         )
+
+
+class BatchedMapCall:
+    def __init__(
+        self,
+        code: Any,
+        probe: Probe,
+        inputs: Sequence[CoreFeature],
+        outputs: Sequence[CoreFeature],
+    ) -> None:
+        self._code = code
+        self._probe = probe
+        self._decode = _columns.Decoder(inputs).decode
+        self._encode = _columns.Encoder(outputs).encode
+
+    def __call__(
+        self, rows: _columns.Given, rngs: list[_core.Rng]
+    ) -> _columns.Returned:
+        if self._probe.rows_left <= 0:
+            return self._apply(rows, rngs)
+        # The last row is mapped again by itself, which also shows whether it
+        # depends on the other rows of the call.
+        last, unused = _columns.copy_of_last_row(rows), _core.copy_rng(rngs[-1])
+        results = []
+
+        def together() -> Cells:
+            results.append(self._apply(rows, rngs))
+            return _columns.last_cells(results[0])
+
+        def alone() -> Cells:
+            row = _columns.copy_of_last_row(last)
+            return _columns.last_cells(self._apply(row, [_core.copy_rng(unused)]))
+
+        self._probe.run(together, alone, 1)
+        return results[0]
+
+    def _apply(self, rows: _columns.Given, rngs: list[_core.Rng]) -> _columns.Returned:
+        count = len(rngs)
+        return self._encode(self._code.function(self._decode(rows), rngs), count)
 
 
 class PredicateCall:

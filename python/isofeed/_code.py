@@ -16,6 +16,7 @@ from ._schema import Feature
 
 Row = dict[str, NDArray[Any]]
 MapFunction = Callable[[Row, _core.Rng], Any]
+BatchedMapFunction = Callable[[dict[str, Any], list[_core.Rng]], Any]
 Predicate = Callable[[Row], Any]
 
 
@@ -40,7 +41,26 @@ class Code(Protocol):
 CodeTable = Mapping[tuple[str, str], Code]
 
 
-class Arrays:
+class _Shared:
+    """Code that several datasets may hold. The library knows it by `identity`, so
+    that they share their passes over the data."""
+
+    @property
+    def _memory(self) -> dict[object, Any]:
+        """What is worked out once in each process."""
+        memory: dict[object, Any] = vars(self).setdefault("_remembered", {})
+        return memory
+
+    @property
+    def identity(self) -> _core.Identity:
+        identity: _core.Identity = self._memory.setdefault("identity", _core.Identity())
+        return identity
+
+    def __getstate__(self) -> dict[str, object]:
+        return {key: value for key, value in vars(self).items() if key != "_remembered"}
+
+
+class Arrays(_Shared):
     def __init__(self, values: object) -> None:
         self._arrays = {}
         columns = _frames.columns_of(values)
@@ -58,10 +78,11 @@ class Arrays:
     def bind(self, bindings: _core.Bindings, name: str, probe: Probe) -> None:
         features = {k: Feature(a.dtype, a.shape[1:]) for k, a in self._arrays.items()}
         values = [array.reshape(-1).view(np.uint8) for array in self._arrays.values()]
-        bindings.add_arrays(name, _schema.to_core(features), values)
+        arrays = _core.Arrays(name, _schema.to_core(features), values)
+        bindings.add_arrays(name, self._memory.setdefault("arrays", arrays))
 
 
-class Source:
+class Source(_Shared):
     def __init__(
         self,
         records: RandomAccess | RandomAccessToMany,
@@ -94,27 +115,48 @@ class Source:
     def bind(self, bindings: _core.Bindings, name: str, probe: Probe) -> None:
         read = _calls.SourceCall(self, self._schema, probe)
         bindings.add_source(
-            name, self._schema, self._size, self._version, self._lengths, read
+            name,
+            self._schema,
+            self._size,
+            self._version,
+            self._lengths,
+            read,
+            _calls.reads_many(self._records),
+            self.identity,
         )
 
 
 @dataclass
-class Map:
-    function: MapFunction
+class Map(_Shared):
+    function: Callable[[Any, Any], Any]
+    batched: bool = False
+
+    @property
+    def tried(self) -> dict[object, dict[str, Feature]]:
+        """The outputs that it gave when it was tried, by what it was tried on."""
+        tried: dict[object, dict[str, Feature]] = self._memory.setdefault("tried", {})
+        return tried
 
     def bind(self, bindings: _core.Bindings, name: str, probe: Probe) -> None:
         code = weakref.proxy(self)
-        bindings.add_map(name, functools.partial(_calls.MapCall, code, probe))
+        if self.batched:
+            batched = functools.partial(_calls.BatchedMapCall, code, probe)
+            bindings.add_many_map(name, batched, self.identity)
+        else:
+            call = functools.partial(_calls.MapCall, code, probe)
+            bindings.add_map(name, call, self.identity)
 
 
 @dataclass
-class Filter:
+class Filter(_Shared):
     function: Predicate
 
     def bind(self, bindings: _core.Bindings, name: str, probe: Probe) -> None:
         code = weakref.proxy(self)
         bindings.add_predicate(
-            name, lambda inputs, _: _calls.PredicateCall(code, probe, inputs)
+            name,
+            lambda inputs, _: _calls.PredicateCall(code, probe, inputs),
+            self.identity,
         )
 
 

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from . import _batch
+from . import _batch, _columns
 
 _Schema: TypeAlias = list[tuple[str, str, list[int]]]
 _Cells: TypeAlias = list[tuple[int, bytes]]
@@ -49,10 +49,15 @@ class Rng:
     def normal(self, mean: float = 0.0, stddev: float = 1.0) -> float:
         """A float from the normal distribution."""
 
-class Bindings:
-    def add_arrays(
+class Identity: ...
+
+class Arrays:
+    def __init__(
         self, name: str, features: _Schema, values: list[NDArray[Any]], /
     ) -> None: ...
+
+class Bindings:
+    def add_arrays(self, name: str, arrays: Arrays, /) -> None: ...
     def add_source(
         self,
         name: str,
@@ -61,22 +66,49 @@ class Bindings:
         version: str,
         lengths: dict[int, list[int]],
         read: Callable[[list[int]], Iterable[_Cells]],
+        reads_many: bool,
+        identity: Identity,
         /,
     ) -> None: ...
     def add_map(
         self,
         name: str,
         prepare: Callable[[_Schema, _Schema], Callable[[list[bytearray], Rng], _Cells]],
+        identity: Identity,
+        /,
+    ) -> None: ...
+    def add_many_map(
+        self,
+        name: str,
+        prepare: Callable[
+            [_Schema, _Schema], Callable[[_columns.Given, list[Rng]], _columns.Returned]
+        ],
+        identity: Identity,
         /,
     ) -> None: ...
     def add_predicate(
         self,
         name: str,
         prepare: Callable[[_Schema, _Schema], Callable[[list[bytearray]], bool]],
+        identity: Identity,
         /,
     ) -> None: ...
 
+class PrepareOptions:
+    task: int
+    tasks: int
+    own_share_only: bool
+    threads: int
+    def take_task_from_launcher(self) -> None: ...
+    def mask_record(self, source: str, record: int, /) -> None: ...
+
 class Dataset:
+    def prepare(
+        self,
+        options: PrepareOptions,
+        report: Callable[[str, str, int, int], object] | None,
+        /,
+    ) -> bool: ...
     def to_spec(self) -> str: ...
     def schema(self) -> _Schema: ...
     def steps_in_epoch(self, epoch: int, /) -> int: ...
@@ -155,7 +187,7 @@ class Iterator:
     def __next__(self) -> _batch.Batch: ...
     def _next_all(self) -> list[_batch.Batch]: ...
     def _start(self, options: IterateOptions, afresh: bool, /) -> None: ...
-    def _close(self) -> None: ...
+    def _close(self, failed: bool, /) -> None: ...
     def _schema(self) -> _Schema: ...
     def _source_names(self) -> list[str]: ...
     def _steps(self) -> int: ...

@@ -1,6 +1,8 @@
 """The library's statuses as exceptions, and exceptions as its messages."""
 
+import re
 import traceback
+from collections.abc import Callable
 
 
 class Error(Exception):
@@ -41,6 +43,16 @@ _IN_PYTHON = {
     "; use FromSource for others": "; use from_source for others",
     "or write a Source": "or read it with from_source",
     "did not call Save;": "did not call state_dict or save;",
+    "; call Write for every declared feature": "; return every declared feature",
+    "run `isofeed prepare` again": "call prepare again",
+    "read it with `files`": "read it with from_files",
+    "into rows with `pack`": "into rows with pack",
+    "leave out `keeps_lengths`": "leave out keeps_lengths=",
+}
+# The same for advice that quotes a part of a spec.
+_SPEC_IN_PYTHON: dict[str, Callable[[re.Match[str]], str]] = {
+    r'use files \{ paths: (".*?") \}': lambda match: f"use from_files({match[1]})",
+    r"`format: ([A-Z_]+)`": lambda match: f'format="{match[1].lower()}"',
 }
 
 
@@ -48,6 +60,8 @@ def from_status(code: str, message: bytes) -> Error:
     text = message.decode(errors="backslashreplace")
     for phrase, replacement in _IN_PYTHON.items():
         text = text.replace(phrase, replacement)
+    for pattern, rewrite in _SPEC_IN_PYTHON.items():
+        text = re.sub(pattern, rewrite, text)
     return _BY_CODE.get(code, Error)(text)
 
 

@@ -116,7 +116,7 @@ class Iterator(_core.Iterator):
                 "and then make a new one"
             )
         if self._record_to and not self._owes_recording:
-            self._close()  # A file has one writer.
+            self._close(False)  # A file has one writer.
         options = self._options_that_record()
         options.resume = checkpoint
         self._start(options, True)
@@ -132,13 +132,22 @@ class Iterator(_core.Iterator):
         Batches stay valid, and the tallies and state_dict can still be read.
         """
         self._owes_recording = False
-        self._close()
+        self._close(False)
 
     def __enter__(self) -> "Self":
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, _type: object, error: BaseException | None, *_: object) -> None:
+        """After an exception, the recording is left incomplete, and replaces an
+        older one only if a checkpoint has been saved."""
+        is_orderly = isinstance(error, GeneratorExit | None) or (
+            isinstance(error, SystemExit) and not error.code
+        )
+        if is_orderly:
+            self.close()
+        else:
+            self._owes_recording = False
+            self._close(True)
 
     @property
     def steps(self) -> int:
@@ -201,8 +210,8 @@ class DictIterator:
 class ChecksumLog:
     """A file of the checksums of the batches that were used, for `isofeed verify`.
 
-    Give each process its own. It is replaced at the iterator's first step,
-    unless that was resumed.
+    Give each process its own. An older log is replaced at the first `add`, unless
+    the iterator was resumed.
     """
 
     def __init__(self, path: Path, iterator: Iterator) -> None:

@@ -23,12 +23,12 @@ def discover_launch() -> Launch:
     Without either, the process is replica 0 of 1. It raises an error where the
     variables show a launcher, but not this process's rank and the job's size.
     """
-    return _from_torch() or Launch(*_core.discover_launch())
+    return from_torch() or Launch(*_core.discover_launch())
 
 
 def default_gpu(replica: int | None) -> int:
     """The index that device="cuda" stands for. `replica` is None unless given."""
-    if (launch := _from_torch()) is not None:
+    if (launch := from_torch()) is not None:
         return launch.local_rank % _gpus()
     local_rank = _core.find_local_rank()
     try:
@@ -47,7 +47,7 @@ def _gpus() -> int:
     return max(1, _core.cuda_device_count())
 
 
-def _from_torch() -> Launch | None:
+def from_torch() -> Launch | None:
     # A program that has not imported it has not initialised it.
     distributed = sys.modules.get("torch.distributed")
     if not getattr(distributed, "is_initialized", bool)():

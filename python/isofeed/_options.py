@@ -11,9 +11,9 @@ from ._iterator import checkpoint_of
 from ._recording import Path, Recording
 
 _ALL_REPLICAS = -1
-_MAX_INT = 2**31 - 1
+MAX_INT = 2**31 - 1
 _LIMITS = {
-    **dict.fromkeys(["threads", "prefetch"], _MAX_INT),
+    **dict.fromkeys(["threads", "prefetch"], MAX_INT),
     **dict.fromkeys(["seed", "resident_bytes", "first_epoch"], _core.ENDLESS),
     **dict.fromkeys(["epochs", "start_step", "steps"], _core.ENDLESS),
 }
@@ -66,12 +66,12 @@ def _cuda_index(device: object, replica: int | None) -> int:
 
 
 def _set_place(core: _core.IterateOptions, options: Options) -> None:
-    replicas = count("replicas", options.get("replicas", 1), _MAX_INT)
+    replicas = count("replicas", options.get("replicas", 1), MAX_INT)
     replica = given = options.get("replica")
     if replica is None:
         replica = 0 if replicas == 1 else _ALL_REPLICAS
     else:
-        replica = given = count("replica", replica, _MAX_INT)
+        replica = given = count("replica", replica, MAX_INT)
     core.set_replica(replica, replicas)
 
     device = options.get("device")

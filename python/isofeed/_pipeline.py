@@ -6,12 +6,12 @@ import functools
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from collections.abc import Iterator as Generator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from . import _code, _core, _options, _purity, _schema, _spec
+from . import _code, _completion, _core, _options, _purity, _schema, _spec
 from ._code import CodeTable
 from ._iterator import DictIterator, Iterator
 from ._options import Options
@@ -38,18 +38,22 @@ class Pipeline:
     # Not a functools.cached_property, whose lock a child of fork may find held.
     @property
     def _built(self) -> _core.Dataset:
+        return self._build_once()
+
+    def _build_once(
+        self, before_trial: Callable[[Pipeline], object] | None = None
+    ) -> _core.Dataset:
         if "_core" not in vars(self):
-            probed = _purity.code_to_probe(self._stages, self._code)
-            self._build(_code.bind(self._code, probed))
+            stages = _completion.completed_stages(self, before_trial)
+            self._build(stages, _purity.code_to_probe(stages, self._code))
         built: _core.Dataset = vars(self)["_core"]
         return built
 
-    def _build_without_probes(self) -> None:
-        """For a dataset that is run only to look at a row."""
-        self._build(_code.bind(self._code))
-
-    def _build(self, bindings: _core.Bindings) -> None:
-        text = _spec.join(self._settings, self._stages)
+    def _build(
+        self, stages: tuple[str, ...], probed: Collection[tuple[str, str]]
+    ) -> None:
+        bindings = _code.bind(self._code, probed)
+        text = _spec.join(self._settings, stages)
         vars(self).setdefault("_core", _core.parse_spec(text, bindings))
 
     def __getstate__(self) -> dict[str, object]:

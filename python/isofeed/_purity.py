@@ -28,7 +28,8 @@ _GENERATORS = (
 )
 _ADVICE = {
     "source": "move what is random into a map, and draw from the map's rng",
-    "map": "keep no state, and take all randomness from its rng",
+    "map": "keep no state, take all randomness from its rng, and if it is batched, "
+    "let no row depend on another",
     "predicate": "decide from the row alone, or use split for a random part",
 }
 

@@ -5,24 +5,26 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from . import _code, _core, _image, _schema, _spec
-from ._code import MapFunction
-from ._errors import Error, InvalidArgumentError
-from ._pipeline import Pipeline
+from . import _code, _image, _schema, _spec, _tokenizer, _trial
+from ._code import BatchedMapFunction, MapFunction
+from ._prepare import PreparingStages
 from ._schema import DType, Feature
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class RowStages(Pipeline):
+class RowStages(PreparingStages):
     def map(
         self,
-        map_func: MapFunction,
+        map_func: MapFunction | BatchedMapFunction,
         name: str | None = None,
         *,
         inputs: Sequence[str] = (),
         outputs: Mapping[str, Feature] | None = None,
+        batched: bool = False,
+        version: str = "",
+        keeps_lengths: bool = False,
     ) -> Self:
         """Calls map_func(row, rng) on each row, even after batch.
 
@@ -34,38 +36,69 @@ class RowStages(Pipeline):
             name: Keys its draws. The default is the function's own.
             inputs: The features that it reads. The default is all.
             outputs: The features that it returns. Without them, it is tried on
-                one row now.
+                one row: now, or if it has a version or to do with a snapshot, when
+                the dataset is first used.
+            batched: Calls map_func(rows, rngs) on many rows at once. Each feature
+                is an array with a row for each, or a Ragged if its length varies,
+                and it may return lists too. Which rows share a call depends on
+                timing, so a row's result must depend only on that row and its Rng.
+            version: Any text that changes whenever the function's results do. With
+                one, lengths and verdicts that follow from it are stored for later
+                runs. Before a snapshot, the default is a hash of its code.
+            keeps_lengths: Promises that each output of variable length is as long
+                as the input of its name, or else as the first variable input.
+                Packing, padding and bucketing then need not run it to plan.
         """
-        inputs = _spec.listed(inputs)
+        code = _code.Map(map_func, batched)
         if outputs is None:
-            outputs = self._try_map(map_func, inputs)
-        code = _code.Map(map_func)
-        name = name or _code.default_name("map", code, self._code)
-        return self._then(
-            "map",
-            {("map", name): code},
-            name=name,
-            inputs=inputs,
-            outputs=[_spec.feature(*item) for item in outputs.items()],
-        )
+            outputs = self._try_map(code, inputs, version, is_flat=False)
+        return self._then_map(code, name, inputs, outputs, version, keeps_lengths)
 
     def flat_map(
         self,
-        map_func: MapFunction,
+        map_func: MapFunction | BatchedMapFunction,
         name: str | None = None,
         *,
         inputs: Sequence[str] = (),
         outputs: Mapping[str, Feature] | None = None,
+        batched: bool = False,
+        version: str = "",
     ) -> Self:
         """As map, but each index of its results' first extent becomes a row."""
+        code = _code.Map(map_func, batched)
         if outputs is None:
-            tried = self._try_map(map_func, inputs)
-            outputs = {
-                key: Feature(dtype, (None, *shape[1:]) if shape else ())
-                for key, (dtype, shape) in tried.items()
-            }
-        mapped = self.map(map_func, name, inputs=inputs, outputs=outputs)
+            outputs = self._try_map(code, inputs, version, is_flat=True)
+        mapped = self._then_map(code, name, inputs, outputs, version)
         return mapped._then("unbatch", features=list(outputs))
+
+    def tokenize(
+        self,
+        feature: str,
+        tokenizer: object,
+        *,
+        begin: _tokenizer.Token | None = None,
+        end: _tokenizer.Token | None = None,
+        add_special_tokens: bool = True,
+        dtype: DType = None,
+    ) -> Self:
+        """Replaces a feature of UTF-8 text with its tokens. Follow it with snapshot.
+
+        Args:
+            feature: A text that is not UTF-8 is a bad record.
+            tokenizer: A Tokenizer of Hugging Face's `tokenizers`, a fast one of
+                `transformers`, the path of a tokenizer.json, or a name on the Hub.
+                Its truncation and padding are not applied.
+            begin: A token to put before each text, as its text or its id.
+            end: The same, after each text. Neither is added where the tokenizer's
+                own template puts that very token.
+            add_special_tokens: Whether to apply that template, such as BERT's
+                [CLS] and [SEP].
+            dtype: The default is the narrowest that holds every id.
+        """
+        encode = _tokenizer.Tokenize(tokenizer, begin, end, add_special_tokens, dtype)
+        code = _code.Map(encode, batched=True)
+        outputs = {feature: Feature(encode.dtype, (None,))}
+        return self._then_map(code, encode.name, [feature], outputs, encode.version)
 
     def select(self, *features: str) -> Self:
         """Keeps these features, in this order."""
@@ -127,36 +160,29 @@ class RowStages(Pipeline):
             max_pixels=max_pixels,
         )
 
+    def _then_map(
+        self,
+        code: _code.Map,
+        name: str | None,
+        inputs: Sequence[str],
+        outputs: Mapping[str, Feature],
+        version: str,
+        keeps_lengths: bool = False,
+    ) -> Self:
+        name = name or _code.default_name("map", code, self._code)
+        return self._then(
+            "map",
+            {("map", name): code},
+            name=name,
+            inputs=_spec.listed(inputs),
+            outputs=[_spec.feature(*item) for item in outputs.items()],
+            version=version,
+            keeps_lengths=keeps_lengths,
+        )
+
     def _try_map(
-        self, function: MapFunction, inputs: Sequence[str]
+        self, code: _code.Map, inputs: Sequence[str], version: str, is_flat: bool
     ) -> dict[str, Feature]:
-        rows: list[_code.Row] = []
-
-        def keep(row: _code.Row, _: _core.Rng) -> int:
-            rows.append(row)
-            return 0
-
-        name = "the trial of a map"
-        trial = self.map(keep, name, inputs=inputs, outputs={name: Feature("uint8")})
-        trial._build_without_probes()
-        try:
-            with trial.iterate(threads=1, prefetch=0) as batches:
-                any(rows for _ in batches)
-            if not rows:
-                raise InvalidArgumentError("the dataset is empty")
-        except Error as error:
-            raise type(error)(
-                f"{error} (while reading a row to try the map on; with outputs=, "
-                "none is read)"
-            ) from None
-        names = list(rows[0])
-        result = function(rows[0], _core.Rng(0))
-        if isinstance(result, Mapping):
-            return _schema.infer(result)
-        count = len(result) if isinstance(result, tuple) else 1
-        if count != len(names):
-            raise InvalidArgumentError(
-                f"the map reads {names}, and returned {count} unnamed; return a dict, "
-                "or one value for each input"
-            )
-        return _schema.infer(_schema.by_name(result, names))
+        if version or _trial.can_wait(code, self._stages):
+            return {_trial.UNTRIED: Feature("uint8")}
+        return _trial.outputs_of(code, self, _spec.listed(inputs), is_flat)

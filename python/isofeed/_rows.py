@@ -16,7 +16,7 @@ from ._schema import VARIABLE, CoreFeature, as_array, by_name, numpy_dtype
 Cells = list[tuple[int, bytes]]
 
 
-def _with_numpy_types(
+def with_numpy_types(
     schema: Sequence[CoreFeature],
 ) -> list[tuple[str, np.dtype[Any], tuple[int, ...]]]:
     return [(name, numpy_dtype(dtype), tuple(shape)) for name, dtype, shape in schema]
@@ -24,7 +24,7 @@ def _with_numpy_types(
 
 class Decoder:
     def __init__(self, schema: Sequence[CoreFeature]) -> None:
-        self._features = _with_numpy_types(schema)
+        self._features = with_numpy_types(schema)
 
     def decode(self, cells: list[bytearray]) -> dict[str, NDArray[Any]]:
         row = {}
@@ -36,7 +36,7 @@ class Decoder:
 
 class Encoder:
     def __init__(self, schema: Sequence[CoreFeature]) -> None:
-        self._features = _with_numpy_types(schema)
+        self._features = with_numpy_types(schema)
         self._names = [name for name, _, _ in schema]
         self._name_set = set(self._names)
 
@@ -52,13 +52,13 @@ class Encoder:
             if type(array) is not np.ndarray:
                 array = as_array(array)
             if array.dtype != dtype:
-                array = _convert(name, array, dtype)
-            length = VARIABLE if array.shape == shape else _length(name, array, shape)
+                array = convert(name, array, dtype)
+            length = VARIABLE if array.shape == shape else length_of(name, array, shape)
             cells.append((length, array.tobytes()))
         return cells
 
 
-def _length(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> int:
+def length_of(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> int:
     if array.ndim > 0 and shape[:1] == (VARIABLE,):
         length = len(array)
         if length == 0 or array.shape[1:] == shape[1:]:
@@ -69,7 +69,7 @@ def _length(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> int:
     )
 
 
-def _convert(name: str, array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+def convert(name: str, array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Rounds to a float type, but never changes a value to fit an integer one."""
     if array.dtype.kind in "biuf":
         with np.errstate(invalid="ignore"):

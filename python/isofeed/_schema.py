@@ -37,7 +37,26 @@ class FileFeature:
     shape: Sequence[int | None] = ()
     key: str | None = None
     default_value: float | None = None
-    content: Literal["values", "string_lengths", "step_lengths"] | None = None
+    content: Literal["values", "string_lengths", "step_lengths", "number"] | None = None
+
+
+@dataclass(frozen=True)
+class CsvOptions:
+    """How the text of a CSV or TSV file is laid out.
+
+    Attributes:
+        separator: One character. The default is a comma, or for TSV a tab.
+        no_header: The first row holds values, and the columns are "0", "1" and so on.
+        skip_lines: Lines above the table, such as a title.
+        no_quotes: A quotation mark is a character like any other.
+        decimal_comma: Numbers are written as in 1,5.
+    """
+
+    separator: str = ""
+    no_header: bool = False
+    skip_lines: int = 0
+    no_quotes: bool = False
+    decimal_comma: bool = False
 
 
 def dtype_name(dtype: DType) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _code, _core, _spec
@@ -11,13 +12,14 @@ from ._code import MapFunction, Predicate, RandomAccess, RandomAccessToMany
 from ._errors import InvalidArgumentError
 from ._pipeline import Pipeline
 from ._recording import Path, Recording
-from ._schema import DType, Feature, FileFeature
+from ._schema import CsvOptions, DType, Feature, FileFeature
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 Paths = Path | Sequence[Path]
 Access = Literal["auto", "read"]
+Functions = Mapping[str, MapFunction | Predicate] | Pipeline
 
 
 class Sources(Pipeline):
@@ -76,11 +78,40 @@ class Sources(Pipeline):
         features: Mapping[str, FileFeature] | Sequence[str] = (),
         raw: bool = False,
         header_bytes: int = 0,
+        classes: Sequence[str] = (),
+        torchvision_order: bool = False,
+        csv: CsvOptions | None = None,
         access: Access = "auto",
         cache_dir: Path | None = None,
         max_decompressed_bytes: int = 0,
+        prepared_dir: Path | None = None,
+        block_cache_bytes: int = 0,
     ) -> Self:
-        """The records of files, folders or globs. See docs/formats.md."""
+        """The records of files, folders or globs. See docs/formats.md.
+
+        Args:
+            paths: Files, folders, globs, or ranges such as "train-{000..127}.tar".
+            name: Keys its shuffles.
+            format: Told from the content, or one of "npy", "npz", "idx", "tfrecord",
+                "megatron", "webdataset", "fixed_length", "lines", "jsonl",
+                "class_folders", "snapshot", "parquet", "arrow", "csv", "tsv", "mds",
+                "whole_files" and "parallel_folders".
+            feature: Names the feature of a format that has only one.
+            features: Those to read, such as columns or JSON fields, and how.
+            raw: Gives each TFRecord payload as bytes, even if it is an Example.
+            header_bytes: To skip at the start of each fixed_length file.
+            classes: The folder of each label. The default is all, sorted.
+            torchvision_order: Lists class folders as torchvision's ImageFolder does.
+            csv: The layout of CSV or TSV text.
+            access: "read" never maps a file.
+            cache_dir: For indexes and decompressed copies.
+            max_decompressed_bytes: Of one file.
+            prepared_dir: A folder that all ranks can read, where prepare publishes
+                what it derives from these files.
+            block_cache_bytes: For decoded blocks, such as Parquet's row groups.
+        """
+        if not isinstance(csv, CsvOptions | None):
+            raise TypeError(f"csv is {csv!r}; give a CsvOptions")
         if not isinstance(features, Mapping):
             features = dict.fromkeys(_spec.listed(features), FileFeature())
         return cls(())._then(
@@ -91,7 +122,17 @@ class Sources(Pipeline):
             features=[_spec.file_feature(*item) for item in features.items()],
             raw=raw,
             header_bytes=header_bytes,
-            **_spec.files(paths, access, cache_dir, max_decompressed_bytes),
+            classes=_spec.listed(classes),
+            torchvision_order=torchvision_order,
+            csv=csv and asdict(csv),
+            **_spec.files(
+                paths,
+                access,
+                cache_dir,
+                max_decompressed_bytes,
+                prepared_dir,
+                block_cache_bytes,
+            ),
         )
 
     @classmethod
@@ -106,6 +147,8 @@ class Sources(Pipeline):
         access: Access = "auto",
         cache_dir: Path | None = None,
         max_decompressed_bytes: int = 0,
+        prepared_dir: Path | None = None,
+        block_cache_bytes: int = 0,
     ) -> Self:
         """Windows over files of tokens. `dtype` is for files with no header."""
         return cls(())._then(
@@ -114,7 +157,14 @@ class Sources(Pipeline):
             length=length,
             stride=stride,
             dtype=_spec.dtype(dtype),
-            **_spec.files(paths, access, cache_dir, max_decompressed_bytes),
+            **_spec.files(
+                paths,
+                access,
+                cache_dir,
+                max_decompressed_bytes,
+                prepared_dir,
+                block_cache_bytes,
+            ),
         )
 
     @classmethod
@@ -123,12 +173,13 @@ class Sources(Pipeline):
         path: Path,
         *,
         sources: Mapping[str, Pipeline] | None = None,
-        functions: Mapping[str, MapFunction | Predicate] | None = None,
+        functions: Functions | None = None,
     ) -> Self:
         """Reads a spec file. Its relative paths start at its own folder.
 
         `sources` are from from_tensor_slices or from_source, and `functions` are
-        maps and predicates, by their names in the spec.
+        maps and predicates, by their names in the spec. For a batched map or a
+        tokenizer, give as `functions` a dataset that has it under the same name.
         """
         return cls._parsed(
             _core.load_spec(os.fsencode(path)), _named(sources, functions)
@@ -140,7 +191,7 @@ class Sources(Pipeline):
         text: str,
         *,
         sources: Mapping[str, Pipeline] | None = None,
-        functions: Mapping[str, MapFunction | Predicate] | None = None,
+        functions: Functions | None = None,
     ) -> Self:
         """As load_spec, from text. Relative paths start at the current folder."""
         core = _core.parse_spec(text, _core.Bindings())
@@ -153,7 +204,7 @@ class Sources(Pipeline):
         data_root: Path = "",
         *,
         sources: Mapping[str, Pipeline] | None = None,
-        functions: Mapping[str, MapFunction | Predicate] | None = None,
+        functions: Functions | None = None,
     ) -> Self:
         """The pipeline that was recorded, with its files in `data_root` if given."""
         code = _named(sources, functions)
@@ -167,7 +218,8 @@ class Sources(Pipeline):
 
 
 def _named(
-    sources: Mapping[str, Pipeline] | None, functions: Mapping[str, Any] | None
+    sources: Mapping[str, Pipeline] | None,
+    functions: Mapping[str, Any] | Pipeline | None,
 ) -> _code.CodeTable:
     table: dict[tuple[str, str], _code.Code] = {}
     for name, source in (sources or {}).items():
@@ -177,6 +229,9 @@ def _named(
                 "or from_source returns"
             )
         (table["source", name],) = source._code.values()
+    if isinstance(functions, Pipeline):
+        own = functions._code
+        return {**table, **{key: own[key] for key in own if key[0] != "source"}}
     for name, function in (functions or {}).items():
         table["map", name] = _code.Map(function)
         table["predicate", name] = _code.Filter(function)

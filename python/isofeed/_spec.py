@@ -51,16 +51,27 @@ def file_feature(name: str, read: _schema.FileFeature) -> dict[str, object]:
     }
 
 
+def _folder(path: Path | None) -> Path | None:
+    """Absolute, unless it is remote."""
+    return path if not path or "://" in str(path) else os.path.abspath(path)
+
+
 def files(
-    paths: object, access: str, cache_dir: Path | None, max_decompressed_bytes: int
+    paths: object,
+    access: str,
+    cache_dir: Path | None,
+    max_decompressed_bytes: int,
+    prepared_dir: Path | None,
+    block_cache_bytes: int,
 ) -> dict[str, object]:
     io = {
-        "access": enum(access),
-        "cache_dir": cache_dir and os.path.abspath(cache_dir),
+        "access": None if access == "auto" else enum(access),
+        "cache_dir": _folder(cache_dir),
         "max_decompressed_bytes": max_decompressed_bytes,
+        "prepared_dir": prepared_dir,
+        "block_cache_bytes": block_cache_bytes,
     }
-    is_default = (access, cache_dir, max_decompressed_bytes) == ("auto", None, 0)
-    return {"paths": paths, "root": os.getcwd(), "io": None if is_default else io}
+    return {"paths": paths, "root": os.getcwd(), "io": io if any(io.values()) else None}
 
 
 def remainder(drop: bool, pad: bool) -> Text | None:

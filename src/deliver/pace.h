@@ -15,6 +15,9 @@ class Pace {
 
   void set_depth(int depth) { depth_ = depth; }
 
+  // For code that costs much for each call, however few rows it gets.
+  void PreferManyRows() { many_rows_ = true; }
+
   void Observe(size_t rows, size_t batch_rows, std::chrono::nanoseconds time) {
     const double row_ns =
         static_cast<double>(time.count() + 1) / std::max<size_t>(rows, 1);
@@ -27,6 +30,11 @@ class Pace {
 
   size_t RowsPerTask(size_t batch_rows) const {
     if (row_ns_ == 0) return std::min<size_t>(batch_rows, 4);
+    if (many_rows_) {
+      // A batch is cut up only as far as it takes to give each thread a task.
+      const size_t tasks = (threads_ - 1) / std::max(depth_, 1) + 1;
+      return (batch_rows + tasks - 1) / tasks;
+    }
     // One thread to a batch keeps each slot in one core's cache.
     if (!on_gpu_ && depth_ > threads_ && batch_ns_ < kWholeBatchNs)
       return batch_rows;
@@ -69,6 +77,7 @@ class Pace {
   int threads_;
   int depth_;
   bool on_gpu_;
+  bool many_rows_ = false;
   double row_ns_ = 0;
   double batch_ns_ = 0;
 };

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "src/base/interrupt.h"
+#include "src/base/many_rows.h"
 #include "src/base/spin.h"
 #include "src/base/status.h"
 #include "src/deliver/trace.h"
@@ -227,6 +228,7 @@ void Ring::OpenSlots(Lock& lock, Worker& worker, Turn turn) {
   size_t rows_done = 0;
   size_t batch_rows = 0;
   Clock::duration time{};
+  TakeRequestForManyRows();  // It is from this thread's earlier work.
   for (Slot*& slot : worker.claimed) {
     if (!sequential_) {
       filler_->Plan(*slot, worker.scratch);
@@ -244,8 +246,10 @@ void Ring::OpenSlots(Lock& lock, Worker& worker, Turn turn) {
     std::exchange(slot, nullptr)->ready.store(true, std::memory_order_release);
   }
 
+  const bool many_rows = TakeRequestForManyRows();
   LockSoon(lock);
   ended_ |= ended;
+  if (many_rows) pace_.PreferManyRows();
   if (rows_done > 0) pace_.Observe(rows_done, batch_rows, time);
   ObserveBytes(most_bytes);
   for (Slot* slot : worker.claimed) {
@@ -268,10 +272,13 @@ void Ring::LoadChunk(Lock& lock, Worker& worker) {
   UnlockAndWake(lock);
 
   const TraceRange trace("isofeed load");
+  TakeRequestForManyRows();  // It is from this thread's earlier work.
   const Clock::time_point start = Clock::now();
   filler_->Load(slot, begin, end, worker.scratch);
   const Clock::duration time = Clock::now() - start;
+  const bool many_rows = TakeRequestForManyRows();
   LockSoon(lock);
+  if (many_rows) pace_.PreferManyRows();
   pace_.Observe(end - begin, rows, time);
   if ((slot.rows_left -= end - begin) > 0) return;
   UnlockAndWake(lock);

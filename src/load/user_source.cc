@@ -1,7 +1,9 @@
+#include <mutex>
 #include <utility>
 
 #include "src/base/features.h"
 #include "src/base/identified.h"
+#include "src/base/shared_arrays.h"
 #include "src/base/status.h"
 #include "src/load/memory_sources.h"
 #include "src/rng/hash.h"
@@ -77,6 +79,13 @@ class UserSource final : public OnePartSource, public KnownLengths {
 absl::StatusOr<RecordSourcePtr> MakeUserSource(
     std::shared_ptr<const Source> source) {
   if (source == nullptr) return Invalid("the source is null");
+  if (const auto* shared = dynamic_cast<const SharedArrays*>(source.get())) {
+    std::call_once(shared->opening,
+                   [&] { shared->opened = MakeArraySource(shared->arrays); });
+    ISOFEED_RETURN_IF_ERROR(
+        At(shared->opened.status(), "source \"", shared->name, "\""));
+    return shared->opened;
+  }
   RecordSourcePtr adapted;
   ISOFEED_RETURN_IF_ERROR(Guarded([&] {
     adapted = std::make_shared<UserSource>(std::move(source));

@@ -1,64 +1,50 @@
 // Python's arrays and functions, as the code that a spec names. Rows cross as
 // lists of bytes, and python/isofeed/_calls.py gives them their types.
 
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
 #include <map>
 #include <memory>
-#include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "isofeed/pipeline/sources.h"
 #include "isofeed/pipeline/spec.h"
+#include "src/base/identified.h"
+#include "src/base/many_rows.h"
+#include "src/base/shared_arrays.h"
 #include "src/base/status.h"
+#include "src/python/cells.h"
 #include "src/python/parts.h"
 
 namespace isofeed::python {
 
 namespace {
 
-using Bytes =
-    nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using Lengths = std::map<size_t, std::vector<uint64_t>>;
 
-// Copies, because the function may keep them.
-nb::list ReadRow(const Row& row) {
-  nb::list cells;
-  for (size_t i = 0; i < row.schema().size(); ++i) {
-    const auto bytes = row.Bytes(i, row.schema()[i].dtype);
-    cells.append(nb::bytearray(bytes.data(), bytes.size()));
-  }
-  return cells;
-}
+// Stands for one source or function in all the datasets that hold it, which so
+// share their passes. It refers to no Python object, so the library can drop it
+// on any thread, and it can be in no cycle.
+struct CodeIdentity {
+  std::shared_ptr<const void> token = std::make_shared<const char>();
+};
 
-// Each cell is (length or -1, bytes).
-void WriteRow(nb::handle cells, RowWriter& row) {
-  for (size_t i = 0; i < row.schema().size(); ++i) {
-    const nb::object cell = cells[i];
-    const auto bytes = nb::cast<nb::bytes>(cell[1]);
-    const auto room =
-        row.Bytes(i, row.schema()[i].dtype, nb::cast<int64_t>(cell[0]));
-    if (room.size() != bytes.size())
-      throw std::invalid_argument("a value does not fit its feature");
-    std::copy_n(static_cast<const std::byte*>(bytes.data()), room.size(),
-                room.data());
-  }
-}
-
-class PythonSource final : public Source {
+class PythonSource final : public Source, public internal::IdentifiedSource {
  public:
   PythonSource(Schema schema, uint64_t size, std::string version,
-               Lengths lengths, SharedObject read)
-      : schema_(std::move(schema)),
+               Lengths lengths, SharedObject read, bool reads_many,
+               const CodeIdentity& code)
+      : IdentifiedSource{code.token},
+        schema_(std::move(schema)),
         size_(size),
         version_(std::move(version)),
         lengths_(std::move(lengths)),
-        read_(std::move(read)) {}
+        read_(std::move(read)),
+        reads_many_(reads_many) {}
 
   Schema schema() const override { return schema_; }
   uint64_t size() const override { return size_; }
@@ -66,6 +52,7 @@ class PythonSource final : public Source {
 
   absl::Status Read(absl::Span<const uint64_t> records,
                     absl::Span<RowWriter> rows) const override {
+    if (reads_many_) internal::AskForManyRows();
     absl::Status status;
     ISOFEED_RETURN_IF_ERROR(CallPython([&] {
       nb::list numbers;
@@ -92,6 +79,7 @@ class PythonSource final : public Source {
   std::string version_;
   Lengths lengths_;
   SharedObject read_;
+  bool reads_many_;
 };
 
 // A map or a predicate. `prepare` takes the schemas of a stage, and returns the
@@ -124,27 +112,39 @@ class RowFunctions {
   std::vector<Prepared> prepared_;
 };
 
-void AddArrays(Bindings& bindings, const std::string& name, nb::handle features,
+struct PythonArrays {
+  PythonArrays(const std::string& name, nb::handle features,
                const nb::list& values) {
-  const Schema schema = SchemaFromPython(features);
-  std::vector<Array>& arrays = bindings.arrays[name];
-  for (size_t i = 0; i < schema.size(); ++i) {
-    const auto bytes = nb::cast<Bytes>(values[i], /*convert=*/false);
-    arrays.push_back({schema[i], bytes.data(), bytes.size(), Share(values[i])});
+    const Schema schema = SchemaFromPython(features);
+    shared->name = name;
+    for (size_t i = 0; i < schema.size(); ++i) {
+      const auto bytes = nb::cast<Bytes>(values[i], /*convert=*/false);
+      shared->arrays.push_back(
+          {schema[i], bytes.data(), bytes.size(), Share(values[i])});
+    }
   }
+
+  std::shared_ptr<internal::SharedArrays> shared =
+      std::make_shared<internal::SharedArrays>();
+};
+
+void AddArrays(Bindings& bindings, const std::string& name,
+               const PythonArrays& arrays) {
+  bindings.sources[name] = arrays.shared;
 }
 
 void AddSource(Bindings& bindings, const std::string& name, nb::handle features,
                uint64_t size, std::string version, Lengths lengths,
-               nb::object read) {
+               nb::object read, bool reads_many, const CodeIdentity& code) {
   bindings.sources[name] = std::make_shared<PythonSource>(
       SchemaFromPython(features), size, std::move(version), std::move(lengths),
-      Share(std::move(read)));
+      Share(std::move(read)), reads_many, code);
 }
 
-void AddMap(Bindings& bindings, const std::string& name, nb::object prepare) {
+void AddMap(Bindings& bindings, const std::string& name, nb::object prepare,
+            const CodeIdentity& code) {
   const auto functions = std::make_shared<RowFunctions>(std::move(prepare));
-  bindings.maps[name] = [functions](const Row& in, RowWriter& out, Rng& rng) {
+  const auto map = [functions](const Row& in, RowWriter& out, Rng& rng) {
     return CallPython([&] {
       // The function may keep its Rng, and the pipeline must see its draws.
       const nb::object copy = nb::cast(rng, nb::rv_policy::copy);
@@ -153,29 +153,57 @@ void AddMap(Bindings& bindings, const std::string& name, nb::object prepare) {
       rng = nb::cast<Rng>(copy);
     });
   };
+  bindings.maps[name] = internal::Identified<MapFunction>{map, code.token};
+}
+
+void AddManyMap(Bindings& bindings, const std::string& name, nb::object prepare,
+                const CodeIdentity& code) {
+  const auto functions = std::make_shared<RowFunctions>(std::move(prepare));
+  const auto map = [functions](absl::Span<const Row> in,
+                               absl::Span<RowWriter> out,
+                               absl::Span<Rng> rngs) {
+    return CallPython([&] {
+      std::vector<nb::object> copies;
+      nb::list given;
+      for (const Rng& rng : rngs)
+        given.append(copies.emplace_back(nb::cast(rng, nb::rv_policy::copy)));
+      WriteColumns(functions->For(in[0].schema(), out[0].schema())(
+                       ReadColumns(in), given),
+                   out);
+      for (size_t row = 0; row < rngs.size(); ++row)
+        rngs[row] = nb::cast<Rng>(copies[row]);
+    });
+  };
+  bindings.many_maps[name] =
+      internal::Identified<MapManyFunction>{map, code.token};
 }
 
 void AddPredicate(Bindings& bindings, const std::string& name,
-                  nb::object prepare) {
+                  nb::object prepare, const CodeIdentity& code) {
   const auto functions = std::make_shared<RowFunctions>(std::move(prepare));
-  bindings.predicates[name] =
-      [functions](const Row& row) -> absl::StatusOr<bool> {
+  const auto predicate = [functions](const Row& row) -> absl::StatusOr<bool> {
     bool keep = false;
     ISOFEED_RETURN_IF_ERROR(CallPython([&] {
       keep = nb::cast<bool>(functions->For(row.schema(), {})(ReadRow(row)));
     }));
     return keep;
   };
+  bindings.predicates[name] =
+      internal::Identified<Predicate>{predicate, code.token};
 }
 
 }  // namespace
 
 void DefineBindings(nb::module_& module) {
+  nb::class_<CodeIdentity>(module, "Identity").def(nb::init<>());
+  nb::class_<PythonArrays>(module, "Arrays")
+      .def(nb::init<const std::string&, nb::handle, const nb::list&>());
   nb::class_<Bindings>(module, "Bindings")
       .def(nb::init<>())
       .def("add_arrays", AddArrays)
       .def("add_source", AddSource)
       .def("add_map", AddMap)
+      .def("add_many_map", AddManyMap)
       .def("add_predicate", AddPredicate);
 }
 

@@ -140,7 +140,8 @@ void WithoutGil(absl::FunctionRef<void()> work) {
   if (thrown) std::rethrow_exception(thrown);
 }
 
-void RunInterruptibly(std::function<void()> work, IfAbandoned if_abandoned) {
+void RunInterruptibly(std::function<void()> work, IfAbandoned if_abandoned,
+                      const std::function<void()>& while_waiting) {
   const auto interrupted = std::make_shared<std::atomic<bool>>(false);
   auto task = std::make_shared<std::packaged_task<void()>>(
       [interrupted, work = std::move(work)]() mutable {
@@ -154,9 +155,13 @@ void RunInterruptibly(std::function<void()> work, IfAbandoned if_abandoned) {
     std::future_status status = {};
     WithoutGil([&] { status = result.wait_for(kPollTime); });
     if (status == std::future_status::ready) return result.get();
-    if (PyErr_CheckSignals() == 0) continue;
-    *interrupted = if_abandoned == IfAbandoned::kInterrupt;
-    throw nb::python_error();
+    try {
+      CheckSignals();
+      if (while_waiting) while_waiting();
+    } catch (...) {
+      *interrupted = if_abandoned == IfAbandoned::kInterrupt;
+      throw;
+    }
   }
 }
 

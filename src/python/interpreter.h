@@ -43,15 +43,18 @@ enum class IfAbandoned { kInterrupt, kFinish };
 // and throws what they raise. So Ctrl-C ends even a wait for code that polls
 // nothing, and a handler never runs inside a map or under a lock of the
 // library. `work` may outlive the call, so it must own all that it uses.
-void RunInterruptibly(std::function<void()> work, IfAbandoned if_abandoned);
+// `while_waiting` is called along with the handlers, and may throw as they do.
+void RunInterruptibly(std::function<void()> work, IfAbandoned if_abandoned,
+                      const std::function<void()>& while_waiting = nullptr);
 
 // The same, for work that returns a Status or a StatusOr.
 template <typename Work>
 auto Interruptibly(Work work,
-                   IfAbandoned if_abandoned = IfAbandoned::kInterrupt) {
+                   IfAbandoned if_abandoned = IfAbandoned::kInterrupt,
+                   const std::function<void()>& while_waiting = nullptr) {
   const auto result = std::make_shared<std::optional<decltype(work())>>();
   RunInterruptibly([result, work = std::move(work)] { *result = work(); },
-                   if_abandoned);
+                   if_abandoned, while_waiting);
   return Check(std::move(**result));
 }
 

@@ -56,9 +56,9 @@ class PythonIterator {
   }
 
   // It starts nothing, because that may take a pass over the data.
-  void Close() {
+  void Close(bool failed) {
     close_at_start_ = !started();
-    if (const auto running = current()) running->Close();
+    if (const auto running = current()) running->Close(failed);
   }
 
   bool started() const { return current_ != nullptr; }

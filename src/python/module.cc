@@ -3,12 +3,17 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <memory>
+#include <mutex>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "isofeed/isofeed.h"
+#include "isofeed/pipeline/prepare.h"
 #include "src/python/parts.h"
 #include "src/sharding/launch.h"
 
@@ -42,9 +47,51 @@ void DefineRng(nb::module_& module) {
   module.def("copy_rng", [](const Rng& rng) { return rng; });
 }
 
+// The latest progress of a pass, on its way to the thread that waits for it.
+class ProgressMailbox {
+ public:
+  void Put(const PrepareProgress& progress) {
+    const std::lock_guard lock(mutex_);
+    latest_ = progress;
+  }
+
+  std::optional<PrepareProgress> Take() {
+    const std::lock_guard lock(mutex_);
+    return std::exchange(latest_, std::nullopt);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::optional<PrepareProgress> latest_;
+};
+
+// `report` may be None. It is called on this thread, so that what it raises
+// stops the work as Ctrl-C does, and reaches the caller as it is.
+bool PrepareAndReport(const Dataset& dataset, PrepareOptions options,
+                      nb::handle report) {
+  const auto mailbox = std::make_shared<ProgressMailbox>();
+  if (!report.is_none()) {
+    options.on_progress = [mailbox](const PrepareProgress& progress) {
+      mailbox->Put(progress);
+      return true;
+    };
+  }
+  const auto pass_on_progress = [&] {
+    if (const auto progress = mailbox->Take())
+      report(progress->activity, progress->unit, progress->done,
+             progress->total);
+  };
+  const PrepareResult result =
+      Interruptibly([dataset, options] { return Prepare(dataset, options); },
+                    IfAbandoned::kInterrupt, pass_on_progress);
+  pass_on_progress();
+  return result.complete;
+}
+
 void DefineDataset(nb::module_& module) {
   nb::class_<Dataset>(module, "Dataset")
       .def("to_spec", &Dataset::ToSpec)
+      .def("prepare", PrepareAndReport, nb::arg(), nb::arg().none())
       .def("schema",
            [](const Dataset& dataset) {
              return SchemaToPython(

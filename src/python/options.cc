@@ -5,6 +5,7 @@
 #include <string>
 
 #include "isofeed/pipeline/iterator.h"
+#include "isofeed/pipeline/prepare.h"
 #include "src/python/parts.h"
 
 namespace isofeed::python {
@@ -57,6 +58,20 @@ void DefineOptions(nb::module_& module) {
       .def_rw("start_step", &IterateOptions::start_step)
       .def_rw("steps", &IterateOptions::steps)
       .def_rw("checksums", &IterateOptions::checksums);
+  nb::class_<PrepareOptions>(module, "PrepareOptions")
+      .def(nb::init<>())
+      .def(
+          "take_task_from_launcher",
+          [](PrepareOptions& options) { Check(TakeTaskFromLauncher(options)); })
+      .def("mask_record",
+           [](PrepareOptions& options, const std::string& source,
+              uint64_t record) {
+             options.masked_records.push_back({source, record});
+           })
+      .def_rw("task", &PrepareOptions::task)
+      .def_rw("tasks", &PrepareOptions::tasks)
+      .def_rw("own_share_only", &PrepareOptions::own_share_only)
+      .def_rw("threads", &PrepareOptions::threads);
 }
 
 }  // namespace isofeed::python

@@ -68,14 +68,16 @@ WaitTimes SharedIterator::wait_times() {
   return iterator_.wait_times();
 }
 
-void SharedIterator::Close() {
+void SharedIterator::Close(bool failed) {
   closed_ = true;
   ring_mutex_.RenewAfterFork();
   account_mutex_.RenewAfterFork();
-  const auto close = [self = shared_from_this()] {
+  const auto close = [self = shared_from_this(), failed] {
     const std::lock_guard ring(self->ring_mutex_);
     const std::lock_guard account(self->account_mutex_);
-    return self->iterator_.Close();
+    if (!failed) return self->iterator_.Close();
+    self->iterator_.Abandon();
+    return absl::OkStatus();
   };
   if (!InsidePythonCall()) return Interruptibly(close, IfAbandoned::kFinish);
   // The garbage collector can get here inside one of this iterator's own maps,

@@ -65,7 +65,8 @@ class SharedIterator : public std::enable_shared_from_this<SharedIterator> {
   }
 
   WaitTimes wait_times();
-  void Close();
+  // If the run has `failed`, its recording is left incomplete.
+  void Close(bool failed = false);
 
   // Ends a wait that has been left running on another thread.
   void RefuseMoreSteps() { closed_ = true; }

@@ -7,6 +7,7 @@
 
 #include "absl/types/span.h"
 #include "src/base/features.h"
+#include "src/base/many_rows.h"
 #include "src/base/status.h"
 #include "src/load/transform.h"
 
@@ -29,6 +30,7 @@ class MapTransform final : public Transform {
 
   void Apply(LoadContext& context, absl::Span<const RowRef> rows, Columns in,
              RowSink& out) const override {
+    if (code_.many != nullptr) AskForManyRows();
     if (code_.many != nullptr && rows.size() > 1 &&
         ApplyToAll(context, rows, in, out))
       return;

@@ -1,5 +1,6 @@
 """The package under test is whichever `import isofeed` finds."""
 
+import csv
 import json
 import os
 import subprocess
@@ -15,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.fixture
 def tool() -> Callable[..., dict]:
-    """Runs the isofeed tool, and returns its JSON, or else its exit status."""
+    """Runs the isofeed tool, and returns its JSON, its rows or its exit status."""
     path = Path(os.environ.get("ISOFEED_TOOL", ROOT / "build/isofeed"))
     if not path.exists():
         pytest.skip(f"{path} is not built; build it, or set ISOFEED_TOOL")
@@ -24,6 +25,9 @@ def tool() -> Callable[..., dict]:
         command = [path, *map(str, arguments)]
         if arguments[0] == "verify":
             return {"status": subprocess.call(command)}
+        if arguments[0] == "order":
+            lines = subprocess.check_output(command, text=True).splitlines()
+            return {"rows": list(csv.DictReader(lines, delimiter="\t"))}
         return json.loads(subprocess.check_output([*command, "--json"]))
 
     return run

@@ -5,7 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-PAGE = Path(__file__).parents[2] / "docs/python.md"
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def run_samples(page):
+    names = {}
+    for sample in re.findall(
+        r"^```python\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S
+    ):
+        exec(sample, names)
+    return names
 
 
 def test_the_samples_run_one_after_another(tmp_path, monkeypatch, capsys):
@@ -13,9 +22,7 @@ def test_the_samples_run_one_after_another(tmp_path, monkeypatch, capsys):
     for name in "web", "code":
         Path(name).mkdir()
         np.arange(50_000, dtype=np.uint16).tofile(f"{name}/0.bin")
-    samples = re.findall(r"^```python\n(.*?)^```", PAGE.read_text(), re.M | re.S)
-    names = {}
-    for sample in samples:
-        exec(sample, names)
+    names = run_samples("python.md")
     assert capsys.readouterr().out == "(512, 2049)\n" * 10
     assert names["again"].rows == 100
+    assert len(list(names["flipped"])) == 10

@@ -156,3 +156,22 @@ def test_the_tool_verifies_a_log(tool, tmp_path, lost):
             log.add(batch)
     del log
     assert tool("verify", SPEC, tmp_path / "log") == {"status": 1 if lost else 0}
+
+
+@pytest.mark.parametrize(
+    "error, is_complete",
+    [
+        (ValueError(), False),
+        (SystemExit(1), False),
+        (SystemExit(0), True),
+        (GeneratorExit(), True),
+    ],
+)
+def test_a_run_that_fails_leaves_an_older_recording(error, is_complete, tmp_path):
+    list(DATA.iterate(steps=5, record_to=tmp_path / "old"))
+    for name in "old", "new":
+        with pytest.raises(type(error)), DATA.iterate(record_to=tmp_path / name) as run:
+            next(run)
+            raise error
+    assert Recording(tmp_path / "old").steps == (1 if is_complete else 5)
+    assert Recording(tmp_path / "new").complete == is_complete

@@ -174,7 +174,7 @@ ONE = Dataset.range(1)
         (lambda: ONE.batch(2, True, pad_remainder=True), "not both"),
         (lambda: len(ONE.batch(2).shuffle()), "shuffle.*move it before batch"),
         (lambda: ONE.cast("complex64"), "complex64 is not supported"),
-        (lambda: Dataset.from_files("x", format="csv"), "CSV"),
+        (lambda: Dataset.from_files("x", format="hdf5"), "HDF5"),
         (lambda: Dataset.from_tensor_slices(["a"]), "use from_source"),
         (lambda: Dataset.sample_from_datasets([ONE], [1, 2]), "2 weights for 1"),
         (lambda: Dataset.zip(ONE.with_seed(1), ONE.with_seed(2)), "seeds 1 and 2"),
