@@ -95,10 +95,18 @@ class [[nodiscard]] Dataset {
   Dataset Normalize(const std::string& feature,
                     const NormalizeOptions& options) const;
 
-  // Decodes a JPEG or PNG feature, or takes decoded pixels, and applies the
+  // Decodes an image feature, or takes decoded pixels, and applies the
   // operations. It gives uint8[height, width, channels]; see docs/images.md.
   Dataset Image(const std::string& feature,
                 const ImageOptions& options = {}) const;
+
+  // Reads the file whose path `feature` holds, as in a manifest. The paths
+  // start in `folder`, and may not lead out of it. See docs/media.md.
+  Dataset ReadFile(const std::string& feature, const std::string& folder,
+                   const ReadFileOptions& options = {}) const;
+  // Decodes a WAV or FLAC feature to its samples.
+  Dataset Audio(const std::string& feature,
+                const AudioOptions& options = {}) const;
 
   // `size` is that of the global batch, which the replicas share. Only stages
   // that change each row, Prefetch and MaskBadRecords may follow. Without this

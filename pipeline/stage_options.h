@@ -77,6 +77,37 @@ struct ValueTest {
   std::vector<double> one_of = {};
   // Keeps the rows that fail instead.
   bool negate = false;
+  // In place of the numbers, for a uint8[-1] feature: its bytes must equal one
+  // of these.
+  std::vector<std::string> one_of_text = {};
+};
+
+struct ReadFileOptions {
+  // The feature that gets the bytes. Empty means the one that held the path.
+  std::string output = {};
+  // Added to each path, such as ".wav".
+  std::string suffix = {};
+  // Any text that changes whenever a file does. With one, the lengths and
+  // verdicts that follow from the files are stored for later runs.
+  std::string version = {};
+};
+
+struct AudioOptions {
+  // kInt16, kInt32 or kFloat32.
+  DType dtype = DType::kFloat32;
+  // That of every clip. With 0, any will do, and the stage adds it as the
+  // feature "NAME_sample_rate".
+  uint32_t sample_rate = 0;
+
+  // Give at most one of these three. Without any, every clip must be mono.
+  // Every clip has this many channels, which become the last extent.
+  uint32_t channels = 0;
+  // Keeps only this channel, counted from 0.
+  std::optional<uint32_t> keep_channel = {};
+  bool average_channels = false;
+
+  // Of one clip, in all its channels. 0 means 2^28.
+  uint64_t max_samples = 0;
 };
 
 struct PackOptions {

@@ -6,6 +6,8 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
+
 from . import _code, _spec
 from ._code import Predicate
 from ._errors import InvalidArgumentError
@@ -14,6 +16,12 @@ from ._recording import Path
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+
+def _bools_as_numbers(value: object) -> object:
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_bools_as_numbers(item) for item in np.array(value, object, ndmin=1)]
+    return int(value) if isinstance(value, bool | np.bool_) else value
 
 
 class OrderStages(Pipeline):
@@ -106,11 +114,22 @@ class OrderStages(Pipeline):
         min: float | None = None,
         max: float | None = None,
         one_of: Sequence[float] = (),
+        one_of_text: Sequence[str | bytes] = (),
         negate: bool = False,
     ) -> Self:
-        """Keeps the rows whose value meets all that is given, or else the others."""
+        """Keeps the rows whose value meets all that is given, or else the others.
+
+        `one_of_text` is for a string, in place of the numbers. A bool is 0 or 1.
+        """
+        texts = [one_of_text] if isinstance(one_of_text, str | bytes) else one_of_text
         return self._then(
-            "filter", feature=feature, min=min, max=max, one_of=one_of, negate=negate
+            "filter",
+            feature=feature,
+            min=_bools_as_numbers(min),
+            max=_bools_as_numbers(max),
+            one_of=_bools_as_numbers(one_of),
+            one_of_text=[t.encode() if isinstance(t, str) else t for t in texts],
+            negate=negate,
         )
 
     def pack(

@@ -15,7 +15,8 @@
 namespace isofeed::internal {
 namespace {
 
-// What stands for the stage's function if that has no version. Otherwise null.
+// What stands for the stage's function, or for the files that it reads, if they
+// have no version. Otherwise null.
 std::shared_ptr<const void> UnversionedCodeOf(const proto::Stage& stage,
                                               const BoundCode& code) {
   if (stage.has_map() && stage.map().version().empty()) {
@@ -29,6 +30,9 @@ std::shared_ptr<const void> UnversionedCodeOf(const proto::Stage& stage,
     if (bound == code.predicates.end()) return std::make_shared<const char>();
     return IdentityOfCode(bound->second);
   }
+  // Nothing tells when these files change, so no two compilations share one.
+  if (stage.has_read_file() && stage.read_file().version().empty())
+    return std::make_shared<const char>();
   return nullptr;
 }
 
@@ -40,6 +44,10 @@ proto::Stage EssenceOf(proto::Stage stage) {
   if (stage.has_tokens())
     *stage.mutable_tokens() = WithoutPlace(stage.tokens());
   if (stage.has_filter()) stage.mutable_filter()->clear_cache_file();
+  if (stage.has_read_file()) {
+    stage.mutable_read_file()->clear_folder();
+    stage.mutable_read_file()->clear_root();
+  }
   if (std::string* name = MutableSourceName(stage)) name->clear();
   return stage;
 }
@@ -75,6 +83,7 @@ void DependOn(const proto::Stage& stage, const BoundCode& code,
   const std::shared_ptr<const void> unversioned =
       UnversionedCodeOf(stage, code);
   const bool costly = stage.has_map() || stage.has_image() ||
+                      stage.has_read_file() || stage.has_audio() ||
                       !stage.filter().predicate().empty();
   for (Provenance& provenance : provenances) {
     provenance.method = provenance.method.With(essence);

@@ -24,7 +24,7 @@ StageCompiler CompileShuffle, CompileRepeat, CompileTake, CompileSkip,
     CompileShard, CompileSplit, CompileEnumerate, CompileFilter, CompilePack,
     CompileUnbatch;
 StageCompiler CompileMap, CompileCast, CompileNormalize, CompileImage,
-    CompileSelect, CompileRename, CompileCache;
+    CompileSelect, CompileRename, CompileCache, CompileReadFile, CompileAudio;
 StageCompiler CompileBatch, CompilePaddedBatch, CompileBuckets, CompilePrefetch,
     CompileMaskBadRecords, CompileFillMasked;
 
@@ -93,6 +93,10 @@ inline StageRule RuleOf(const proto::Stage& stage) {
       return {Family::kRow, CompileRename};
     case Stage::kCache:
       return {Family::kRow, CompileCache};
+    case Stage::kReadFile:
+      return {Family::kRow, CompileReadFile};
+    case Stage::kAudio:
+      return {Family::kRow, CompileAudio};
     case Stage::kBatch:
       return {Family::kWholePipeline, CompileBatch, /*batches=*/true};
     case Stage::kPaddedBatch:

@@ -29,6 +29,7 @@ void WalkStages(Stages& stages,
 std::string* MutableRoot(proto::Stage& stage) {
   if (stage.has_files()) return stage.mutable_files()->mutable_root();
   if (stage.has_snapshot()) return stage.mutable_snapshot()->mutable_root();
+  if (stage.has_read_file()) return stage.mutable_read_file()->mutable_root();
   return stage.has_tokens() ? stage.mutable_tokens()->mutable_root() : nullptr;
 }
 

@@ -1,6 +1,7 @@
 #ifndef ISOFEED_SRC_IMAGE_COLOR_H_
 #define ISOFEED_SRC_IMAGE_COLOR_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -10,6 +11,15 @@ namespace isofeed::internal::image {
 inline void RgbToGray(const uint8_t* in, size_t pixels, uint8_t* out) {
   for (size_t i = 0; i < pixels; ++i, in += 3)
     out[i] = (19595 * in[0] + 38470 * in[1] + 7471 * in[2] + 32768) >> 16;
+}
+
+using Palette = std::array<std::array<uint8_t, 3>, 256>;
+
+inline void PaletteToRgb(const Palette& palette, const uint8_t* in,
+                         size_t pixels, uint8_t* out) {
+  for (size_t i = 0; i < pixels; ++i) {
+    for (const uint8_t value : palette[in[i]]) *out++ = value;
+  }
 }
 
 // From CMYK as Adobe stores it, where 255 is no ink. `out` may be `in`.

@@ -7,7 +7,7 @@
 
 namespace isofeed::internal::image {
 
-// Decodes the chosen box of a JPEG or PNG into `memory`, as RGB or grey. The
+// Decodes the chosen box of an image file into `memory`, as RGB or grey. The
 // pixels equal those of a whole decode. Bad data gives a Damaged() error.
 absl::StatusOr<Pixels> Decode(Encoded bytes, const ImageOptions& options,
                               ChooseBox choose, DecodeMemory& memory);

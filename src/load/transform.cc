@@ -5,6 +5,7 @@
 
 #include "src/base/features.h"
 #include "src/base/status.h"
+#include "src/load/byte_cells.h"
 
 namespace isofeed::internal {
 
@@ -35,21 +36,10 @@ class TransformLoader final : public Loader {
     if (!AnyWanted(out)) return input_->Load(context, rows, loaded);
     if (context.lengths_only() && LoadLengths(context, rows, loaded, out))
       return;
-
-    for (const size_t input : inputs_) {
-      if (loaded[input] == nullptr)
-        loaded[input] = context.NewColumn(rows.size());
-    }
-    const bool lengths_only = context.set_lengths_only(false);
-    input_->Load(context, rows, loaded);
-    context.set_lengths_only(lengths_only);
-    if (rows.empty()) return;
-
-    const auto in = arena.Array<Cell*>(inputs_.size());
-    for (size_t i = 0; i < inputs_.size(); ++i) in[i] = loaded[inputs_[i]];
-    RowSink sink(context, outputs_, rows, out);
-    sink.WantAll();
-    transform_->Apply(context, rows, in, sink);
+    if (transform_->WorksFromHeads(context, out) &&
+        loaded[inputs_[0]] == nullptr)
+      return LoadFromHeads(context, rows, loaded, out);
+    LoadAndApply(context, rows, loaded, out);
   }
 
   std::optional<Origin> OriginOf(size_t feature, uint32_t leaf) const override {
@@ -66,6 +56,58 @@ class TransformLoader final : public Loader {
   }
 
  private:
+  void LoadInput(LoadContext& context, absl::Span<const RowRef> rows,
+                 Columns loaded) const {
+    const bool lengths_only = context.set_lengths_only(false);
+    input_->Load(context, rows, loaded);
+    context.set_lengths_only(lengths_only);
+  }
+
+  void LoadAndApply(LoadContext& context, absl::Span<const RowRef> rows,
+                    absl::Span<Cell*> loaded, Columns out) const {
+    for (const size_t input : inputs_) {
+      if (loaded[input] == nullptr) {
+        loaded[input] = context.NewColumn(rows.size());
+      } else if (!rows.empty() && loaded[input]->size == kOnlyHeadWanted) {
+        // A later stage needs only the heads, but this one reads all.
+        std::fill_n(loaded[input], rows.size(),
+                    Cell{nullptr, Cell::kUnwritten});
+      }
+    }
+    LoadInput(context, rows, loaded);
+    if (rows.empty()) return;
+
+    const auto in = context.arena().Array<Cell*>(inputs_.size());
+    for (size_t i = 0; i < inputs_.size(); ++i) in[i] = loaded[inputs_[i]];
+    RowSink sink(context, outputs_, rows, out);
+    sink.WantAll();
+    transform_->Apply(context, rows, in, sink);
+  }
+
+  void LoadFromHeads(LoadContext& context, absl::Span<const RowRef> rows,
+                     absl::Span<Cell*> loaded, Columns out) const {
+    Cell* const heads = loaded[inputs_[0]] = context.NewColumn(rows.size());
+    std::fill_n(heads, rows.size(), Cell{nullptr, kOnlyHeadWanted});
+    LoadInput(context, rows, loaded);
+
+    RowSink sink(context, outputs_, rows, out);
+    const auto own_out = context.arena().Array<Cell*>(out.size());
+    for (size_t row = 0; row < rows.size(); ++row) {
+      const size_t size = heads[row].size;
+      // A user's code may have left the cell unwritten.
+      if (sink.failed(row) ||
+          (size != kOnlyHeadWanted &&
+           transform_->ApplyToHead(
+               TextOf({heads[row].data, std::min(size, kCellHeadBytes)}), size,
+               row, sink)))
+        continue;
+      std::fill(loaded.begin(), loaded.end(), nullptr);
+      for (size_t i = 0; i < out.size(); ++i)
+        own_out[i] = out[i] == nullptr ? nullptr : out[i] + row;
+      LoadAndApply(context, rows.subspan(row, 1), loaded, own_out);
+    }
+  }
+
   // Sizes the wanted outputs by their inputs, without running the transform. It
   // returns false, and does nothing, unless each of them keeps a length.
   bool LoadLengths(LoadContext& context, absl::Span<const RowRef> rows,

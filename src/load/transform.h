@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -24,6 +26,19 @@ class Transform {
   // The input whose first extent an output always has, if there is one.
   virtual std::optional<size_t> LengthSource(size_t /*output*/) const {
     return std::nullopt;
+  }
+
+  // Whether the wanted outputs mostly follow from the head of the only input,
+  // as the length of a clip does from its header.
+  virtual bool WorksFromHeads(const LoadContext& /*context*/,
+                              Columns /*out*/) const {
+    return false;
+  }
+  // If so, this comes first for each row. `head` is the start of a cell of
+  // `size` bytes. It returns false if the row needs Apply after all.
+  virtual bool ApplyToHead(std::string_view /*head*/, size_t /*size*/,
+                           size_t /*row*/, RowSink& /*out*/) const {
+    return false;
   }
 };
 

@@ -9,6 +9,7 @@
 #include "src/compile/limits.h"
 #include "src/compile/walk_spec.h"
 #include "src/formats/open.h"
+#include "src/transforms/audio.h"
 
 namespace isofeed::internal {
 
@@ -84,6 +85,16 @@ void SettleDefaults(proto::Stage& stage) {
     if (normalize.dtype() == proto::FLOAT32) normalize.clear_dtype();
   } else if (stage.has_image()) {
     SettleImage(*stage.mutable_image());
+  } else if (stage.has_read_file()) {
+    proto::ReadFile& read = *stage.mutable_read_file();
+    read.clear_folder();
+    read.clear_root();
+    read.clear_version();
+    if (read.output() == read.feature()) read.clear_output();
+  } else if (stage.has_audio()) {
+    proto::Audio& audio = *stage.mutable_audio();
+    if (audio.dtype() == proto::FLOAT32) audio.clear_dtype();
+    if (audio.max_samples() == kDefaultMaxSamples) audio.clear_max_samples();
   } else if (stage.padded_batch().multiple() == 1) {
     stage.mutable_padded_batch()->clear_multiple();
   } else if (stage.bucket_by_sequence_length().multiple() == 1) {

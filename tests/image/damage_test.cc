@@ -57,7 +57,8 @@ class ImageDamage : public testing::Test {
 };
 
 TEST_F(ImageDamage, OtherFormatsAreNamed) {
-  EXPECT_THAT(DamageOf("GIF89a"), Mentions("neither JPEG nor PNG", "GIF89a"));
+  EXPECT_THAT(DamageOf("<html>"), Mentions("not JPEG, PNG, WebP", "<html>"));
+  EXPECT_THAT(DamageOf("II*"), Mentions("TIFF"));
 }
 
 TEST_F(ImageDamage, EveryTruncationFailsWhateverTheCrop) {

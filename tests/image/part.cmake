@@ -1,5 +1,6 @@
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
+find_package(GIF REQUIRED)
 
 target_sources(image_test PRIVATE image/encode.cc image/run_stage.cc)
 target_link_libraries(image_test PRIVATE JPEG::JPEG PNG::PNG ZLIB::ZLIB hwy::hwy ${CMAKE_DL_LIBS})
@@ -31,5 +32,6 @@ if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
   target_compile_options(image_fuzzer PRIVATE -fsanitize=fuzzer)
   target_link_options(image_fuzzer PRIVATE -fsanitize=fuzzer)
   target_link_libraries(image_fuzzer PRIVATE
-    absl::statusor absl::strings JPEG::JPEG PNG::PNG hwy::hwy)
+    absl::statusor absl::strings JPEG::JPEG PNG::PNG GIF::GIF PkgConfig::codecs
+    hwy::hwy)
 endif()

@@ -7,6 +7,8 @@
 #include <memory>
 #include <numeric>
 #include <optional>
+#include <set>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -22,6 +24,7 @@
 #include "src/compile/stage_table.h"
 #include "src/compile/tables.h"
 #include "src/compile/verdict_cache.h"
+#include "src/load/byte_cells.h"
 #include "src/load/row_sink.h"
 #include "src/prepare/filter_loader.h"
 #include "src/prepare/lengths.h"
@@ -95,7 +98,8 @@ absl::StatusOr<FilterTest> TestOfValue(const proto::Filter& spec,
   if (tested.is_variable() || UnitBytes(tested) != SizeOf(tested.dtype))
     return Invalid(
         "\"", ToString({tested}),
-        "\" is not one number; name a feature that is, or use a predicate");
+        "\" is not one number; name a feature that is, use one_of_text if it "
+        "is text, or use a predicate");
   ISOFEED_ASSIGN_OR_RETURN(
       const double low,
       Comparable(tested, spec.has_min() ? spec.min() : -HUGE_VAL));
@@ -121,6 +125,23 @@ absl::StatusOr<FilterTest> TestOfValue(const proto::Filter& spec,
             (allowed.empty() ||
              std::binary_search(allowed.begin(), allowed.end(), value));
         return matches != negate ? 1 : 0;
+      }};
+}
+
+absl::StatusOr<FilterTest> TestOfText(const proto::Filter& spec,
+                                      const Chain& chain) {
+  ISOFEED_ASSIGN_OR_RETURN(
+      const size_t feature,
+      FindBytes(chain.schema(), spec.feature(),
+                "text; name a feature that is, or test a number with one_of"));
+  const std::set<std::string, std::less<>> allowed(spec.one_of_text().begin(),
+                                                   spec.one_of_text().end());
+  return FilterTest{
+      {feature},
+      [allowed, negate = spec.negate()](const Schema& /*schema*/, Columns cells,
+                                        size_t row,
+                                        Arena& /*arena*/) -> uint32_t {
+        return allowed.contains(TextOf(cells[0][row])) != negate ? 1 : 0;
       }};
 }
 
@@ -166,12 +187,15 @@ absl::StatusOr<FilterTest> TestOf(const proto::Filter& spec,
   const bool by_value =
       spec.has_min() || spec.has_max() || !spec.one_of().empty();
   const bool by_predicate = !spec.predicate().empty();
-  if (by_length + by_value + by_predicate != 1 ||
+  const bool by_text = !spec.one_of_text().empty();
+  if (by_length + by_value + by_text + by_predicate != 1 ||
       (by_predicate ? !spec.feature().empty() : !spec.inputs().empty()))
     return Invalid(
-        "give one test: a predicate and its inputs, or a feature with "
-        "min_length and max_length, or a feature with min, max and one_of");
+        "give one test: a predicate and its inputs, a feature with "
+        "min_length and max_length, a feature with min, max and one_of, or "
+        "a feature with one_of_text");
   if (by_length) return TestOfLength(spec, chain);
+  if (by_text) return TestOfText(spec, chain);
   return by_value ? TestOfValue(spec, chain)
                   : TestOfPredicate(spec, code, chain);
 }
@@ -313,6 +337,8 @@ Dataset Dataset::FilterByValue(const std::string& feature,
   if (test.min) spec.set_min(*test.min);
   if (test.max) spec.set_max(*test.max);
   spec.mutable_one_of()->Assign(test.one_of.begin(), test.one_of.end());
+  spec.mutable_one_of_text()->Assign(test.one_of_text.begin(),
+                                     test.one_of_text.end());
   spec.set_negate(test.negate);
   return DatasetAccess::Append(*this, std::move(stage));
 }

@@ -1,15 +1,17 @@
 #include "src/formats/folders/class_folders.h"
 
-#include <xxhash.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
+#include <iterator>
+#include <map>
+#include <set>
+#include <tuple>
 
 #include "absl/strings/ascii.h"
 #include "src/base/log.h"
-#include "src/base/parallel_for.h"
 #include "src/formats/cell_rule.h"
+#include "src/formats/folders/class_warnings.h"
+#include "src/formats/folders/file_run.h"
 #include "src/store/bytes.h"
 
 namespace isofeed::internal {
@@ -25,7 +27,7 @@ bool IsNamedAsImage(const FoundPath& file) {
          std::end(kExtensions);
 }
 
-// Consecutive files of one class. There may be millions, so none is kept open.
+// Consecutive files of one class.
 class ClassShard final : public FileShard {
  public:
   ClassShard(const std::string& name, const Schema& schema, int64_t label,
@@ -33,25 +35,10 @@ class ClassShard final : public FileShard {
              absl::Span<const FileStatus> statuses)
       : FileShard(name, schema, files.size(), {}),
         label_(label),
-
-        root_(files[0].path.substr(
-            0, files[0].path.size() - files[0].name.size())) {
-    name_starts_.reserve(files.size() + 1);
-    for (const FoundPath& file : files) {
-      names_ += file.name;
-      name_starts_.push_back(names_.size());
-    }
-    names_.shrink_to_fit();
-    for (const FileStatus& status : statuses) {
-      sizes_.push_back(status.size);
-      times_.push_back(status.modified_ns);
-    }
-  }
+        run_(files, statuses) {}
 
   absl::Status Read(uint64_t record, size_t row, RowSink& sink) const override {
-    if (sink.wants(0))
-      ISOFEED_RETURN_IF_ERROR(
-          PutRange({Open(record).get(), 0, sizes_[record]}, row, 0, sink));
+    if (sink.wants(0)) ISOFEED_RETURN_IF_ERROR(run_.Put(record, row, 0, sink));
     if (sink.wants(1)) sink.Borrow(row, 1, &label_, sizeof(label_));
     return absl::OkStatus();
   }
@@ -59,59 +46,46 @@ class ClassShard final : public FileShard {
   void Ranges(uint64_t record, const FeatureSet& features,
               ReadHints& /*hints*/) const override {
     // The hints would outlive the file, which is not kept open.
-    if (features[0]) Open(record)->WillNeed(0, sizes_[record]);
+    if (features[0]) run_.WillNeed(record);
   }
 
-  std::string Locate(uint64_t record) const override { return NameOf(record); }
+  std::string Locate(uint64_t record) const override {
+    return std::string(run_.name(record));
+  }
 
   absl::StatusOr<uint64_t> Fingerprint() const override {
-    const uint64_t seed = XXH3_64bits_withSeed(
-        sizes_.data(), sizes_.size() * sizeof(uint32_t), label_);
-    return Open(0)->Fingerprint(seed);
+    return run_.Fingerprint(label_);
   }
 
   absl::StatusOr<Stamp> HashOfContent() const override {
-    Stamp hash = Stamp().With(label_);
-    for (uint64_t record = 0; record < size(); ++record) {
-      ISOFEED_ASSIGN_OR_RETURN(const Stamp own, Open(record)->HashOfContent());
-      hash = hash.With(own);
-    }
-    return hash;
+    return run_.HashOfContent(Stamp().With(label_));
   }
 
   bool CopyLengths(size_t /*feature*/, uint64_t first,
                    absl::Span<uint32_t> out) const override {
-    std::copy_n(sizes_.begin() + first, out.size(), out.begin());
+    std::copy_n(run_.sizes().begin() + first, out.size(), out.begin());
     return true;
   }
 
  private:
-  std::string NameOf(uint64_t record) const {
-    return names_.substr(name_starts_[record],
-                         name_starts_[record + 1] - name_starts_[record]);
-  }
-
-  FilePtr Open(uint64_t record) const {
-    std::string name = NameOf(record);
-    return *File::Open(
-        {root_ + name,
-         std::move(name),
-         {.size = sizes_[record], .modified_ns = times_[record]}});
-  }
-
   int64_t label_;
-  std::vector<uint32_t> sizes_;
-  // When each file was modified, to notice a change.
-  std::vector<int64_t> times_;
-  // What makes each name a path.
-  std::string root_;
-  std::string names_;
-  std::vector<size_t> name_starts_ = {0};
+  FileRun run_;
 };
 
+// ImageFolder does not list them, and so each would shift the records after it.
+void LeaveOutGifs(std::vector<FoundPath>& files) {
+  const size_t count = std::erase_if(files, [](const FoundPath& file) {
+    return ExtensionOf(file.name) == "gif";
+  });
+  if (count > 0)
+    LogWarning(absl::StrCat("left out ", count,
+                            " .gif files, as ImageFolder does; to keep them, "
+                            "leave out `torchvision_order`"));
+}
+
 // Sets each file's `subfolder` to its class, and leaves out what is not data.
-// Returns the classes in the order of their labels.
-std::vector<std::string> AssignClasses(FoundPaths& found) {
+// Returns the classes that it finds, sorted.
+std::vector<std::string> AssignClasses(FoundPaths& found, bool as_torchvision) {
   std::vector<FoundPath>& files = found.files;
   std::vector<std::string> classes = found.subfolders;
   if (classes.empty()) {
@@ -130,8 +104,10 @@ std::vector<std::string> AssignClasses(FoundPaths& found) {
                 [](const FoundPath& file) { return file.subfolder.empty(); });
   if (2 * static_cast<size_t>(
               std::count_if(files.begin(), files.end(), IsNamedAsImage)) >
-      files.size())
+      files.size()) {
     std::erase_if(files, std::not_fn(IsNamedAsImage));
+    if (as_torchvision) LeaveOutGifs(files);
+  }
   if (files.size() < count && !files.empty()) {
     const auto log = 2 * files.size() < count ? LogWarning : LogInfo;
     log(absl::StrCat("left out ", count - files.size(), " of ", count,
@@ -142,39 +118,58 @@ std::vector<std::string> AssignClasses(FoundPaths& found) {
   return classes;
 }
 
-absl::StatusOr<std::vector<FileStatus>> StatusOfEach(
-    const std::vector<FoundPath>& files) {
-  constexpr size_t kFilesInTask = 256;
-  std::vector<FileStatus> statuses(files.size());
-  ISOFEED_RETURN_IF_ERROR(ParallelFor(
-      (files.size() + kFilesInTask - 1) / kFilesInTask, [&](size_t task) {
-        for (size_t i = task * kFilesInTask;
-             i < std::min(files.size(), (task + 1) * kFilesInTask); ++i) {
-          ISOFEED_ASSIGN_OR_RETURN(statuses[i],
-                                   StatusOfFile(files[i].path, files[i].name));
-          if (statuses[i].kind != FileStatus::Kind::kFile)
-            return Invalid(files[i].name,
-                           ": is not a regular file; move it elsewhere");
-          ISOFEED_RETURN_IF_ERROR(
-              CheckRecordBytes(files[i].name, i, statuses[i].size));
-        }
-        return absl::OkStatus();
-      }));
-  return statuses;
+// ImageFolder sorts the classes, then the folders in each by their whole paths,
+// and then the files in each folder.
+void SortAsTorchvision(std::vector<FoundPath>& files) {
+  const auto key = [](const FoundPath& file) {
+    const std::string_view folder = FolderOf(file.path);
+    return std::tuple(std::string_view(file.subfolder),
+                      folder.substr(0, folder.size() - 1), BaseName(file.path));
+  };
+  std::stable_sort(
+      files.begin(), files.end(),
+      [&](const FoundPath& a, const FoundPath& b) { return key(a) < key(b); });
 }
 
-SourcePart PartOfClass(const std::string& name, int64_t label,
-                       absl::Span<const FoundPath> files,
-                       absl::Span<const FileStatus> statuses) {
-  SourcePart part = {name, files.size(), 0, Stamp().With(label)};
-  for (size_t i = 0; i < files.size(); ++i) {
-    const FileStatus& status = statuses[i];
-    part.bytes += status.size;
-    part.stamp = part.stamp->With(absl::StrCat(files[i].path, " ", status.size,
-                                               " ", status.modified_ns, " ",
-                                               status.changed_ns));
+using Labels = std::map<std::string, int64_t>;
+
+absl::StatusOr<Labels> LabelsOf(const std::vector<std::string>& classes) {
+  Labels labels;
+  for (const std::string& name : classes) {
+    if (!labels.emplace(name, labels.size()).second)
+      return Invalid("`classes` holds ", QuoteBytes(name),
+                     " twice; name each folder once");
   }
-  return part;
+  return labels;
+}
+
+absl::Status LeaveOutUnlisted(const Labels& labels,
+                              std::vector<FoundPath>& files) {
+  std::set<std::string> unlisted;
+  const size_t count = std::erase_if(files, [&](const FoundPath& file) {
+    if (labels.contains(file.subfolder)) return false;
+    unlisted.insert(file.subfolder);
+    return true;
+  });
+  const std::string names = QuoteSome({unlisted.begin(), unlisted.end()});
+  if (files.empty())
+    return Invalid("`classes` names none of the folders that hold files, ",
+                   names,
+                   "; list those, or give as `paths` the folder that holds the "
+                   "classes");
+  if (count > 0)
+    LogWarning(absl::StrCat("left out the ", count, " files in ", names,
+                            ", which `classes` lacks; add them to it, or give "
+                            "`paths` that leave them out"));
+  return absl::OkStatus();
+}
+
+// It chooses nothing, but is the first to see the paths of any source.
+absl::StatusOr<bool> WarnOfUnlabelledSamples(FoundPaths& found,
+                                             OpenContext& context) {
+  if (context.options.format == FileFormat::kAuto)
+    ISOFEED_RETURN_IF_ERROR(WarnOfSamplesInClassFolders(found.files));
+  return false;
 }
 
 // Whether the paths named a folder whose subfolders mostly hold images, and no
@@ -194,12 +189,24 @@ bool LooksLikeClassFolders(const FoundPaths& found) {
 absl::StatusOr<SourceFiles> OpenClassFolders(FoundPaths found,
                                              OpenContext& context) {
   const std::string first = found.files[0].name;
-  const std::vector<std::string> classes = AssignClasses(found);
-  const absl::Span<const FoundPath> files = found.files;
-  if (files.empty())
+  const FilesOptions& options = context.options;
+  std::vector<std::string> classes =
+      AssignClasses(found, options.torchvision_order);
+  if (found.files.empty())
     return Invalid(
         first,
         ": is in no class folder, like all the files; give the folder above");
+  for (const std::string& name : options.classes) {
+    if (name.empty() || name.find('/') != std::string::npos)
+      return Invalid("`classes` holds ", QuoteBytes(name),
+                     "; give the name of each class's folder, without a slash");
+  }
+  if (!options.classes.empty()) classes = options.classes;
+  ISOFEED_ASSIGN_OR_RETURN(const Labels labels, LabelsOf(classes));
+  ISOFEED_RETURN_IF_ERROR(LeaveOutUnlisted(labels, found.files));
+  if (options.classes.empty()) WarnOfDoubtfulClasses(found.files, classes);
+  if (options.torchvision_order) SortAsTorchvision(found.files);
+  const absl::Span<const FoundPath> files = found.files;
   ISOFEED_ASSIGN_OR_RETURN(const std::vector<FileStatus> statuses,
                            StatusOfEach(found.files));
 
@@ -214,16 +221,15 @@ absl::StatusOr<SourceFiles> OpenClassFolders(FoundPaths found,
     while (end < files.size() && files[end].subfolder == head.subfolder &&
            root_bytes(files[end]) == root_bytes(head))
       ++end;
-    const int64_t label =
-        std::lower_bound(classes.begin(), classes.end(), head.subfolder) -
-        classes.begin();
+    const int64_t label = labels.at(head.subfolder);
     const std::string folder =
         std::filesystem::path(head.name).parent_path().string();
     const std::string& name = folder.empty() ? head.subfolder : folder;
     const auto own_files = files.subspan(begin, end - begin);
     const auto own_statuses =
         absl::MakeSpan(statuses).subspan(begin, end - begin);
-    source.parts.push_back(PartOfClass(name, label, own_files, own_statuses));
+    source.parts.push_back({name, own_files.size(), 0, Stamp().With(label)});
+    AddToPart(own_files, own_statuses, source.parts.back());
     source.shards.push_back(std::make_unique<const ClassShard>(
         name, schema, label, own_files, own_statuses));
   }
@@ -237,7 +243,8 @@ absl::StatusOr<SourceFiles> OpenClassFolders(FoundPaths found,
 Format ClassFoldersFormat() {
   return {.id = FileFormat::kClassFolders,
           .name = "class_folders",
-          .options = kTakesFeature,
+          .options = kTakesFeature | kTakesClasses,
+          .choose_files = WarnOfUnlabelledSamples,
           .claims = LooksLikeClassFolders,
           .open_folders = OpenClassFolders};
 }

@@ -1,27 +1,35 @@
 #include "src/formats/folders/whole_files.h"
 
+#include <utility>
+
 #include "absl/status/statusor.h"
+#include "src/formats/cell_rule.h"
+#include "src/formats/folders/file_run.h"
+#include "src/formats/folders/named_records.h"
 
 namespace isofeed::internal {
+namespace {
+
+absl::StatusOr<SourceFiles> OpenWholeFiles(FoundPaths found,
+                                           OpenContext& context) {
+  NamedRecords records = {
+      {BytesFeature(context.feature_name()), BytesFeature("path")}};
+  const size_t shared = SharedFolder(found.files).size();
+  records.names.reserve(found.files.size());
+  for (const FoundPath& file : found.files)
+    records.names.push_back(file.path.substr(shared));
+  context.found.files = found.files.size();
+  records.files.push_back(std::move(found.files));
+  return OpenNamedRecords(records);
+}
+
+}  // namespace
 
 Format WholeFilesFormat() {
   return {.id = FileFormat::kWholeFiles,
           .name = "whole_files",
-          .open = [](const FilePtr& file,
-                     OpenContext&) -> absl::StatusOr<ShardPtr> {
-            return absl::UnimplementedError(file->name() +
-                                            ": this format is not read yet");
-          }};
-}
-
-Format ParallelFoldersFormat() {
-  return {.id = FileFormat::kParallelFolders,
-          .name = "parallel_folders",
-          .open = [](const FilePtr& file,
-                     OpenContext&) -> absl::StatusOr<ShardPtr> {
-            return absl::UnimplementedError(file->name() +
-                                            ": this format is not read yet");
-          }};
+          .options = kTakesFeature,
+          .open_folders = OpenWholeFiles};
 }
 
 }  // namespace isofeed::internal

@@ -5,7 +5,10 @@
 
 namespace isofeed::internal {
 
+// Each file is a record, with its path.
 Format WholeFilesFormat();
+
+// Each record is the files that share a stem, with that stem.
 Format ParallelFoldersFormat();
 
 }  // namespace isofeed::internal
