@@ -47,6 +47,8 @@ void SettleDefaults(proto::Stage& stage) {
   if (stage.has_files()) {
     // A format that mattered would show in the source's schema or records.
     stage.mutable_files()->clear_format();
+    // Each class folder's label is a part of its fingerprint.
+    stage.mutable_files()->clear_classes();
   } else if (stage.has_tokens() && !stage.tokens().has_stride()) {
     stage.mutable_tokens()->set_stride(stage.tokens().length());
   } else if (stage.has_sample_from_datasets()) {

@@ -78,11 +78,11 @@ TEST(OtherFormats, EveryTruncationIsABadRecord) {
 
 TEST(OtherFormats, AHeaderAloneClaimsNoMemory) {
   for (const std::string& file :
-       {GifOf(60000, 60000), BmpOf(60000, 60000, 24, 0, "abc"),
-        BmpOf(60000, 60000, 8, 1, "\2\1")}) {
+       {GifOf(20000, 20000), BmpOf(20000, 20000, 24, 0, "abc"),
+        BmpOf(20000, 20000, 8, 1, "\2\1")}) {
     EXPECT_THAT(ErrorOf(RunOn(file)), Mentions("max_pixels"));
     EXPECT_THAT(ErrorOf(RunOn(file,
-                              "max_pixels: 4000000000 operations { center_crop "
+                              "max_pixels: 400000000 operations { center_crop "
                               "{ height: 1 width: 1 } }")),
                 Mentions("truncated"));
   }

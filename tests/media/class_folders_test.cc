@@ -70,7 +70,7 @@ TEST_F(ClassFolders, WarnsOfAGlobThatNumbersThemDifferently) {
 }
 
 TEST_F(ClassFolders, WarnsOfSamplesThatAreSplitIntoRows) {
-  const std::string array = Npy("<i8", "(2,)", BytesOf<int64_t>({5, 6}));
+  const std::string array = Npy("'<i8'", "(2,)", BytesOf<int64_t>({5, 6}));
   for (const char* name : {"d/a/0.npy", "d/b/0.npy"}) dir_.Write(name, array);
   for (const char* paths : {"d", "d/*/*.npy"}) {
     const Dataset split = Open(dir_ / paths);
@@ -106,6 +106,16 @@ TEST_F(ClassFolders, ClassesGiveTheLabels) {
   EXPECT_THAT(FailureOf(Open(dir_ / "d", Forced({"d/a"}))), Mentions("slash"));
   EXPECT_THAT(FailureOf(Open(dir_ / "d", Forced({"A"}))),
               Mentions("none of the folders", "\"a\", \"b\", \"c\""));
+}
+
+TEST_F(ClassFolders, ClassesSpoilACheckpointOnlyIfTheyChangeALabel) {
+  Put({"d/a/0.jpg", "d/c/0.jpg"});
+  const Checkpoint saved = Open(dir_ / "d").Iterate()->Save().value();
+  EXPECT_EQ(FailureOf(Open(dir_ / "d", Forced({"a", "c"})), {.resume = saved}),
+            "OK");
+  EXPECT_THAT(
+      FailureOf(Open(dir_ / "d", Forced({"a", "b", "c"})), {.resume = saved}),
+      Mentions("checkpoint"));
 }
 
 TEST_F(ClassFolders, TorchvisionsOrderIsGivenOnRequest) {
