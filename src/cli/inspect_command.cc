@@ -6,20 +6,103 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "src/base/status.h"
 #include "src/cli/commands.h"
 #include "src/cli/input.h"
 #include "src/cli/json.h"
 #include "src/cli/output.h"
+#include "src/formats/text/json_census.h"
+#include "src/store/paths.h"
 
 namespace isofeed::cli {
 
 namespace {
 
+// What the paths hold, and a source that reads them.
+struct Inspected {
+  std::string format;
+  FileInfo info;
+  Dataset source;
+  // The options of `source` that `info` does not show, as a spec has them.
+  std::vector<std::string> options = {};
+};
+
+// It goes through the spec, so it needs no change when an option is added.
+std::vector<std::string> OtherOptions(FilesOptions options) {
+  constexpr char kInsideTheStage[] = "    ";
+  options.format = FileFormat::kAuto;
+  options.features.clear();
+  options.classes.clear();
+  const std::string spec = Files("-", options).ToSpec();
+  std::vector<std::string> lines;
+  for (absl::string_view line : absl::StrSplit(spec, '\n')) {
+    if (absl::ConsumePrefix(&line, kInsideTheStage) &&
+        !absl::StartsWith(line, "paths:") && !absl::StartsWith(line, "root:"))
+      lines.emplace_back(line);
+  }
+  return lines;
+}
+
+// Only `tokens` reads llm.c shards. Each token counts as a record here.
+absl::StatusOr<Inspected> InspectLlmc(const std::vector<std::string>& paths) {
+  const auto windows = [&](uint64_t length) {
+    return Tokens(paths, {.name = "data", .length = length});
+  };
+  const Dataset tokens = windows(1);
+  FileInfo info;
+  ISOFEED_ASSIGN_OR_RETURN(info.schema, tokens.schema());
+  info.schema[0].shape.clear();
+  ISOFEED_ASSIGN_OR_RETURN(info.records, tokens.Batch(1).StepsInEpoch());
+  ISOFEED_ASSIGN_OR_RETURN(const internal::FoundPaths found,
+                           internal::FindPaths(paths, ""));
+  info.files = found.files.size();
+  info.notes = {"each record is one token; `tokens` cuts them into windows"};
+  // Some file has at least the mean number of tokens, and so a window.
+  constexpr uint64_t kUsualLength = 1024;
+  const uint64_t length =
+      std::clamp<uint64_t>(info.records / info.files, 1, kUsualLength);
+  return Inspected{"llm.c", std::move(info), windows(length)};
+}
+
+absl::StatusOr<Inspected> InspectData(const std::vector<std::string>& paths,
+                                      FilesOptions options) {
+  std::vector<std::string> notes;
+  absl::StatusOr<FileInfo> info;
+  // Without `features`, JSONL gives its lines.
+  if (options.format == FileFormat::kJsonl) {
+    options.features = {{.name = std::string(internal::kAllJsonFields)}};
+    info = Inspect(paths, options);
+    options.features.clear();
+    if (!info.ok()) notes.emplace_back(info.status().message());
+  }
+  if (!info.ok()) info = Inspect(paths, options);
+  if (absl::StrContains(info.status().message(), ": holds llm.c tokens;"))
+    return InspectLlmc(paths);
+  ISOFEED_RETURN_IF_ERROR(info.status());
+  if (options.format == FileFormat::kAuto && info->format == FileFormat::kJsonl)
+    notes.emplace_back(
+        "each record is a line; to list the fields, add --format jsonl");
+  info->notes.insert(info->notes.end(), notes.begin(), notes.end());
+  options = info->options;
+  options.name = "data";
+  return Inspected{ToString(info->format), *info, Files(paths, options),
+                   OtherOptions(info->options)};
+}
+
+std::string StarterSpec(const Inspected& inspected) {
+  constexpr uint64_t kBatchSize = 32;
+  return absl::StrCat(
+      "# ", inspected.info.records, " records\n",
+      inspected.source.Shuffle().Batch(kBatchSize).WithSeed(1).ToSpec());
+}
+
 std::string InfoAsJson(const std::vector<std::string>& paths,
-                       const FileInfo& info) {
+                       const Inspected& inspected) {
+  const FileInfo& info = inspected.info;
   const std::string features = absl::StrJoin(
       info.schema, ", ", [](std::string* out, const Feature& feature) {
         absl::StrAppendFormat(out,
@@ -28,16 +111,18 @@ std::string InfoAsJson(const std::vector<std::string>& paths,
                               absl::StrJoin(feature.shape, ", "));
       });
   return absl::StrFormat(
-      R"({"paths": [%s], "format": "%s", "files": %d, "records": %d, "features": [%s], "classes": [%s], "notes": [%s]})"
+      R"({"paths": [%s], "format": "%s", "files": %d, "records": %d, "features": [%s], "classes": [%s], "notes": [%s], "spec": %s})"
       "\n",
-      JsonStrings(paths), ToString(info.format), info.files, info.records,
-      features, JsonStrings(info.classes), JsonStrings(info.notes));
+      JsonStrings(paths), inspected.format, info.files, info.records, features,
+      JsonStrings(info.classes), JsonStrings(info.notes),
+      JsonString(StarterSpec(inspected)));
 }
 
-std::string InfoAsText(const FileInfo& info) {
+std::string InfoAsText(const Inspected& inspected) {
+  const FileInfo& info = inspected.info;
   constexpr size_t kShownClasses = 10;
   std::string text =
-      absl::StrCat("format: ", ToString(info.format), "\nfiles: ", info.files,
+      absl::StrCat("format: ", inspected.format, "\nfiles: ", info.files,
                    "\nrecords: ", info.records, "\nfeatures:\n");
   for (const Feature& feature : info.schema)
     absl::StrAppend(&text, "  ", ToString({feature}), "\n");
@@ -48,29 +133,22 @@ std::string InfoAsText(const FileInfo& info) {
                       ", "),
         info.classes.size() > kShownClasses ? ", ...)\n" : ")\n");
   }
+  if (!inspected.options.empty())
+    absl::StrAppend(&text, "options:\n  ",
+                    absl::StrJoin(inspected.options, "\n  "), "\n");
   for (const std::string& note : info.notes)
     absl::StrAppend(&text, "note: ", note, "\n");
   return text;
 }
 
-std::string StarterSpec(const std::vector<std::string>& paths, FileInfo info) {
-  constexpr uint64_t kBatchSize = 32;
-  info.options.name = "data";
-  for (const std::string& note : info.notes) Note(note);
-  return absl::StrCat("# ", info.records, " records\n",
-                      Files(paths, info.options)
-                          .Shuffle()
-                          .Batch(kBatchSize)
-                          .WithSeed(1)
-                          .ToSpec());
-}
-
 absl::StatusOr<FileFormat> FormatNamed(const std::string& name) {
   std::vector<std::string> names;
-  for (int i = 0; i <= static_cast<int>(FileFormat::kClassFolders); ++i) {
-    names.push_back(ToString(static_cast<FileFormat>(i)));
-    if (names.back() == absl::AsciiStrToLower(name))
-      return static_cast<FileFormat>(i);
+  for (int i = 0;; ++i) {
+    const auto format = static_cast<FileFormat>(i);
+    // The first number that is no format is its own name.
+    if (ToString(format) == absl::StrCat(i)) break;
+    names.push_back(ToString(format));
+    if (names.back() == absl::AsciiStrToLower(name)) return format;
   }
   return internal::Invalid("--format is \"", name, "\"; use one of ",
                            absl::StrJoin(names, ", "));
@@ -124,9 +202,12 @@ absl::StatusOr<std::string> Describe(const std::vector<std::string>& paths,
       return internal::Invalid(*stored, " is a checkpoint or a recording");
     return DescribeStored(*stored, flags);
   }
-  ISOFEED_ASSIGN_OR_RETURN(const FileInfo info, Inspect(paths, options));
-  if (flags.starter_spec) return StarterSpec(paths, info);
-  return flags.json ? InfoAsJson(paths, info) : InfoAsText(info);
+  ISOFEED_ASSIGN_OR_RETURN(const Inspected inspected,
+                           InspectData(paths, options));
+  if (!flags.starter_spec)
+    return flags.json ? InfoAsJson(paths, inspected) : InfoAsText(inspected);
+  for (const std::string& note : inspected.info.notes) Note(note);
+  return StarterSpec(inspected);
 }
 
 // Goes on after a file that cannot be read.

@@ -41,28 +41,26 @@ DerivedName NameOfCatalog(const std::vector<InputFile>& inputs,
           portable ? "copy-catalog" : "catalog", inputs[0].version.name};
 }
 
+void AppendAsWords(IndexWords& words, const void* bytes, size_t size) {
+  const size_t at = words.size();
+  words.resize(at + (size + 7) / 8);
+  if (size > 0) std::memcpy(&words[at], bytes, size);
+}
+
 // The words are the format and the number of entries; the entries; each file's
-// inode and time of change; and then, for each named count, the count, the size
-// of its name and the name.
+// inode and time of change; and then the named counts.
 IndexWords WordsOfCatalog(const Catalog& catalog,
                           const std::vector<InputFile>& inputs) {
   IndexWords words = {static_cast<uint64_t>(catalog.format),
                       catalog.entries.size()};
-  const auto append_bytes = [&](const void* bytes, size_t size) {
-    const size_t at = words.size();
-    words.resize(at + (size + 7) / 8);
-    if (size > 0) std::memcpy(&words[at], bytes, size);
-  };
-  append_bytes(catalog.entries.data(),
-               catalog.entries.size() * sizeof(Catalog::Entry));
+  AppendAsWords(words, catalog.entries.data(),
+                catalog.entries.size() * sizeof(Catalog::Entry));
   ForEachStatus(inputs, [&](const FileStatus& status) {
     words.insert(words.end(),
                  {status.inode, static_cast<uint64_t>(status.changed_ns)});
   });
-  for (const auto& [name, count] : catalog.named) {
-    words.insert(words.end(), {count, name.size()});
-    append_bytes(name.data(), name.size());
-  }
+  const IndexWords named = WordsOfNamedCounts(catalog.named);
+  words.insert(words.end(), named.begin(), named.end());
   return words;
 }
 
@@ -88,17 +86,32 @@ std::optional<Catalog> ReadCatalog(const FilePtr& file,
   });
   if (rewritten) return std::nullopt;
 
-  while (at < words.size()) {
-    const auto [count, size] = words.Several<2>(at);
-    std::string name(size, '\0');
-    ThrowIfError(file->Copy(8 * (at + 2), size, name.data()));
-    catalog.named[name] = count;
-    at += 2 + (size + 7) / 8;
-  }
+  catalog.named = NamedCountsOfWords(words, at);
   return catalog;
 }
 
 }  // namespace
+
+IndexWords WordsOfNamedCounts(const NamedCounts& counts) {
+  IndexWords words;
+  for (const auto& [name, count] : counts) {
+    words.insert(words.end(), {count, name.size()});
+    AppendAsWords(words, name.data(), name.size());
+  }
+  return words;
+}
+
+NamedCounts NamedCountsOfWords(const Words& words, uint64_t first) {
+  NamedCounts counts;
+  for (uint64_t at = first; at < words.size();) {
+    const auto [count, size] = words.Several<2>(at);
+    std::string name(size, '\0');
+    ThrowIfError(words.file()->Copy(8 * (at + 2), size, name.data()));
+    counts[name] = count;
+    at += 2 + (size + 7) / 8;
+  }
+  return counts;
+}
 
 bool KeepsCatalog(const std::vector<InputFile>& inputs,
                   const OpenContext& context) {

@@ -30,6 +30,11 @@ struct Catalog {
   NamedCounts named;
 };
 
+// For each count: the count, the size of its name, and the name.
+IndexWords WordsOfNamedCounts(const NamedCounts& counts);
+// Reads them back from the words from `first` to the end.
+NamedCounts NamedCountsOfWords(const Words& words, uint64_t first);
+
 // Whether a source with these inputs keeps a catalog at all.
 bool KeepsCatalog(const std::vector<InputFile>& inputs,
                   const OpenContext& context);

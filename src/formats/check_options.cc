@@ -60,11 +60,18 @@ absl::Status CheckOptionsApply(const FilesOptions& options,
                       "leave it out, or set `format: CSV`"));
   status.Update(check(!options.feature.empty(), kTakesFeature, "feature",
                       "choose and name its features in `features`"));
-  status.Update(check(!options.features.empty(), kTakesFeatures, "features",
-                      "name its feature with `feature`, or set `format`"));
+  status.Update(
+      check(!options.features.empty(), kTakesFeatures, "features",
+            format.id == FileFormat::kLines
+                ? "to read columns or fields, set `format` to CSV, TSV or JSONL"
+                : "name its feature with `feature`, or set `format`"));
   for (const FileFeature& feature : options.features) {
-    status.Update(check(feature.content != FileFeature::Content::kValues,
-                        kTakesContent, "content"));
+    if (feature.content == FileFeature::Content::kNumber) {
+      status.Update(check(true, kTakesNumberText, "content: NUMBER"));
+    } else {
+      status.Update(check(feature.content != FileFeature::Content::kValues,
+                          kTakesContent, "content"));
+    }
     status.Update(check(feature.default_value.has_value(), kTakesDefault,
                         "default_value"));
     status.Update(check(!feature.key.empty(), kTakesKey, "key"));

@@ -61,7 +61,7 @@ class FileList : public std::enable_shared_from_this<FileList> {
         context_(std::move(context)),
         format_is_given_(format != nullptr),
         lazy_(!inputs_.empty() && KeepsCatalog(inputs_, *context_)) {
-    if (format != nullptr) format_ = *format;
+    if (format != nullptr) Choose(*format);
   }
 
   absl::StatusOr<SourceFiles> OpenInputs() {
@@ -69,7 +69,7 @@ class FileList : public std::enable_shared_from_this<FileList> {
     if (lazy_) stored = FindCatalog(inputs_, *context_);
     if (stored.has_value()) {
       catalog_ = *std::move(stored);
-      if (!format_.has_value()) format_ = *FindFormat(catalog_.format);
+      if (!format_.has_value()) Choose(*FindFormat(catalog_.format));
       // Prepare goes on, to make again any derived file that has been lost.
       if (context_->preparation.is_explicit)
         ISOFEED_RETURN_IF_ERROR(MendDerivedFiles());
@@ -90,6 +90,12 @@ class FileList : public std::enable_shared_from_this<FileList> {
   }
 
  private:
+  void Choose(const Format& format) {
+    const Format* variant =
+        format.variant != nullptr ? format.variant(context_->options) : nullptr;
+    format_ = variant != nullptr ? *variant : format;
+  }
+
   const Format* given_format() const {
     return format_is_given_ && format_.has_value() ? &*format_ : nullptr;
   }
@@ -142,7 +148,7 @@ class FileList : public std::enable_shared_from_this<FileList> {
   absl::Status Count() {
     if (!format_.has_value()) {
       ISOFEED_ASSIGN_OR_RETURN(const Format* common, CommonFormat(files_));
-      format_ = *common;
+      Choose(*common);
     }
     catalog_.format = format_->id;
     ISOFEED_RETURN_IF_ERROR(
@@ -277,6 +283,12 @@ class FileList : public std::enable_shared_from_this<FileList> {
     SourceFiles source = {.schema = shards_[model]->schema()};
     ISOFEED_RETURN_IF_ERROR(
         At(ValidateSchema(source.schema), shards_[model]->name()));
+    if (format_->doubt != nullptr) {
+      const File& file = *shards_[model]->files()[0];
+      ISOFEED_ASSIGN_OR_RETURN(const std::string head, file.Head());
+      std::string doubt = format_->doubt(head, file.name(), *context_);
+      if (!doubt.empty()) WarnOfSource(*context_, std::move(doubt));
+    }
 
     std::vector<size_t> entry_of_part;
     uint64_t version = 0;

@@ -38,6 +38,14 @@ struct CountedFiles {
   std::function<absl::StatusOr<FilePtr>(size_t index)> open;
 };
 
+// The place of the first file that has records, or 0 if none has.
+inline size_t FirstWithRecords(const CountedFiles& files) {
+  for (size_t i = 0; i < files.parts.size(); ++i) {
+    if (files.parts[i].records > 0) return i;
+  }
+  return 0;
+}
+
 // It may be called on any thread, and at any time while the source lives.
 using ShardOpener = std::function<absl::StatusOr<ShardPtr>(const FilePtr&)>;
 
@@ -47,12 +55,15 @@ enum FormatOption : unsigned {
   kTakesFeatures = 2,
   kTakesKey = 4,
   kTakesDefault = 8,
+  // The lengths that `content` can ask for.
   kTakesContent = 16,
   kTakesRaw = 32,
   kTakesHeaderBytes = 64,
   // `classes` and `torchvision_order`.
   kTakesClasses = 128,
   kTakesCsv = 256,
+  // `content: NUMBER`.
+  kTakesNumberText = 512,
 };
 
 // A format reads its files in one of three ways, and sets only those functions.
@@ -74,6 +85,14 @@ struct Format {
   // folder's.
   absl::StatusOr<bool> (*choose_files)(FoundPaths&, OpenContext&) = nullptr;
 
+  // For a format that has two ways to read its files: the other one, if the
+  // options ask for that, and otherwise null.
+  const Format* (*variant)(const FilesOptions&) = nullptr;
+  // A warning if the source's first file seems to be meant for another format,
+  // and otherwise nothing.
+  std::string (*doubt)(std::string_view head, const std::string& name,
+                       const OpenContext&) = nullptr;
+
   // 1. Each file stands by itself.
   std::function<absl::StatusOr<ShardPtr>(const FilePtr&, OpenContext&)> open =
       {};
@@ -90,6 +109,10 @@ struct Format {
   absl::StatusOr<SourceFiles> (*open_folders)(FoundPaths,
                                               OpenContext&) = nullptr;
 };
+
+// Tells the user of something that the source does and they may not expect: in
+// Inspect's notes, or else in the log. Only the opening thread may call it.
+void WarnOfSource(OpenContext& context, std::string message);
 
 // In the order in which they are tried on a file.
 absl::Span<const Format> AllFormats();

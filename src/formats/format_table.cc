@@ -1,8 +1,10 @@
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
+#include "src/base/log.h"
 #include "src/formats/arrays/fixed_length.h"
 #include "src/formats/arrays/idx.h"
 #include "src/formats/arrays/npy.h"
@@ -42,6 +44,14 @@ const Format* FindFormat(FileFormat id) {
     if (format.id == id) return &format;
   }
   return nullptr;
+}
+
+void WarnOfSource(OpenContext& context, std::string message) {
+  if (context.purpose == Purpose::kInspect) {
+    context.found.notes.push_back(std::move(message));
+  } else {
+    LogWarning(message);
+  }
 }
 
 }  // namespace internal

@@ -1,5 +1,6 @@
 #include "src/formats/inputs.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -8,18 +9,73 @@
 #include "src/base/parallel_for.h"
 #include "src/base/status.h"
 #include "src/formats/detect.h"
+#include "src/formats/foreign.h"
 #include "src/formats/tokens/llmc.h"
 #include "src/formats/tokens/megatron_header.h"
 #include "src/store/bytes.h"
-#include "src/store/inflate.h"
+#include "src/store/decompress.h"
 
 namespace isofeed::internal {
 
 namespace {
 
-bool NamedAsCompressed(const std::string& name) {
-  return name.ends_with(".gz") || name.ends_with(".gzip") ||
-         name.ends_with(".zlib");
+// As much of a file's start as File::Head gives.
+constexpr size_t kSniffedBytes = 4096;
+
+// Data without a header counts as compressed only if its name says so. But a
+// start that expands without a fault is no chance, and must not pass for data.
+absl::Status CheckNotCompressed(const File& file, Compression compression) {
+  // This holds the largest block of zstd.
+  constexpr uint64_t kTriedBytes = 256 << 10;
+  ISOFEED_ASSIGN_OR_RETURN(
+      const std::string start,
+      file.Read(0, std::min(kTriedBytes, file.size()), "its start"));
+  const std::optional<TrialExpansion> trial =
+      TryExpanding(start, compression, 2 * kTriedBytes);
+  if (!trial.has_value() || trial->bytes == 0 ||
+      (!trial->ended && trial->bytes < kTriedBytes / 2))
+    return absl::OkStatus();
+  return Invalid(file.name(),
+                 ": is compressed, though its name does not say so; add ",
+                 compression == Compression::kZstd   ? ".zst"
+                 : compression == Compression::kXz   ? ".xz"
+                 : compression == Compression::kZlib ? ".zlib"
+                                                     : ".gz",
+                 " to its name");
+}
+
+// Whether a file that starts like a compressed one is one. A TFRecord's first
+// length, or a word of text, can look so too.
+bool IsReallyCompressed(std::string_view head, const std::string& name,
+                        Compression compression) {
+  const FileFormat as_is = FormatOfContent(head, name);
+  const bool is_text =
+      as_is == FileFormat::kLines || as_is == FileFormat::kJsonl;
+  if (as_is != FileFormat::kAuto && !is_text) return false;
+  return compression != Compression::kZlib ||
+         (TryExpanding(head, compression, kSniffedBytes).has_value() &&
+          !(is_text && IsUtf8(head.substr(0, 16))));
+}
+
+// With `must_be_known`, it stops at a start that no format claims, as there is
+// no point in expanding gigabytes that cannot be read.
+absl::StatusOr<FilePtr> ExpandedCopy(const File& file, Compression compression,
+                                     bool must_be_known, OpenContext& context) {
+  return context.store->Copy(file, "inflated", [&](const ByteSink& sink) {
+    std::string head;
+    return Decompress(
+        file, {0, file.size(), compression},
+        context.options.io.max_decompressed_bytes, context.progress(),
+        [&](std::string_view part) {
+          if (must_be_known && head.size() < kSniffedBytes) {
+            head += part.substr(0, kSniffedBytes - head.size());
+            if (head.size() == kSniffedBytes &&
+                FormatOfContent(head, file.name()) == FileFormat::kAuto)
+              return UnknownFormatError(head, file.name());
+          }
+          return sink(part);
+        });
+  });
 }
 
 Stamp WithStatus(const Stamp& stamp, const FileStatus& status) {
@@ -84,33 +140,21 @@ absl::StatusOr<Stamp> StampOf(const InputFile& input, const File& file) {
 
 absl::StatusOr<FilePtr> Decompressed(const FilePtr& file, const Format* reader,
                                      OpenContext& context) {
-  ISOFEED_ASSIGN_OR_RETURN(const std::string head, file->Head());
-  ISOFEED_RETURN_IF_ERROR(CheckNotForeign(head, file->name(), reader));
-  const bool has_header = reader == nullptr || reader->has_header;
-  if (!has_header && !NamedAsCompressed(file->name())) return file;
-  const std::optional<Wrapper> wrapper = GuessWrapper(head);
-  if (!wrapper.has_value()) return file;
-  const std::optional<std::string> inner = InflateHead(head, *wrapper);
-  // A TFRecord's first length, or a word of text, can look like a wrapper.
-  const FileFormat as_is = FormatOfContent(head, file->name());
-  const bool is_text =
-      as_is == FileFormat::kLines || as_is == FileFormat::kJsonl;
-  if (as_is != FileFormat::kAuto && !is_text) return file;
-  if (*wrapper == Wrapper::kZlib &&
-      (!inner.has_value() || (is_text && IsUtf8(head.substr(0, 16)))))
-    return file;
-
-  // There is no point in expanding gigabytes that cannot be read.
-  if (has_header && context.options.format == FileFormat::kAuto &&
-      inner.has_value() && inner->size() >= 4096 && !LooksLikeLlmc(*inner) &&
-      FormatOfContent(*inner, file->name()) == FileFormat::kAuto) {
-    return UnknownFormatError(*inner, file->name());
+  ISOFEED_ASSIGN_OR_RETURN(std::string head, file->Head());
+  FilePtr plain = file;
+  if (const std::optional<Compression> compression = GuessCompression(head)) {
+    if (reader != nullptr && !reader->has_header &&
+        WithoutCompression(file->name()) == file->name()) {
+      ISOFEED_RETURN_IF_ERROR(CheckNotCompressed(*file, *compression));
+    } else if (IsReallyCompressed(head, file->name(), *compression)) {
+      ISOFEED_ASSIGN_OR_RETURN(
+          plain, ExpandedCopy(*file, *compression, reader == nullptr, context));
+      ISOFEED_ASSIGN_OR_RETURN(head, plain->Head());
+    }
   }
-  return context.store->Copy(*file, "inflated", [&](const ByteSink& sink) {
-    return Inflate(*file, {0, file->size(), *wrapper},
-                   context.options.io.max_decompressed_bytes,
-                   context.progress(), sink);
-  });
+  ISOFEED_RETURN_IF_ERROR(
+      CheckNotForeign(*plain, head, reader, context.options));
+  return plain;
 }
 
 }  // namespace isofeed::internal

@@ -1,5 +1,6 @@
 #include "src/formats/source.h"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -9,8 +10,10 @@
 #include "src/base/status.h"
 #include "src/formats/check_options.h"
 #include "src/formats/file_list.h"
+#include "src/formats/foreign.h"
 #include "src/formats/snapshot/snapshot_reader.h"
 #include "src/formats/tokens/tokens.h"
+#include "src/store/braces.h"
 
 namespace isofeed::internal {
 
@@ -24,8 +27,13 @@ std::vector<std::string> WithMegatronPrefixes(std::vector<std::string> patterns,
     return absl::IsNotFound(FileSystemOf(path).Stat(path).status());
   };
   for (std::string& pattern : patterns) {
-    if (is_missing(pattern) && !is_missing(pattern + ".idx") &&
-        !is_missing(pattern + ".bin"))
+    if (!is_missing(pattern)) continue;
+    // The first of a range stands for all.
+    const absl::StatusOr<std::vector<std::string>> names =
+        ExpandBraces(pattern);
+    const std::string& first = names.ok() ? names->front() : pattern;
+    if ((first == pattern || is_missing(first)) &&
+        !is_missing(first + ".idx") && !is_missing(first + ".bin"))
       pattern += ".idx";
   }
   return patterns;
@@ -116,10 +124,14 @@ absl::StatusOr<RecordSourcePtr> OpenTokenSource(
       FoundPaths found,
       FindPaths(WithMegatronPrefixes(paths.patterns, root), root));
   const std::string first = found.files[0].name;
+  // Files of text are side files only beside files of another kind.
+  const bool only_text = std::ranges::all_of(
+      found.files,
+      [](const FoundPath& file) { return NamedAsText(file.name); });
   ISOFEED_ASSIGN_OR_RETURN(
       std::vector<InputFile> inputs,
       StatusOfInputs(std::move(found.files), /*may_pair=*/true));
-  const Format format = TokenWindowsFormat(options);
+  const Format format = TokenWindowsFormat(options, only_text);
   ISOFEED_ASSIGN_OR_RETURN(SourceFiles files,
                            OpenFileList(std::move(inputs), &format, context));
   if (files.parts.empty()) {

@@ -8,7 +8,8 @@ cd "$(dirname "$0")/../.."
 seconds=${1:-180}
 parsers=("${@:2}")
 if ((${#parsers[@]} == 0)); then
-  parsers=(braces detect example idx lines megatron npy npz tar tfrecord tokens)
+  parsers=(braces detect example idx jsonl lines mds megatron npy npz tar
+    tfrecord tokens)
 fi
 
 [[ -e build-fuzz/build.ninja ]] || cmake --preset fuzz

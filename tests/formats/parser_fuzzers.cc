@@ -4,6 +4,7 @@
 #include <fstream>
 #include <map>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "src/base/features.h"
 #include "src/formats/file_list.h"
@@ -69,11 +70,16 @@ void ReadWith(const std::string& bytes, const internal::Format& format) {
 }
 
 void ReadAs(const std::string& bytes, FilesOptions options) {
+  // Their libraries rightly allocate the window that a header asks for.
+  if (absl::StrContains(bytes, "\x28\xB5\x2F\xFD") ||
+      absl::StrContains(bytes, "7zXZ"))
+    return;
   options.io.max_decompressed_bytes = 1 << 16;
   const auto context = std::make_shared<OpenContext>(options);
   context->purpose = internal::Purpose::kInspect;
-  auto file = internal::Decompressed(File::FromBytes("a", bytes),
-                                     /*has_header=*/true, *context);
+  auto file =
+      internal::Decompressed(File::FromBytes("a", bytes),
+                             internal::FindFormat(options.format), *context);
   if (file.ok() && (*file)->size() > 0)
     ReadFiles({*file}, internal::FindFormat(options.format), context);
 }
@@ -86,6 +92,30 @@ void FuzzFormat(const std::string& input) {
 void FuzzLines(const std::string& input) {
   FuzzFormat<FileFormat::kLines>(input);
   FuzzFormat<FileFormat::kJsonl>(input);
+}
+
+void FuzzJsonFields(const std::string& input) {
+  using Content = FileFeature::Content;
+  for (const std::vector<FileFeature>& features :
+       std::vector<std::vector<FileFeature>>{
+           {{"*"}},
+           {{"a"}},
+           {{"m.x"}, {"m"}},
+           {{"l", DType::kInt8, {kVariable, 2}}},
+           {{"s", DType::kUint8, {kVariable}},
+            {"n", {}, {}, "s", {}, Content::kStringLengths}},
+           {{"m.x", DType::kFloat32, {}, "", 1, Content::kNumber}}})
+    ReadAs(input, {.format = FileFormat::kJsonl, .features = features});
+}
+
+// The offset of the end is made right, so that the samples may change in size.
+void FuzzMds(const std::string& input) {
+  std::string shard = input;
+  if (shard.size() > 300)
+    shard.replace(4 + 4 * static_cast<uint8_t>(shard[0] & 63), 4,
+                  Raw<uint32_t>({static_cast<uint32_t>(shard.size())}));
+  FuzzFormat<FileFormat::kMds>(shard);
+  ReadAs(shard, {.features = {{"a", DType::kInt16, {kVariable}}, {"a.shape"}}});
 }
 
 // The input is payloads, which get right checksums.
@@ -119,6 +149,8 @@ void FuzzTar(const std::string& input) {
   }
   FuzzFormat<FileFormat::kWebDataset>(tar);
   ReadAs(tar, {.features = {{"__key__"}, {"txt"}}});
+  ReadAs(tar, {.features = {{.name = "txt;cls",
+                             .content = FileFeature::Content::kNumber}}});
   ReadAs(tar, {.features = {{"npy", DType::kInt16, {kVariable, 2}},
                             {"cls", DType::kUint8, {}, "", 0}}});
 }
@@ -135,6 +167,8 @@ void FuzzMegatron(const std::string& input) {
 }
 
 void FuzzTokens(const std::string& input) {
+  ReadAs(input, {.format = FileFormat::kFixedLength,
+                 .features = {{"x", DType::kUint8}}});
   ReadWith(input, internal::TokenWindowsFormat({.length = 3}));
   ReadWith(input, internal::TokenWindowsFormat(
                       {.length = 2, .stride = 3, .dtype = DType::kUint16}));
@@ -181,6 +215,19 @@ std::map<std::string, ParserFuzzer> MakeFuzzers() {
       {"example",
        {FuzzExamples, {example, sequence, example + kSeparator + sequence}}},
       {"idx", {FuzzFormat<FileFormat::kIdx>, {idx}}},
+      {"jsonl",
+       {FuzzJsonFields,
+        {R"({"a": 1, "m": {"x": "0.5", "y": null}, "l": [[1, 2], [3, 4]], "s": ["\u00e9", ""]})"
+         "\r\n\n"
+         R"({"a": NaN, "m": {"x": -1e3}, "l": [true], "s": "t", "o": [{}]})"}}},
+      {"mds",
+       {FuzzMds,
+        {Mds({{"a", "ndarray"},
+              {"b", "ndarray:int8:1,2", 2},
+              {"n", "str_int"},
+              {"p", "pil"}},
+             std::vector<Strings>(4, {"\x11\x08\1\1ab", "ab", "12",
+                                      Raw<uint32_t>({1, 1, 1}) + "Lx"}))}}},
       {"lines", {FuzzLines, {"\xEF\xBB\xBF{}\r\n \n\na"}}},
       {"megatron",
        {FuzzMegatron,
@@ -196,7 +243,9 @@ std::map<std::string, ParserFuzzer> MakeFuzzers() {
         {records, TfRecords({records, records})}}},
       {"tokens",
        {FuzzTokens,
-        {Llmc(20240520, 1, 4, "aabbccdd"), Npy("'>i2'", "(4,)", "aabbccdd")}}}};
+        {Llmc(20240520, 1, 4, "aabbccdd"), Npy("'>i2'", "(4,)", "aabbccdd"),
+         Raw<int32_t>(
+             {-1, 120, 16, 0xA0000, 0x6000C, 0x80005, 10, 0x40100})}}}};
 }
 
 const ParserFuzzer& FuzzerOf(const char* parser) {

@@ -8,8 +8,8 @@ if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
               formats/parser_fuzzers.cc formats/reading.cc formats/writers.cc)
   isofeed_compile_options(parser_fuzzers TEST)
   target_link_libraries(parser_fuzzers PUBLIC test_support ZLIB::ZLIB)
-  foreach(parser braces detect example idx lines megatron npy npz tar tfrecord
-                 tokens)
+  foreach(parser braces detect example idx jsonl lines mds megatron npy npz tar
+                 tfrecord tokens)
     add_executable(${parser}_fuzzer EXCLUDE_FROM_ALL formats/fuzzer_main.cc)
     isofeed_compile_options(${parser}_fuzzer TEST)
     target_compile_definitions(${parser}_fuzzer PRIVATE PARSER="${parser}")

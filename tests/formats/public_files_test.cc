@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <map>
 
 #include "tests/formats/reading.h"
@@ -159,6 +160,82 @@ TEST_F(PublicFilesTest, TokensAndText) {
   std::string text;
   for (const std::string& line : Column(lines)) text += line + "\n";
   EXPECT_TRUE(text == ReadWholeFile(Path("text/tinyshakespeare.txt")));
+}
+
+uint32_t Crc32(const Strings& cells) {
+  uLong crc = 0;
+  for (const std::string& cell : cells)
+    crc = crc32(crc, reinterpret_cast<const Bytef*>(cell.data()), cell.size());
+  return crc;
+}
+
+TEST_F(PublicFilesTest, CompressedJsonl) {
+  const auto field = [&](const std::string& file, const char* name) {
+    return Column(
+        Open(Path(file), {.format = FileFormat::kJsonl, .features = {{name}}}));
+  };
+  EXPECT_EQ(Crc32(Open(Path("jsonl/made_two_frames.jsonl.zst"))), 0xef576225);
+  EXPECT_EQ(Crc32(field("jsonl/made_two_frames.jsonl.zst", "text")),
+            0x5626b14a);
+  EXPECT_EQ(field("jsonl/made_two_frames.jsonl.zst", "id").size(), 100);
+  EXPECT_EQ(Crc32(Open(Path("jsonl/test.jsonl.zst"))), 0x0b3531bf);
+  EXPECT_EQ(Crc32(field("jsonl/test.jsonl.zst", "message")), 0x0d1ee7ea);
+  EXPECT_EQ(Crc32(Open(Path("jsonl/test_file.json.xz"))), 0xd2e32d7c);
+  const SourcePtr all =
+      Open(Path("jsonl/test_file.json.xz"),
+           {.format = FileFormat::kJsonl, .features = {{"*"}}});
+  for (const char* name :
+       {"tokens", "tokens.lengths", "labels", "answers.text", "id"})
+    EXPECT_EQ(Column(all, name).size(), 10);
+}
+
+TEST_F(PublicFilesTest, MdsShards) {
+  const struct {
+    const char* path;
+    uint64_t rows;
+    int64_t ids;
+    int64_t tokens;
+    uint32_t text_crc;
+  } sources[] = {{"mds/plain", 30, 435, 1485, 0xddcce8c5},
+                 {"mds/plain/index.json", 30, 435, 1485, 0xddcce8c5},
+                 {"mds/plain/shard.00000.mds", 23, 253, 822, 0xa91bdc16},
+                 {"mds/plain/shard.00001.mds", 7, 182, 663, 0x205525ac},
+                 {"mds/zstd", 30, 435, 1485, 0xddcce8c5},
+                 {"mds/zstd/index.json", 30, 435, 1485, 0xddcce8c5},
+                 {"mds/zstd/shard.00000.mds.zstd", 30, 435, 1485, 0xddcce8c5}};
+  for (const auto& expected : sources) {
+    SCOPED_TRACE(expected.path);
+    const SourcePtr source = Open(Path(expected.path));
+    EXPECT_EQ(
+        ToString(source->schema()),
+        "blob: uint8[-1], fixed: float32[2,3], id: int64[], image: uint8[-1], "
+        "meta: uint8[-1], text: uint8[-1], tokens: uint16[-1]");
+    EXPECT_EQ(source->size(), expected.rows);
+    EXPECT_EQ(Sum<int64_t>(Column(source, "id")), expected.ids);
+    EXPECT_EQ(Sum<uint16_t>(Column(source, "tokens")), expected.tokens);
+    EXPECT_EQ(Crc32(Column(source, "text")), expected.text_crc);
+    EXPECT_THAT(Column(source, "image"),
+                testing::Each(testing::StartsWith("\x89PNG")));
+  }
+}
+
+TEST_F(PublicFilesTest, TablesAndShardsAreNotTokensUnderAnyName) {
+  for (const auto& [folder, named] :
+       {std::pair("arrow", "Arrow"), {"parquet", "Parquet"}}) {
+    for (const auto& entry :
+         std::filesystem::directory_iterator(Path(folder))) {
+      if (!entry.is_regular_file()) continue;
+      const std::string bytes = ReadWholeFile(entry.path());
+      // Only the name tells a Parquet file that does not start with a page.
+      const bool has_page = !bytes.starts_with("PAR1") || bytes[4] == '\x15';
+      const std::string name = has_page ? "a.bin" : "a.parquet";
+      dir_.Write(name, bytes);
+      EXPECT_THAT(
+          ErrorOf(TryTokens(name, {.length = 1, .dtype = DType::kUint8})),
+          Mentions(named))
+          << entry.path();
+    }
+  }
 }
 
 TEST_F(PublicFilesTest, TfRecords) {

@@ -109,6 +109,15 @@ SourcePtr FilesTest::OpenTokens(const Paths& paths,
   return SourceOrThrow(TryTokens(paths, options));
 }
 
+std::string FilesTest::Warnings(const Paths& paths,
+                                const FilesOptions& options) const {
+  testing::internal::CaptureStderr();
+  const absl::StatusOr<SourcePtr> source = TryOpen(paths, options);
+  std::string warnings = testing::internal::GetCapturedStderr();
+  SourceOrThrow(source);
+  return warnings;
+}
+
 std::string FilesTest::Refusal(const std::string& name,
                                const std::string& bytes,
                                const FilesOptions& options) const {

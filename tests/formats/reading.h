@@ -51,6 +51,10 @@ class FilesTest : public testing::Test {
   std::string Refusal(const std::string& name, const std::string& bytes,
                       const FilesOptions& options = {}) const;
 
+  // What opening the source logs.
+  std::string Warnings(const Paths& paths,
+                       const FilesOptions& options = {}) const;
+
   TempDir dir_;
   TempDir cache_;
 };

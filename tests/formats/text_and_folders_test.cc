@@ -28,6 +28,56 @@ TEST_F(LinesTest, LineEndsAndMarksChangeNothing) {
   EXPECT_EQ(Column(Open("a")), Strings{"x^2"});
 }
 
+TEST_F(LinesTest, CarriageReturnsEndTheLinesOfAFileWithNoLineFeed) {
+  for (const std::string& text : Strings{"a\r\rbc\r", "a\r\rbc",
+                                         "\xEF\xBB\xBF"
+                                         "a\r\rbc\r"}) {
+    dir_.Write("a", text);
+    EXPECT_EQ(Column(Open("a")), (Strings{"a", "", "bc"}));
+    EXPECT_EQ(
+        Column(Open("a", {.format = FileFormat::kJsonl, .io = kUnmapped})),
+        (Strings{"a", "bc"}));
+  }
+  // Other line ends may follow, as in files that were joined.
+  const std::string long_line(1 << 20, 'b');
+  dir_.Write("a", "a\r" + long_line + "\r\nc\nd\r");
+  EXPECT_TRUE(Column(Open("a")) == (Strings{"a", long_line, "c", "d"}));
+}
+
+TEST_F(LinesTest, Utf16IsNamedWhateverTheFormat) {
+  const std::string unmarked("{\0}\0\n\0", 6);
+  for (const FileFormat format :
+       {FileFormat::kAuto, FileFormat::kLines, FileFormat::kJsonl}) {
+    for (const std::string& text :
+         Strings{"\xFF\xFE" + unmarked, std::string("\xFE\xFF\0a", 4),
+                 Zstd("\xFF\xFE" + unmarked)})
+      EXPECT_THAT(Refusal("a", text, {.format = format}),
+                  Mentions("a: ", "UTF-16"));
+  }
+  EXPECT_THAT(Refusal("a.txt", unmarked), Mentions("UTF-16"));
+  EXPECT_THAT(Warnings("a.txt", {.format = FileFormat::kLines}),
+              Mentions("UTF-16"));
+}
+
+TEST_F(LinesTest, HintsAtTablesAndJsonDocuments) {
+  const auto hint = [&](const std::string& name, const std::string& text) {
+    dir_.Write(name, text);
+    EXPECT_EQ(Warnings(name, {.format = FileFormat::kLines}), "");
+    return Warnings(name);
+  };
+  EXPECT_THAT(hint("a.csv", "x,y\n1,2\n"),
+              Mentions("a.csv: ", "`format: CSV`"));
+  EXPECT_EQ(Column(Open("a.csv")), (Strings{"x,y", "1,2"}));
+  EXPECT_THAT(hint("a.TSV.xz", Xz("x\ty\n")), Mentions("`format: TSV`"));
+  EXPECT_THAT(hint("a.json", R"([{"x": 1}, {"x": 2}])"),
+              Mentions("JSON array", "jq"));
+  EXPECT_THAT(hint("a.jsonl", "[\r\n {\"x\": 1}\r\n]"), Mentions("JSON array"));
+  EXPECT_THAT(hint("a.json", "{\n \"x\": 1\n}"), Mentions("several lines"));
+  EXPECT_EQ(hint("a.json", "{\"x\": 1}\n{\"x\": 2}\n"), "");
+  EXPECT_EQ(hint("a.jsonl", "[{\"x\": 1}]\n[{\"x\": 2}]\n"), "");
+  EXPECT_EQ(hint("a.txt", "one, two\n[\n"), "");
+}
+
 TEST_F(LinesTest, JsonlHasNoBlankRecords) {
   dir_.Write("a.jsonl", "\xEF\xBB\xBF\n{}\r\n \t\r\n\n [1]\n\n ");
   EXPECT_EQ(Column(Open("a.jsonl", {.feature = "json"}), "json"),

@@ -1,5 +1,3 @@
-#include <tuple>
-
 #include "tests/formats/reading.h"
 #include "tests/formats/writers.h"
 
@@ -44,38 +42,6 @@ TEST_F(TokensTest, HeadersGiveTheTypeAndAreSkipped) {
             Strings{Raw<uint32_t>({128000, 9})});
 }
 
-TEST_F(TokensTest, BareTokensThatBeginLikeGzipAreTokens) {
-  dir_.Write("a.bin", U16({35615, 8, 0, 0}));
-  EXPECT_EQ(Column(OpenTokens("a.bin", {.length = 4, .dtype = DType::kUint16})),
-            Strings{U16({35615, 8, 0, 0})});
-}
-
-TEST_F(TokensTest, FilesOfOtherFormatsAreNotBareData) {
-  const std::string zstd = "\x28\xB5\x2F\xFD";
-  for (const auto& [name, bytes, advice] :
-       std::vector<std::tuple<std::string, std::string, std::string>>{
-           {"a.bin.zst", zstd, "zstd"},
-           {"a.parquet", "PAR1\x15\4", "Parquet"},
-           {"a.pt", "PK\3\4", "PyTorch"},
-           {"a.bin", "version https://git-lfs.github.com/spec/v1",
-            "git lfs"}}) {
-    const auto named = Mentions(name + ": ", advice);
-    EXPECT_THAT(Refusal(name, bytes, {.format = FileFormat::kLines}), named);
-    EXPECT_THAT(Refusal(name, bytes,
-                        {.format = FileFormat::kFixedLength,
-                         .features = {{"x", DType::kUint8}}}),
-                named);
-    EXPECT_THAT(ErrorOf(TryTokens(name, {.length = 1})), named);
-    EXPECT_THAT(
-        ErrorOf(TryTokens(name, {.length = 1, .dtype = DType::kUint16})),
-        named);
-  }
-  // A short mark alone may be chance.
-  dir_.Write("a.bin", zstd);
-  EXPECT_EQ(Column(OpenTokens("a.bin", {.length = 2, .dtype = DType::kUint16})),
-            Strings{zstd});
-}
-
 TEST_F(TokensTest, RefusesWhatItWouldMisread) {
   const auto refusal = [&](const std::string& bytes,
                            const TokensOptions& options) {
@@ -114,6 +80,72 @@ TEST_F(TokensTest, MegatronDocumentsJoinTheirSequences) {
     EXPECT_EQ(Column(source), (Strings{U16({1, 2, 3}), "", U16({4, 5, 6})}))
         << path;
     EXPECT_EQ(LengthsOf(source, 0), (std::vector<uint32_t>{3, 0, 3}));
+  }
+}
+
+TEST_F(TokensTest, ReadsTheIndexesOfMegatronsRelatives) {
+  const std::string megatron = MegatronIdx({2, 1, 3}, {0, 1, 2, 3});
+  const std::string neox_merged = MegatronIdx({2, 1, 3}, {0});
+  const std::string fairseq = MegatronIdx({2, 1, 3}, {}).erase(26, 8);
+  dir_.Write("m.bin", U16({1, 2, 3, 4, 5, 6}));
+  for (const std::string& idx : {megatron, neox_merged, fairseq}) {
+    dir_.Write("m.idx", idx);
+    for (const FileIo& io : {FileIo(), kUnmapped}) {
+      for (const char* path : {"m", "m.idx", "m.bin"}) {
+        const SourcePtr source = Open(path, {.io = io});
+        EXPECT_EQ(Column(source),
+                  (Strings{U16({1, 2}), U16({3}), U16({4, 5, 6})}))
+            << path;
+        EXPECT_EQ(LengthsOf(source, 0), (std::vector<uint32_t>{2, 1, 3}));
+        EXPECT_EQ(Column(OpenTokens(path, {.length = 3, .io = io})),
+                  (Strings{U16({1, 2, 3}), U16({4, 5, 6})}));
+      }
+    }
+    for (size_t size = 9; size < idx.size(); ++size)
+      EXPECT_THAT(Refusal("m.idx", idx.substr(0, size)), Mentions("m."))
+          << size;
+  }
+}
+
+TEST_F(TokensTest, AMegatronPrefixMayHaveBracesOrDots) {
+  for (const std::string prefix : {"d/part0_text.v1", "d/part1_text.v1"}) {
+    dir_.Write(prefix + ".bin", U16({7}));
+    dir_.Write(prefix + ".idx", MegatronIdx({1}, {0, 1}));
+  }
+  EXPECT_EQ(Open("d/part0_text.v1")->size(), 1);
+  EXPECT_EQ(Open("d/part{0..1}_text.v1")->size(), 2);
+  EXPECT_EQ(OpenTokens("d/part{0,1}_text.v1", {.length = 1})->size(), 2);
+  EXPECT_THAT(ErrorOf(TryOpen("d/part{1..2}_text.v1")),
+              Mentions("no file matches", "part2_text.v1"));
+}
+
+TEST_F(TokensTest, ReadsMegatronsWideUnsignedTokens) {
+  const auto idx = [](char code, int64_t width) {
+    return "MMIDIDX" + std::string(2, '\0') + Raw<uint64_t>({1}) + code +
+           Raw<uint64_t>({2, 3}) + Raw<int32_t>({1, 2}) +
+           Raw<int64_t>({0, width, 0, 1, 2});
+  };
+  dir_.Write("a.idx", idx(9, 4));
+  dir_.Write("a.bin", Raw<uint32_t>({UINT32_MAX, 2, 3}));
+  EXPECT_EQ(ToString(Open("a")->schema()), "tokens: uint32[-1]");
+  EXPECT_EQ(Column(Open("a")),
+            (Strings{Raw<uint32_t>({UINT32_MAX}), Raw<uint32_t>({2, 3})}));
+  dir_.Write("b.idx", idx(10, 8));
+  dir_.Write("b.bin", Raw<uint64_t>({UINT64_MAX, 2, 3}));
+  EXPECT_EQ(ToString(Open("b")->schema()), "tokens: uint64[-1]");
+  EXPECT_EQ(Column(OpenTokens("b", {.length = 3})),
+            Strings{Raw<uint64_t>({UINT64_MAX, 2, 3})});
+}
+
+TEST_F(TokensTest, MultimodalMegatronIsRefusedHoweverItIsOpened) {
+  dir_.Write("m.bin", U16({1, 2, 3}));
+  dir_.Write("m.idx", MegatronIdx({2, 1}, {0, 2}) + std::string("\0\1", 2));
+  for (const char* path : {"m", "m.idx", "m.bin", "."}) {
+    const auto named = Mentions("m.idx", "multimodal", "sequence 1");
+    EXPECT_THAT(ErrorOf(TryOpen(path)), named);
+    EXPECT_THAT(
+        ErrorOf(TryTokens(path, {.length = 1, .dtype = DType::kUint16})),
+        named);
   }
 }
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "tests/formats/reading.h"
 #include "tests/formats/writers.h"
 
@@ -83,6 +85,97 @@ TEST_F(WebDatasetTest, FieldsAreDecodedOnRequest) {
             (Strings{"7", "", "cat"}));
   EXPECT_THAT(ErrorOf(TryOpen("a", {.features = {{"jpg"}}})),
               Mentions("\"jpg\"", "cls, npy, txt.gz"));
+}
+
+TEST_F(WebDatasetTest, WarnsOfAnArchiveThatIsNotSorted) {
+  Entries members = {{"0.src", "a"},
+                     {"1.src", "b"},
+                     {"2.src", "c"},
+                     {"0.tgt", "A"},
+                     {"1.tgt", "B"}};
+  dir_.Write("a.tar", Tar(members));
+  EXPECT_THAT(Warnings("a.tar"),
+              Mentions("a.tar: 2 of 5 samples", "src 3, tgt 2", "--sort=name"));
+  EXPECT_EQ(ToString(Open("a.tar")->schema()),
+            "src: uint8[-1], tgt: uint8[-1]");
+  EXPECT_THAT(Inspect(dir_ / "a.tar")->notes,
+              testing::ElementsAre(Mentions("2 of 5")));
+  std::ranges::sort(members);
+  dir_.Write("sorted.tar", Tar(members));
+  EXPECT_EQ(Warnings("sorted.tar"), "");
+  EXPECT_EQ(Column(Open("sorted.tar"), "tgt"), (Strings{"A", "B", ""}));
+  // Joined archives may use the same keys.
+  dir_.Write("twice.tar", Tar(members) + Tar(members));
+  EXPECT_EQ(Warnings("twice.tar"), "");
+}
+
+TEST_F(WebDatasetTest, AnyFieldCanBeReadAsANumber) {
+  dir_.Write("a", Tar({{"07.id", "12\n"},
+                       {"07.score.gz", Deflate("0.25", kGzip)},
+                       {"07.cls", "1"},
+                       {"08.id", " -3"},
+                       {"08.score", "1e3"},
+                       {"08.cls", "2"},
+                       {"09.id", "1.5"},
+                       {"09.cls", "x"}}));
+  const auto load = [&](FileFeature feature) {
+    feature.content = FileFeature::Content::kNumber;
+    return LoadAll(*Open("a", {.features = {feature}}));
+  };
+  const Loaded ids = load({"id"});
+  EXPECT_EQ(ids.cells[0], (Strings{Class(12), Class(-3), ""}));
+  EXPECT_THAT(ErrorOf(ids.status[2]),
+              Mentions("a: record 2", "1.5", "FLOAT64"));
+  EXPECT_EQ(load({"id", DType::kFloat64}).cells[0][2], Raw<double>({1.5}));
+  EXPECT_THAT(ErrorOf(load({"id", DType::kUint64}).status[1]),
+              Mentions("-3", "INT64"));
+  EXPECT_EQ(
+      load({"score", DType::kFloat32, {}, "", -1}).cells[0],
+      (Strings{Raw<float>({0.25}), Raw<float>({1000}), Raw<float>({-1})}));
+  EXPECT_EQ(load({"__key__"}).cells[0],
+            (Strings{Class(7), Class(8), Class(9)}));
+  EXPECT_THAT(ErrorOf(TryOpen("a", {.features = {{"cls", DType::kFloat32}}})),
+              Mentions("`content: NUMBER`"));
+  const Loaded classes = load({"cls", DType::kFloat32});
+  EXPECT_EQ(classes.cells[0][1], Raw<float>({2}));
+  EXPECT_THAT(ErrorOf(classes.status[2]), Mentions("\"x\", not a number"));
+}
+
+TEST_F(WebDatasetTest, AFeatureTakesTheFirstOfSeveralFields) {
+  dir_.Write("0", Tar({{"a.png", "png"},
+                       {"b.png", "no"},
+                       {"b.JPG", "jpeg"},
+                       {"c.txt", "?"}}));
+  dir_.Write("1", Tar({{"d.jpeg", "third"}}));
+  for (const FileIo& io : {FileIo(), kUnmapped}) {
+    const SourcePtr source =
+        Open("*", {.features = {{.name = "image", .key = "jpg;png;webp;jpeg"}},
+                   .io = io});
+    EXPECT_EQ(Column(source), (Strings{"png", "jpeg", "", "third"}));
+    EXPECT_EQ(LengthsOf(source, 0), (std::vector<uint32_t>{3, 4, 0, 5}));
+  }
+  EXPECT_THAT(ErrorOf(TryOpen(
+                  "*", {.features = {{.name = "image", .key = "gif;bmp"}}})),
+              Mentions("\"gif;bmp\"", "jpeg, jpg, png, txt"));
+  dir_.Write("2", Tar({{"a.cls", "1"}, {"b.cls2", "2"}}));
+  EXPECT_EQ(ToString(Open("2", {.features = {{.name = "y", .key = "cls;cls2"}}})
+                         ->schema()),
+            "y: int64[]");
+}
+
+TEST_F(WebDatasetTest, MembersMayHaveAnyCompression) {
+  dir_.Write("a", Tar({{"a.txt.zst", Zstd("one")},
+                       {"b.txt.xz", Xz("two")},
+                       {"c.txt.zstd", Zstd("th") + Zstd("ree")},
+                       {"d.txt", "four"},
+                       {"e.txt.zst", Zstd("cut").substr(0, 10)},
+                       {"f.txt.xz", Xz(std::string(999, 'a'))}}));
+  const Loaded loaded = LoadAll(*Open(
+      "a", {.features = {{"txt"}}, .io = {.max_decompressed_bytes = 99}}));
+  EXPECT_EQ(loaded.cells[0], (Strings{"one", "two", "three", "four", "", ""}));
+  EXPECT_THAT(ErrorOf(loaded.status[4]), Mentions("record 4", "truncated"));
+  EXPECT_THAT(ErrorOf(loaded.status[5]), Mentions("max_decompressed_bytes"));
+  EXPECT_TRUE(absl::IsDataLoss(loaded.status[5]));
 }
 
 TEST_F(WebDatasetTest, RefusesBrokenArchives) {

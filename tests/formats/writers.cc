@@ -1,6 +1,8 @@
 #include "tests/formats/writers.h"
 
+#include <lzma.h>
 #include <zlib.h>
+#include <zstd.h>
 
 namespace isofeed {
 
@@ -28,6 +30,77 @@ std::string Deflate(const std::string& bytes, int window_bits) {
   out.resize(stream.total_out);
   deflateEnd(&stream);
   return out;
+}
+
+std::string Zstd(const std::string& bytes, int window_log) {
+  ZSTD_CCtx* context = ZSTD_createCCtx();
+  ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 1);
+  ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+  std::string frame(ZSTD_compressBound(bytes.size()) + 32, '\0');
+  ZSTD_inBuffer in = {bytes.data(), bytes.size(), 0};
+  ZSTD_outBuffer out = {frame.data(), frame.size(), 0};
+  ZSTD_compressStream2(context, &out, &in, ZSTD_e_continue);
+  ZSTD_compressStream2(context, &out, &in, ZSTD_e_end);
+  ZSTD_freeCCtx(context);
+  frame.resize(out.pos);
+  // A frame may claim a larger window than it uses.
+  if (window_log != 0) frame[5] = static_cast<char>((window_log - 10) << 3);
+  return frame;
+}
+
+std::string Xz(const std::string& bytes) {
+  std::string stream(lzma_stream_buffer_bound(bytes.size()), '\0');
+  size_t size = 0;
+  if (lzma_easy_buffer_encode(0, LZMA_CHECK_CRC64, nullptr,
+                              reinterpret_cast<const uint8_t*>(bytes.data()),
+                              bytes.size(),
+                              reinterpret_cast<uint8_t*>(stream.data()), &size,
+                              stream.size()) != LZMA_OK)
+    std::abort();
+  return stream.substr(0, size);
+}
+
+std::string Mds(const std::vector<MdsColumn>& columns,
+                const std::vector<std::vector<std::string>>& samples) {
+  std::string encodings;
+  std::string names;
+  std::string sizes;
+  for (const MdsColumn& column : columns) {
+    const std::string comma = names.empty() ? "" : ", ";
+    encodings += comma + '"' + column.encoding + '"';
+    names += comma + '"' + column.name + '"';
+    sizes += comma + (column.size == 0 ? "null" : std::to_string(column.size));
+  }
+  std::string body = R"({"column_encodings": [)" + encodings +
+                     R"(], "column_names": [)" + names +
+                     R"(], "column_sizes": [)" + sizes +
+                     R"(], "format": "mds", "version": 2})";
+  const size_t start = 4 * (samples.size() + 2);
+  std::vector<uint32_t> words = {static_cast<uint32_t>(samples.size())};
+  for (const std::vector<std::string>& sample : samples) {
+    words.push_back(start + body.size());
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (columns[i].size == 0)
+        body += Raw<uint32_t>({static_cast<uint32_t>(sample[i].size())});
+    }
+    for (const std::string& value : sample) body += value;
+  }
+  words.push_back(start + body.size());
+  return Raw(words) + body;
+}
+
+std::string MdsIndex(const std::vector<std::string>& shards,
+                     const std::string& extension) {
+  std::string entries;
+  for (const std::string& shard : shards) {
+    entries +=
+        std::string(entries.empty() ? "" : ", ") +
+        R"({"column_encodings": [], "format": "mds", "raw_data": {"basename": ")" +
+        shard + R"("}, "zip_data": )" +
+        (extension.empty() ? "null}"
+                           : R"({"basename": ")" + shard + extension + "\"}}");
+  }
+  return R"({"shards": [)" + entries + R"(], "version": 2})";
 }
 
 std::string Llmc(uint32_t magic, uint32_t version, uint32_t count,

@@ -30,6 +30,24 @@ inline constexpr int kGzip = 31;
 inline constexpr int kZlib = 15;
 std::string Deflate(const std::string& bytes, int window_bits);
 
+// One frame with no content size and a checksum, as a pipe into zstd gives. A
+// `window_log` of 0 is the default.
+std::string Zstd(const std::string& bytes, int window_log = 0);
+std::string Xz(const std::string& bytes);
+
+struct MdsColumn {
+  std::string name;
+  std::string encoding;
+  // 0 if it varies.
+  int size = 0;
+};
+// Each sample has the encoded bytes of each column.
+std::string Mds(const std::vector<MdsColumn>& columns,
+                const std::vector<std::vector<std::string>>& samples);
+// `extension` is that of the compressed shards, or empty.
+std::string MdsIndex(const std::vector<std::string>& shards,
+                     const std::string& extension = "");
+
 std::string Llmc(uint32_t magic, uint32_t version, uint32_t count,
                  const std::string& tokens);
 

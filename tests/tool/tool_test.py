@@ -1,12 +1,14 @@
 """The isofeed tool as a user runs it. Usage: tool_test.py TOOL [TEST...]"""
 
 import json
+import lzma
 import os
 import pty
 import random
 import resource
 import select
 import signal
+import struct
 import subprocess
 import sys
 import tempfile
@@ -209,6 +211,61 @@ class Commands(ToolCase):
         (self.folder / "spec").write_text(self.call("inspect notes.txt --spec").stdout)
         self.assertEqual(self.totals("run spec")["elements"], 3)
         self.assertIn("absent", self.call("inspect absent", status=2).stderr)
+
+    def starter(self, line):
+        """What inspect says, once its starter spec has run over all the records."""
+        info = json.loads(self.call(f"inspect {line} --json").stdout)
+        self.assertEqual(info["spec"], self.call(f"inspect {line} --spec").stdout)
+        (self.folder / "spec").write_text(info["spec"])
+        return info, self.totals("run spec")["elements"]
+
+    def test_inspect_lists_the_fields_of_jsonl(self):
+        lines = b'{"id": 1, "m": {"s": 0.5}, "t": ["a"]}\n{"id": 2, "o": [{}]}\n'
+        (self.folder / "a.jsonl.xz").write_bytes(lzma.compress(lines))
+        info, rows = self.starter("a.jsonl.xz")
+        self.assertEqual(([f["name"] for f in info["features"]], rows), (["value"], 2))
+        self.assertIn("--format jsonl", info["notes"][0])
+        info, rows = self.starter("a.jsonl.xz --format jsonl")
+        names = [f["name"] for f in info["features"]]
+        self.assertEqual((names, rows), (["id", "m.s", "t", "t.lengths"], 2))
+        self.assertIn('"o"', info["notes"][0])
+        (self.folder / "b.jsonl").write_text("[1]\n[2]\n")
+        self.assertEqual(self.starter("b.jsonl --format jsonl")[1], 2)
+
+    def test_inspect_describes_llmc_shards(self):
+        for name in ("0.bin", "1.bin"):
+            header = struct.pack("<3i", 20240520, 1, 2100).ljust(1024, b"\0")
+            (self.folder / name).write_bytes(header + bytes(4200))
+        info, rows = self.starter("*.bin")
+        self.assertEqual(
+            (info["format"], info["files"], info["records"], rows),
+            ("llm.c", 2, 4200, 4),
+        )
+        self.assertEqual(info["features"][0]["dtype"], "uint16")
+
+    def test_inspect_shows_options_that_are_not_features(self):
+        (self.folder / "a.tfrecord").write_bytes(
+            bytes.fromhex("000000000000000029039807d8ea82a2")
+        )
+        self.assertIn(
+            "options:\n  raw: true", self.call("inspect a.tfrecord --raw").stdout
+        )
+        self.assertIn(
+            "parallel_folders", self.call("inspect a --format x", status=2).stderr
+        )
+
+    def test_the_advice_for_an_unsorted_tar_works(self):
+        (self.folder / "d").mkdir()
+        names = [f"d/{key}.{field}" for field in ("src", "tgt") for key in range(4)]
+        for name in names:
+            (self.folder / name).write_text(name)
+        subprocess.run(["tar", "cf", "a.tar", *names], cwd=self.folder, check=True)
+        self.assertIn("4 of 8 samples", self.starter("a.tar")[0]["notes"][0])
+        subprocess.run(
+            ["tar", "--sort=name", "-cf", "a.tar", "d"], cwd=self.folder, check=True
+        )
+        info, rows = self.starter("a.tar")
+        self.assertEqual((info["notes"], rows), ([], 4))
 
     def test_inspect_describes_checkpoints_and_recordings(self):
         self.call("record mix --start-step 2 --steps 3 -o order --checkpoint saved")

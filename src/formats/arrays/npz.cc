@@ -10,7 +10,7 @@
 #include "src/formats/arrays/npy.h"
 #include "src/formats/arrays/zip.h"
 #include "src/store/bytes.h"
-#include "src/store/inflate.h"
+#include "src/store/decompress.h"
 
 namespace isofeed::internal {
 
@@ -34,8 +34,8 @@ absl::StatusOr<FilePtr> InflateNpzMember(const File& zip,
                          " does not have the size and checksum that it claims; "
                          "copy or save it again");
         };
-        ISOFEED_RETURN_IF_ERROR(Inflate(
-            zip, {offset, member.stored_bytes, Wrapper::kNone},
+        ISOFEED_RETURN_IF_ERROR(Decompress(
+            zip, {offset, member.stored_bytes, Compression::kDeflate},
             context.options.io.max_decompressed_bytes, context.progress(),
             [&](std::string_view part) {
               bytes += part.size();

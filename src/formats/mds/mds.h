@@ -5,6 +5,7 @@
 
 namespace isofeed::internal {
 
+// The shards of MosaicML Streaming. Each sample is a record.
 Format MdsFormat();
 
 }  // namespace isofeed::internal

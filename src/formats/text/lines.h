@@ -5,10 +5,11 @@
 
 namespace isofeed::internal {
 
-// Each line is a record, without its LF or CRLF.
+// Each line is a record, without its line end.
 Format LinesFormat();
 
-// The same, but blank lines are passed over.
+// The same, but blank lines are passed over. With `features`, it reads those
+// fields of each line.
 Format JsonlFormat();
 
 }  // namespace isofeed::internal

@@ -22,6 +22,12 @@ bool LooksLikeLlmc(std::string_view head) {
          magic == kLlmcEvalMagic;
 }
 
+bool IsSurelyLlmc(std::string_view head) {
+  constexpr size_t kUsedBytes = 32;
+  return LooksLikeLlmc(head) && head.size() > 2 * kUsedBytes &&
+         head.find_first_not_of('\0', kUsedBytes) >= kLlmcHeaderBytes;
+}
+
 absl::StatusOr<DType> LlmcTokenType(const File& file) {
   ISOFEED_ASSIGN_OR_RETURN(const std::string header,
                            file.Read(0, kLlmcHeaderBytes, "the llm.c header"));

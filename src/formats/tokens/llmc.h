@@ -15,6 +15,10 @@ inline constexpr uint64_t kLlmcHeaderBytes = 1024;
 
 bool LooksLikeLlmc(std::string_view head);
 
+// Bare tokens can start with the mark by chance, but hardly with the zeros that
+// fill the rest of the header too.
+bool IsSurelyLlmc(std::string_view head);
+
 // Checks the header against the file's size. Requires LooksLikeLlmc.
 absl::StatusOr<DType> LlmcTokenType(const File& file);
 

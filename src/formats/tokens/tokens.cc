@@ -8,6 +8,7 @@
 #include "src/formats/arrays/array_shard.h"
 #include "src/formats/arrays/npy.h"
 #include "src/formats/detect.h"
+#include "src/formats/foreign.h"
 #include "src/formats/tokens/llmc.h"
 #include "src/formats/tokens/megatron_header.h"
 #include "src/store/bytes.h"
@@ -37,10 +38,25 @@ absl::StatusOr<TokenRun> NpyTokens(const FilePtr& file) {
   return TokenRun{file, column.feature.dtype, column.offset, column.big_endian};
 }
 
+absl::Status CheckNotSideFile(std::string_view head, const std::string& name,
+                              std::optional<DType> dtype, bool only_text) {
+  // Text may be meant as tokens of one byte.
+  const bool bytes_of_text =
+      only_text && (!dtype.has_value() || SizeOf(*dtype) == 1);
+  const bool is_text = NamedAsText(name) && LooksLikeText(head);
+  if (is_text ? bytes_of_text : !NamedAsSideFile(name)) return absl::OkStatus();
+  return Invalid(
+      name,
+      is_text ? ": is text" : ": is named as an index or another side file",
+      ", not tokens; narrow `paths` with a glob that matches only the "
+      "tokens, or rename the file if it holds them");
+}
+
 absl::StatusOr<TokenRun> FindTokens(const FilePtr& file,
-                                    std::optional<DType> dtype) {
+                                    std::optional<DType> dtype,
+                                    bool only_text) {
   ISOFEED_ASSIGN_OR_RETURN(const std::string head, file->Head());
-  if (LooksLikeLlmc(head)) {
+  if (dtype.has_value() ? IsSurelyLlmc(head) : LooksLikeLlmc(head)) {
     ISOFEED_ASSIGN_OR_RETURN(const DType stored, LlmcTokenType(*file));
     return TokenRun{file, stored, kLlmcHeaderBytes};
   }
@@ -58,6 +74,8 @@ absl::StatusOr<TokenRun> FindTokens(const FilePtr& file,
     return Invalid(file->name(), ": is ", ToString(format),
                    ", not a stream of tokens; read it with `files`");
   }
+  ISOFEED_RETURN_IF_ERROR(
+      CheckNotSideFile(head, file->name(), dtype, only_text));
   if (!dtype.has_value()) {
     return Invalid(file->name(),
                    ": has no header that gives the tokens' type; set `dtype`, "
@@ -72,8 +90,10 @@ absl::StatusOr<TokenRun> FindTokens(const FilePtr& file,
 }
 
 absl::StatusOr<ShardPtr> OpenTokenWindows(const FilePtr& file,
-                                          const TokensOptions& options) {
-  ISOFEED_ASSIGN_OR_RETURN(const TokenRun run, FindTokens(file, options.dtype));
+                                          const TokensOptions& options,
+                                          bool only_text) {
+  ISOFEED_ASSIGN_OR_RETURN(const TokenRun run,
+                           FindTokens(file, options.dtype, only_text));
   if (options.dtype.has_value() && *options.dtype != run.dtype) {
     return Invalid(file->name(), ": its header says ", ToString(run.dtype),
                    ", but `dtype` says ", ToString(*options.dtype),
@@ -97,12 +117,13 @@ absl::StatusOr<ShardPtr> OpenTokenWindows(const FilePtr& file,
 
 }  // namespace
 
-Format TokenWindowsFormat(const TokensOptions& options) {
+Format TokenWindowsFormat(const TokensOptions& options, bool only_text) {
   return {.id = FileFormat::kAuto,
           .name = "tokens",
           .has_header = !options.dtype.has_value(),
-          .open = [options](const FilePtr& file, OpenContext& /*context*/) {
-            return OpenTokenWindows(file, options);
+          .open = [options, only_text](const FilePtr& file,
+                                       OpenContext& /*context*/) {
+            return OpenTokenWindows(file, options, only_text);
           }};
 }
 

@@ -1,9 +1,11 @@
 #include "src/formats/webdataset/webdataset_index.h"
 
+#include <algorithm>
 #include <cstring>
 #include <map>
 
 #include "absl/strings/ascii.h"
+#include "src/base/interrupt.h"
 #include "src/base/status.h"
 #include "src/formats/shard.h"
 #include "src/formats/webdataset/tar.h"
@@ -100,6 +102,39 @@ std::optional<SamplePath> SplitSamplePath(std::string_view path) {
       IsDesktopLitter(path.substr(name)))
     return std::nullopt;
   return SamplePath{path.substr(0, dot), path.substr(dot + 1)};
+}
+
+absl::StatusOr<uint64_t> CountSplitSamples(const File& file) {
+  // For each sample, the hash of its key and a bit for each of its fields. The
+  // fields after the 64th share bits, which can only lower the count.
+  std::vector<std::pair<uint64_t, uint64_t>> samples;
+  std::map<std::string, size_t> fields;
+  Scanner scanner(file);
+  TarReader reader(file, scanner);
+  for (TarMember member;;) {
+    ISOFEED_RETURN_IF_ERROR(CheckInterrupt());
+    ISOFEED_ASSIGN_OR_RETURN(const bool found, reader.Next(member));
+    if (!found) break;
+    const std::optional<SamplePath> path = SplitSamplePath(member.path);
+    if (!path.has_value()) continue;
+    const uint64_t key = Stamp().With(path->key).low;
+    if (samples.empty() || samples.back().first != key)
+      samples.emplace_back(key, 0);
+    const size_t field =
+        fields
+            .try_emplace(absl::AsciiStrToLower(std::string(path->field)),
+                         fields.size())
+            .first->second;
+    samples.back().second |= uint64_t{1} << field % 64;
+  }
+  std::ranges::sort(samples);
+  uint64_t split = 0;
+  for (size_t i = 1; i < samples.size(); ++i) {
+    if (samples[i].first != samples[i - 1].first) continue;
+    split += (samples[i].second & samples[i - 1].second) == 0 ? 1 : 0;
+    samples[i].second |= samples[i - 1].second;
+  }
+  return split;
 }
 
 absl::StatusOr<IndexWords> SampleIndex::Build(const File& file,

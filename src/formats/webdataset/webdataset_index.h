@@ -23,7 +23,15 @@ struct SamplePath {
 // Empty for a path that is no part of a sample.
 std::optional<SamplePath> SplitSamplePath(std::string_view path);
 
-// Where the samples of one tar file lie. docs/formats.md has the layout.
+// How many samples have the key of an earlier one and none of its fields, as
+// happens in an archive that is not sorted. It reads every header.
+absl::StatusOr<uint64_t> CountSplitSamples(const File& file);
+
+// Where the samples of one tar file lie.
+// The words are the counts of samples, members and fields; for each sample and
+// once more for the end, its offset and first member; for each member, its
+// content's offset, and its size plus its field times 2^32; each field's count
+// of samples; and the fields' names, each ending in NUL.
 class SampleIndex {
  public:
   // The content of one member.
