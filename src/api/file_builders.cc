@@ -5,6 +5,7 @@
 #include "src/base/status.h"
 #include "src/compile/description.h"
 #include "src/formats/source.h"
+#include "src/store/http/signed_urls.h"
 
 namespace isofeed {
 
@@ -14,9 +15,12 @@ namespace {
 template <typename Options, typename Spec>
 void DescribeFileInput(const Paths& paths, const Options& options, Spec& spec) {
   spec.set_name(options.name);
-  for (const std::string& pattern : paths.patterns) {
+  for (const std::string& pattern :
+       internal::http::HideSecretsOfPatterns(paths.patterns)) {
     spec.add_paths(pattern);
-    if (pattern.starts_with('/') || !spec.root().empty()) continue;
+    if (pattern.starts_with('/') || internal::HasScheme(pattern) ||
+        !spec.root().empty())
+      continue;
     std::error_code ignored;
     spec.set_root(std::filesystem::current_path(ignored).string());
   }
@@ -28,7 +32,8 @@ void DescribeFileInput(const Paths& paths, const Options& options, Spec& spec) {
   if (!options.io.prepared_dir.empty()) {
     std::error_code ignored;
     io.set_prepared_dir(internal::JoinPath(
-        std::filesystem::current_path(ignored), options.io.prepared_dir));
+        std::filesystem::current_path(ignored),
+        internal::http::HideSecrets(options.io.prepared_dir)));
   }
   if (io.ByteSizeLong() > 0) *spec.mutable_io() = io;
 }
@@ -73,7 +78,10 @@ absl::StatusOr<FileInfo> Inspect(const Paths& paths,
   const auto context = std::make_shared<internal::OpenContext>(options);
   context->purpose = internal::Purpose::kInspect;
   ISOFEED_RETURN_IF_ERROR(
-      internal::OpenFileSource(paths, /*root=*/"", context).status());
+      internal::OpenFileSource(
+          internal::http::HideSecretsOfPatterns(paths.patterns), /*root=*/"",
+          context)
+          .status());
   return std::move(context->found);
 }
 

@@ -12,6 +12,7 @@
 #include "src/replay/identity.h"
 #include "src/replay/mixture_past.h"
 #include "src/replay/recording_file.h"
+#include "src/store/file_system.h"
 
 namespace isofeed::internal {
 
@@ -160,7 +161,8 @@ absl::StatusOr<proto::RecordingHeader> Job::RecordingHeader() {
   WalkStages(*header.mutable_spec()->mutable_stages(), [](proto::Stage& stage) {
     if (stage.has_filter()) stage.mutable_filter()->clear_cache_file();
     std::error_code ignored;
-    if (std::string* root = MutableRoot(stage))
+    if (std::string* root = MutableRoot(stage);
+        root != nullptr && !HasScheme(*root))
       *root = std::filesystem::weakly_canonical(
           std::filesystem::absolute(root->empty() ? "." : *root, ignored),
           ignored);

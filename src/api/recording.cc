@@ -14,6 +14,8 @@
 #include "src/replay/compare.h"
 #include "src/replay/identity.h"
 #include "src/replay/recording_writer.h"
+#include "src/store/file_system.h"
+#include "src/store/http/signed_urls.h"
 
 namespace isofeed {
 
@@ -22,12 +24,25 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// A root such as "s3://bucket/a" becomes "/s3:/bucket/a", so that the
+// arithmetic of paths works on it.
+fs::path AsPath(const std::string& root) {
+  return HasScheme(root) ? fs::path("/" + root).lexically_normal()
+                         : fs::path(root);
+}
+
+// A relative path inside a folder that may be remote.
+std::string Below(const std::string& folder, const fs::path& relative) {
+  if (HasScheme(folder)) return NormalRemotePath(JoinPath(folder, relative));
+  std::error_code ignored;
+  return (fs::absolute(folder, ignored) / relative).lexically_normal();
+}
+
 // The spec with each root passed through `move`.
 template <typename Move>
 proto::Pipeline WithRoots(proto::Pipeline spec, const Move& move) {
   WalkStages(*spec.mutable_stages(), [&](proto::Stage& stage) {
-    if (std::string* root = MutableRoot(stage))
-      *root = move(fs::path(*root)).lexically_normal();
+    if (std::string* root = MutableRoot(stage)) *root = move(*root);
   });
   return spec;
 }
@@ -36,28 +51,31 @@ proto::Pipeline WithRoots(proto::Pipeline spec, const Move& move) {
 std::vector<proto::Pipeline> CandidateSpecs(const RecordingFile& file,
                                             const std::string& data_root) {
   const proto::RecordingHeader& header = file.header();
-  std::error_code ignored;
   if (!data_root.empty()) {
     // Roots that differ keep their places below the folder that they share.
     std::optional<fs::path> shared;
-    WithRoots(header.spec(), [&](const fs::path& root) {
-      if (!shared) shared = root;
+    WithRoots(header.spec(), [&](const std::string& root) {
+      if (!shared) shared = AsPath(root);
       while (shared->has_relative_path() &&
-             *root.lexically_relative(*shared).begin() == "..")
+             *AsPath(root).lexically_relative(*shared).begin() == "..")
         shared = shared->parent_path();
       return root;
     });
-    return {WithRoots(header.spec(), [&](const fs::path& root) {
-      return fs::absolute(data_root, ignored) /
-             root.lexically_relative(*shared);
+    return {WithRoots(header.spec(), [&](const std::string& root) {
+      return Below(http::HideSecrets(data_root),
+                   AsPath(root).lexically_relative(*shared));
     })};
   }
+  std::error_code ignored;
   const fs::path folder =
       fs::weakly_canonical(fs::absolute(file.path(), ignored), ignored)
           .parent_path();
   if (folder == header.folder()) return {header.spec()};
-  return {header.spec(), WithRoots(header.spec(), [&](const fs::path& root) {
-            return folder / root.lexically_relative(header.folder());
+  // Remote data does not move with the recording.
+  return {header.spec(), WithRoots(header.spec(), [&](const std::string& root) {
+            if (HasScheme(root)) return root;
+            return Below(folder,
+                         fs::path(root).lexically_relative(header.folder()));
           })};
 }
 

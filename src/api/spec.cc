@@ -14,6 +14,8 @@
 #include "src/compile/walk_spec.h"
 #include "src/load/memory_sources.h"
 #include "src/replay/log_format.h"
+#include "src/store/file_system.h"
+#include "src/store/http/signed_urls.h"
 
 namespace isofeed {
 
@@ -34,9 +36,19 @@ class FirstParseError final : public google::protobuf::io::ErrorCollector {
   std::string text;
 };
 
+template <typename Source>
+void HideSecretsOfSource(Source& source) {
+  const std::vector<std::string> paths = http::HideSecretsOfPatterns(
+      {source.paths().begin(), source.paths().end()});
+  source.mutable_paths()->Assign(paths.begin(), paths.end());
+  if (!source.io().prepared_dir().empty())
+    source.mutable_io()->set_prepared_dir(
+        http::HideSecrets(source.io().prepared_dir()));
+}
+
 absl::StatusOr<Dataset> ParseSpecText(absl::string_view text,
                                       const std::string& origin,
-                                      const std::filesystem::path& folder,
+                                      const std::string& folder,
                                       const Bindings& bindings) {
   if (text.size() > kMaxSpecBytes)
     return Invalid(origin, ": it is larger than the limit of ",
@@ -62,16 +74,22 @@ absl::StatusOr<Dataset> ParseSpecText(absl::string_view text,
           absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}}), &spec)) {
     const bool too_deep = absl::StrContains(error.text, "too deep");
     return Invalid(
-        origin, ":", error.text,
+        origin, ":", http::WithoutSecrets(error.text),
         too_deep ? absl::StrCat(" Inputs may be nested ", kMaxNesting, " deep.")
                  : " docs/stages.md lists the stages and their fields.");
   }
   WalkStages(*spec.mutable_stages(), [&](proto::Stage& stage) {
     if (std::string* root = MutableRoot(stage))
-      *root = root->empty() ? folder : folder / *root;
+      *root =
+          root->empty() ? folder : JoinPath(folder, http::HideSecrets(*root));
+    if (stage.has_files()) HideSecretsOfSource(*stage.mutable_files());
+    if (stage.has_tokens()) HideSecretsOfSource(*stage.mutable_tokens());
+    if (stage.has_snapshot())
+      stage.mutable_snapshot()->set_path(
+          http::HideSecrets(stage.snapshot().path()));
     if (stage.has_filter() && !stage.filter().cache_file().empty())
       stage.mutable_filter()->set_cache_file(
-          (folder / stage.filter().cache_file()).string());
+          JoinPath(folder, stage.filter().cache_file()));
   });
   ISOFEED_ASSIGN_OR_RETURN(BoundCode code, Bind(bindings));
   return DatasetAccess::FromSpec(std::move(spec), std::move(code), origin);
@@ -111,6 +129,11 @@ absl::StatusOr<BoundCode> Bind(const Bindings& bindings) {
 
 absl::StatusOr<Dataset> LoadSpec(const std::string& path,
                                  const Bindings& bindings) {
+  // A spec names folders to write to, so it is not taken from a server.
+  if (internal::HasScheme(path))
+    return internal::Invalid(internal::http::WithoutSecrets(path),
+                             ": a spec must be a local file; write one that "
+                             "has the remote data in its `paths`");
   ISOFEED_ASSIGN_OR_RETURN(
       const std::string text,
       internal::ReadSmallFile(path, internal::kMaxSpecBytes));

@@ -42,6 +42,16 @@ struct FolderEntry {
   bool is_folder;
 };
 
+// What the caller of ListSome is looking for.
+struct ListingHint {
+  // It needs only the entries whose names start with this.
+  std::string prefix = {};
+  // It will go on to list all that is below those entries.
+  bool deep = false;
+  // Listing deeply is not worth more requests than this.
+  size_t most_pages = SIZE_MAX;
+};
+
 // One version of one file.
 struct FileVersion {
   std::string path;
@@ -103,6 +113,17 @@ class FileSystem {
   virtual absl::StatusOr<std::vector<FolderEntry>> List(
       const std::string& folder) = 0;
 
+  // Whether List can work at all. A web server's folders cannot be listed.
+  virtual bool can_list() const { return true; }
+
+  // These two let a remote file system save requests while a source is opened.
+  // ListSome is List, but may leave out what the hint does not ask for.
+  virtual absl::StatusOr<std::vector<FolderEntry>> ListSome(
+      const std::string& folder, const ListingHint& /*hint*/) {
+    return List(folder);
+  }
+  virtual void WillStat(const std::vector<std::string>& /*paths*/) {}
+
   // It touches nothing until the first read.
   virtual std::unique_ptr<ReadableFile> Open(FileVersion version) = 0;
 
@@ -120,7 +141,8 @@ class FileSystem {
   }
 };
 
-// The file system of a path's scheme, as in "scheme://...", or the local one.
+// The file system of a path's scheme, as in "scheme://...", or the local one if
+// it has none. With an unknown scheme, all that is asked of it fails.
 FileSystem& FileSystemOf(std::string_view path);
 
 // Whether a path starts with the scheme of a file system that is registered.
@@ -133,6 +155,13 @@ void RegisterFileSystem(const std::string& scheme, FileSystem* file_system);
 // `name` if it is absolute or has a scheme, and otherwise `name` inside
 // `folder`.
 std::string JoinPath(const std::string& folder, const std::string& name);
+
+// Whether a path starts with "scheme://", be the scheme known or not.
+bool HasScheme(std::string_view path);
+
+// A path that has a scheme, without "." and ".." and with no slash doubled or
+// at the end. A web URL keeps its doubled slashes, which its server may need.
+std::string NormalRemotePath(std::string_view path);
 
 // The last part of a path.
 inline std::string_view BaseName(std::string_view path) {

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <clocale>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -16,6 +17,7 @@
 #include "src/store/braces.h"
 #include "src/store/bytes.h"
 #include "src/store/file.h"
+#include "src/store/http/listings.h"
 
 namespace isofeed::internal {
 
@@ -43,10 +45,19 @@ class PathFinder {
     return !absl::IsNotFound(Stat(name).status());
   }
 
+  // The first fault of a remote store. It must not pass for a missing file, or
+  // for a file where there is a folder.
+  const absl::Status& fault() const { return fault_; }
+
   // Adds the files of a pattern that has no braces left.
   absl::Status Add(const std::string& pattern) {
     std::vector<FoundPath>& files = found_.files;
     const size_t first = files.size();
+    if (!FileSystemOf(JoinPath(root_, pattern)).can_list()) {
+      if (HasWildcard(std::string(BaseName(pattern))) && !Exists(pattern))
+        return List(pattern).status();
+      ISOFEED_RETURN_IF_ERROR(Stat(pattern).status());
+    }
     if (Exists(pattern)) {
       if (IsDesktopLitter(std::filesystem::path(pattern).filename().string()))
         return absl::OkStatus();
@@ -62,6 +73,7 @@ class PathFinder {
           absl::StrSplit(pattern.substr(top.size()), '/', absl::SkipEmpty());
       ISOFEED_RETURN_IF_ERROR(Match(top, parts, 0));
     }
+    ISOFEED_RETURN_IF_ERROR(fault_);
     if (files.size() == first) {
       return absl::NotFoundError(absl::StrCat(
           "no file matches \"", pattern, "\"",
@@ -84,7 +96,18 @@ class PathFinder {
 
  private:
   absl::StatusOr<FileStatus> Stat(const std::string& name) const {
-    return StatusOfFile(JoinPath(root_, name), name);
+    ISOFEED_RETURN_IF_ERROR(fault_);
+    const std::string path = JoinPath(root_, name);
+    absl::StatusOr<FileStatus> status = StatusOfFile(path, name);
+    const bool is_local =
+        !HasScheme(path) || (HasKnownScheme(path) && !IsRemote(name));
+    if (!is_local && !absl::IsNotFound(status.status()))
+      fault_ = status.status();
+    return status;
+  }
+
+  bool IsRemote(const std::string& name) const {
+    return FileSystemOf(JoinPath(root_, name)).is_remote();
   }
 
   bool IsFolder(const std::string& name) const {
@@ -92,11 +115,11 @@ class PathFinder {
   }
 
   absl::StatusOr<std::vector<FolderEntry>> List(
-      const std::string& folder) const {
+      const std::string& folder, const ListingHint& hint = {}) const {
     ISOFEED_RETURN_IF_ERROR(CheckInterrupt());
     const std::string path = JoinPath(root_, folder);
     ISOFEED_ASSIGN_OR_RETURN(std::vector<FolderEntry> entries,
-                             FileSystemOf(path).List(path));
+                             FileSystemOf(path).ListSome(path, hint));
     std::erase_if(entries, [](const FolderEntry& entry) {
       return IsDesktopLitter(entry.name);
     });
@@ -112,7 +135,7 @@ class PathFinder {
         std::count(ancestors_.begin(), ancestors_.end(), identity) > 0)
       return absl::OkStatus();
     ISOFEED_ASSIGN_OR_RETURN(const std::vector<FolderEntry> entries,
-                             List(folder));
+                             List(folder, {.deep = true}));
     ancestors_.push_back(identity);
     absl::Status walked = visit(entries);
     ancestors_.pop_back();
@@ -157,10 +180,18 @@ class PathFinder {
       return Match(JoinPath(base, part), parts, next + 1);
     if (!IsFolder(base)) return absl::OkStatus();
     if (part == "**") return MatchAtAnyDepth(base, parts, next + 1);
-    ISOFEED_ASSIGN_OR_RETURN(const std::vector<FolderEntry> entries,
-                             List(base));
+    ListingHint hint = {part.substr(0, part.find_first_of("*?[\\"))};
+    ISOFEED_ASSIGN_OR_RETURN(std::vector<FolderEntry> entries,
+                             List(base, hint));
+    std::erase_if(entries, [&](const FolderEntry& entry) {
+      return !GlobMatches(part, entry.name);
+    });
+    // One deep listing may take fewer requests than one for each folder.
+    hint.deep = true;
+    hint.most_pages = std::ranges::count_if(entries, &FolderEntry::is_folder);
+    if (hint.most_pages > kFewFolders && IsRemote(base))
+      ISOFEED_RETURN_IF_ERROR(List(base, hint).status());
     for (const FolderEntry& entry : entries) {
-      if (!GlobMatches(part, entry.name)) continue;
       if (entry.is_folder) {
         ISOFEED_RETURN_IF_ERROR(
             Match(JoinPath(base, entry.name), parts, next + 1));
@@ -185,7 +216,10 @@ class PathFinder {
     });
   }
 
+  static constexpr size_t kFewFolders = 4;
+
   std::string root_;
+  mutable absl::Status fault_;
   FoundPaths found_;
   std::vector<std::pair<uint64_t, uint64_t>> ancestors_;
 };
@@ -197,32 +231,49 @@ bool IsDesktopLitter(std::string_view name) {
          name == "Thumbs.db" || name == "desktop.ini";
 }
 
+void SurveyPaths(const std::vector<std::string>& names,
+                 const std::string& root) {
+  std::map<FileSystem*, std::vector<std::string>> remote;
+  for (const std::string& name : names) {
+    std::string path = JoinPath(root, name);
+    FileSystem& file_system = FileSystemOf(path);
+    if (file_system.is_remote() &&
+        name.find_first_of("*?[{") == std::string::npos)
+      remote[&file_system].push_back(std::move(path));
+  }
+  for (const auto& [file_system, paths] : remote) file_system->WillStat(paths);
+}
+
 absl::StatusOr<FoundPaths> FindPaths(const std::vector<std::string>& patterns,
                                      const std::string& root) {
   constexpr size_t kMaxPatternBytes = 4096;
   if (patterns.empty())
     return Invalid("there are no `paths`; give a file, a folder or a glob");
   std::error_code error;
-  PathFinder finder((root.empty() ? std::filesystem::current_path(error)
-                                  : std::filesystem::absolute(root, error))
-                        .string());
+  const std::string folder =
+      HasScheme(root) ? root
+      : root.empty()  ? std::filesystem::current_path(error).string()
+                      : std::filesystem::absolute(root, error).string();
+  PathFinder finder(folder);
+  const http::ListingScope scope;
+  finder.found().listings = scope.listings();
+  SurveyPaths(patterns, folder);
   for (const std::string& pattern : patterns) {
     if (pattern.empty() || pattern.size() > kMaxPatternBytes ||
         pattern.find('\0') != std::string::npos) {
       return Invalid(QuoteBytes(pattern),
                      " is not a path; give a file, a folder or a glob");
     }
-    if (finder.Exists(pattern)) {
+    // A web server may answer a name with braces with any error, or a page.
+    if (FileSystemOf(JoinPath(folder, pattern)).can_list() &&
+        finder.Exists(pattern)) {
       ISOFEED_RETURN_IF_ERROR(finder.Add(pattern));
       continue;
-    }
-    if (pattern.find("://") != std::string::npos && !HasKnownScheme(pattern)) {
-      return Invalid("\"", pattern,
-                     "\" is a URL; mount or copy the data, and give its path");
     }
     const absl::StatusOr<std::vector<std::string>> choices =
         ExpandBraces(pattern);
     if (!choices.ok()) return At(choices.status(), "\"", pattern, "\"");
+    SurveyPaths(*choices, folder);
     for (const std::string& choice : *choices)
       ISOFEED_RETURN_IF_ERROR(finder.Add(choice));
   }

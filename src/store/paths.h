@@ -1,6 +1,7 @@
 #ifndef ISOFEED_SRC_STORE_PATHS_H_
 #define ISOFEED_SRC_STORE_PATHS_H_
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,9 @@ struct FoundPaths {
   std::vector<FoundPath> files;
   // Of the folders that patterns named, with or without files.
   std::vector<std::string> subfolders;
+  // While this is held, the statuses that remote listings gave are answered
+  // from memory. Let go of it once the source is open.
+  std::shared_ptr<const void> listings = {};
 };
 
 // Patterns keep their order, as do the choices in braces. The matches of a glob
@@ -31,6 +35,11 @@ struct FoundPaths {
 // folder.
 absl::StatusOr<FoundPaths> FindPaths(const std::vector<std::string>& patterns,
                                      const std::string& root);
+
+// Looks up many remote names by a few listings, so that asking for the status
+// of each costs no request. It needs an http::ListingScope on this thread.
+void SurveyPaths(const std::vector<std::string>& names,
+                 const std::string& root);
 
 // What file managers and archivers leave beside data.
 bool IsDesktopLitter(std::string_view name);
