@@ -66,9 +66,10 @@ absl::Status CheckOptionsApply(const FilesOptions& options,
                 ? "to read columns or fields, set `format` to CSV, TSV or JSONL"
                 : "name its feature with `feature`, or set `format`"));
   for (const FileFeature& feature : options.features) {
-    if (feature.content == FileFeature::Content::kNumber) {
+    const bool is_number = feature.content == FileFeature::Content::kNumber;
+    if (is_number && format.id == FileFormat::kTfRecord) {
       status.Update(check(true, kTakesNumberText, "content: NUMBER"));
-    } else {
+    } else if (!is_number || (heeded & kTakesNumberText) == 0) {
       status.Update(check(feature.content != FileFeature::Content::kValues,
                           kTakesContent, "content"));
     }

@@ -55,14 +55,13 @@ enum FormatOption : unsigned {
   kTakesFeatures = 2,
   kTakesKey = 4,
   kTakesDefault = 8,
-  // The lengths that `content` can ask for.
   kTakesContent = 16,
   kTakesRaw = 32,
   kTakesHeaderBytes = 64,
   // `classes` and `torchvision_order`.
   kTakesClasses = 128,
   kTakesCsv = 256,
-  // `content: NUMBER`.
+  // Of `content`, only NUMBER.
   kTakesNumberText = 512,
 };
 

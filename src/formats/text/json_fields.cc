@@ -212,13 +212,12 @@ absl::StatusOr<ShardOpener> SettleJsonFields(const CountedFiles& files,
 }  // namespace
 
 const Format& JsonFieldsFormat() {
-  static const Format& format =
-      *new Format{.id = FileFormat::kJsonl,
-                  .name = "jsonl",
-                  .options = kTakesFeatures | kTakesKey | kTakesDefault |
-                             kTakesContent | kTakesNumberText,
-                  .count = CountJsonLines,
-                  .settle = SettleJsonFields};
+  static const Format& format = *new Format{
+      .id = FileFormat::kJsonl,
+      .name = "jsonl",
+      .options = kTakesFeatures | kTakesKey | kTakesDefault | kTakesContent,
+      .count = CountJsonLines,
+      .settle = SettleJsonFields};
   return format;
 }
 
