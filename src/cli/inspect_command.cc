@@ -15,8 +15,6 @@
 #include "src/cli/input.h"
 #include "src/cli/json.h"
 #include "src/cli/output.h"
-#include "src/formats/text/json_census.h"
-#include "src/store/paths.h"
 
 namespace isofeed::cli {
 
@@ -57,9 +55,9 @@ absl::StatusOr<Inspected> InspectLlmc(const std::vector<std::string>& paths) {
   ISOFEED_ASSIGN_OR_RETURN(info.schema, tokens.schema());
   info.schema[0].shape.clear();
   ISOFEED_ASSIGN_OR_RETURN(info.records, tokens.Batch(1).StepsInEpoch());
-  ISOFEED_ASSIGN_OR_RETURN(const internal::FoundPaths found,
-                           internal::FindPaths(paths, ""));
-  info.files = found.files.size();
+  ISOFEED_ASSIGN_OR_RETURN(const FileInfo files,
+                           Inspect(paths, {.format = FileFormat::kWholeFiles}));
+  info.files = files.records;
   info.notes = {"each record is one token; `tokens` cuts them into windows"};
   // Some file has at least the mean number of tokens, and so a window.
   constexpr uint64_t kUsualLength = 1024;
@@ -74,7 +72,7 @@ absl::StatusOr<Inspected> InspectData(const std::vector<std::string>& paths,
   absl::StatusOr<FileInfo> info;
   // Without `features`, JSONL gives its lines.
   if (options.format == FileFormat::kJsonl) {
-    options.features = {{.name = std::string(internal::kAllJsonFields)}};
+    options.features = {{.name = "*"}};
     info = Inspect(paths, options);
     options.features.clear();
     if (!info.ok()) notes.emplace_back(info.status().message());
