@@ -94,6 +94,11 @@ class AudioHeaderReader {
     if ((Number(4, 1) & 0x7F) != 0)
       return Damaged("the FLAC header is damaged; copy or write it again");
     const uint64_t fields = Number(18, 8);
+    if (const uint64_t bits = (fields >> 36 & 31) + 1;
+        bits != 8 && bits != 16 && bits != 24)
+      return Damaged("the FLAC file has ", bits,
+                     " bits a sample, and only 8, 16 and 24 are read; convert "
+                     "it to WAV");
     header_.sample_rate = fields >> 44;
     header_.channels = (fields >> 41 & 7) + 1;
     if (const uint64_t frames = fields & 0xFFFFFFFFF; frames != 0)

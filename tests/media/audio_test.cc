@@ -129,6 +129,9 @@ TEST_F(AudioStage, RefusesWhatItCannotGiveExactly) {
               Mentions("give one"));
   EXPECT_THAT(FailureOf(Decoded({""}, {.average_channels = true})),
               Mentions("not exact"));
+  std::string twenty_bits = Encode({1}, kFlac16);
+  twenty_bits.replace(20, 2, "\x01\x30");
+  EXPECT_THAT(FailureOf(Decoded({twenty_bits})), Mentions("20 bits"));
   EXPECT_THAT(FailureOf(Decoded({"OggS"})), Mentions("Ogg"));
   EXPECT_THAT(FailureOf(Decoded({"\xFF\xFB\x90"})), Mentions("MP3"));
   EXPECT_THAT(FailureOf(Decoded({"<html>"})), Mentions("<html>"));

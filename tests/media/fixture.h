@@ -29,7 +29,9 @@ class WatchedFiles final : public internal::FileSystem {
   }
 
   absl::StatusOr<internal::FileStatus> Stat(const std::string& path) override {
-    return Local().Stat(LocalPath(path));
+    auto status = Local().Stat(LocalPath(path));
+    if (status.ok()) status->tag = TagOf(path);
+    return status;
   }
   absl::StatusOr<std::vector<internal::FolderEntry>> List(
       const std::string& folder) override {
@@ -37,6 +39,7 @@ class WatchedFiles final : public internal::FileSystem {
   }
   std::unique_ptr<internal::ReadableFile> Open(
       internal::FileVersion version) override {
+    EXPECT_EQ(std::exchange(version.status.tag, ""), TagOf(version.path));
     version.path = LocalPath(version.path);
     return std::make_unique<File>(Local().Open(std::move(version)));
   }
@@ -69,6 +72,8 @@ class WatchedFiles final : public internal::FileSystem {
   WatchedFiles() { internal::RegisterFileSystem("watched", this); }
 
   static internal::FileSystem& Local() { return internal::FileSystemOf("/"); }
+  // A server would refuse a read that names another version.
+  static std::string TagOf(const std::string& path) { return "of " + path; }
   static std::string LocalPath(const std::string& path) {
     return path.substr(sizeof(kPrefix) - 1);
   }

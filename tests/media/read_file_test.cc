@@ -126,6 +126,21 @@ TEST_F(ReadFileStage, MovesWithItsSpecAndKeepsItsCheckpoints) {
               Mentions("checkpoint"));
 }
 
+TEST_F(ReadFileStage, IsReplayedAfterAMoveWithItsRecording) {
+  Put({"job/clips/a", "job/clips/b"});
+  dir_.Write("job/list.txt", "b\na\n");
+  const SeenSteps steps =
+      Drain(LoadSpec(dir_.Write("job/spec",
+                                "stages { files { paths: 'list.txt' } }"
+                                "stages { read_file { folder: 'clips' } }"))
+                .value(),
+            {.record_to = dir_ / "job/order"});
+  std::filesystem::rename(dir_ / "job", dir_ / "moved");
+  const Recording recording = Recording::Open(dir_ / "moved/order").value();
+  EXPECT_EQ(Drain(recording.LoadDataset().value(), {.replay = recording}),
+            steps);
+}
+
 using TextFilter = MediaTest;
 
 TEST_F(TextFilter, KeepsWholeMatches) {

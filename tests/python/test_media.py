@@ -243,6 +243,17 @@ def test_a_manifest_of_clips(tmp_path):
         rows(files.audio("x", channels=2, max_samples=3))
 
 
+def test_class_folders_take_classes_and_torchvisions_order(tmp_path):
+    for name in "apple", "apple pie":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "0.jpg").write_text(name)
+    data = Dataset.from_files(
+        tmp_path, classes=["apple pie", "pear", "apple"], torchvision_order=True
+    )
+    assert texts(data, "image") == ["apple", "apple pie"]
+    assert rows(data, "label") == [2, 0]
+
+
 def test_filters_on_text_and_bools(tmp_path):
     (tmp_path / "a.txt").write_text("en\nde\n\nEN\nfrançais\n", encoding="utf-8")
     lines = Dataset.from_files(tmp_path / "a.txt")

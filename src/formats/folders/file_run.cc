@@ -22,6 +22,9 @@ FileRun::FileRun(absl::Span<const FoundPath> files,
     names_.Add(files[i].name);
     sizes_.push_back(statuses[i].size);
     times_.push_back(statuses[i].modified_ns);
+    if (statuses[i].tag.empty()) continue;
+    tags_.resize(files.size());
+    tags_[i] = statuses[i].tag;
   }
   names_.ShrinkToFit();
 }
@@ -31,7 +34,9 @@ FilePtr FileRun::Open(size_t index) const {
   std::string path = JoinPath(root_, name);
   return *File::Open({std::move(path),
                       std::move(name),
-                      {.size = sizes_[index], .modified_ns = times_[index]}});
+                      {.size = sizes_[index],
+                       .modified_ns = times_[index],
+                       .tag = tags_.empty() ? "" : tags_[index]}});
 }
 
 absl::Status FileRun::Put(size_t index, size_t row, size_t feature,
@@ -83,9 +88,9 @@ void AddToPart(absl::Span<const FoundPath> files,
   for (size_t i = 0; i < files.size(); ++i) {
     const FileStatus& status = statuses[i];
     part.bytes += status.size;
-    stamp =
-        stamp.With(absl::StrCat(files[i].path, " ", status.size, " ",
-                                status.modified_ns, " ", status.changed_ns));
+    stamp = stamp.With(absl::StrCat(files[i].path, " ", status.size, " ",
+                                    status.modified_ns, " ", status.changed_ns,
+                                    status.tag));
   }
   part.stamp = stamp;
 }

@@ -62,6 +62,8 @@ class FileRun {
   std::vector<uint32_t> sizes_;
   // When each file was modified, to notice a change.
   std::vector<int64_t> times_;
+  // FileStatus::tag of each, or empty if none has one.
+  std::vector<std::string> tags_;
   // Where the names that are relative start.
   std::string root_;
   PackedStrings names_;
