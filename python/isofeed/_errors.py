@@ -2,7 +2,6 @@
 
 import re
 import traceback
-from collections.abc import Callable
 
 
 class Error(Exception):
@@ -43,25 +42,39 @@ _IN_PYTHON = {
     "; use FromSource for others": "; use from_source for others",
     "or write a Source": "or read it with from_source",
     "did not call Save;": "did not call state_dict or save;",
-    "; call Write for every declared feature": "; return every declared feature",
+    "tokens use `tokens` with": "tokens use from_tokens with",
+    "io.cache_dir, or": "cache_dir=, or",
     "run `isofeed prepare` again": "call prepare again",
     "read it with `files`": "read it with from_files",
     "into rows with `pack`": "into rows with pack",
     "leave out `keeps_lengths`": "leave out keeps_lengths=",
 }
-# The same for advice that quotes a part of a spec.
-_SPEC_IN_PYTHON: dict[str, Callable[[re.Match[str]], str]] = {
-    r'use files \{ paths: (".*?") \}': lambda match: f"use from_files({match[1]})",
-    r"`format: ([A-Z_]+)`": lambda match: f'format="{match[1].lower()}"',
-}
+# Advice also quotes parts of a spec, such as `csv { no_header: true }`.
+_FIELD = r'(\w+): ("(?:[^"\\]|\\.)*"|-?\w+)'
+_QUOTED_SPEC = re.compile(rf"`(?:(\w+) {{ )?((?:{_FIELD} ?)+)}}?`")
+_AROUND_ARGUMENTS = {None: "{}", "io": "{}", "csv": "csv=CsvOptions({})"}
+
+
+def _as_arguments(quoted: re.Match[str]) -> str:
+    arguments = []
+    for name, value in re.findall(_FIELD, quoted[2]):
+        if name == "shape":
+            value = "[None]" if value == "-1" else f"[{value}]"
+        elif value in ("true", "false"):
+            value = value.capitalize()
+        elif value[0].isupper():
+            value = f'"{value.lower()}"'
+        arguments.append(f"{name}={value}")
+    around = _AROUND_ARGUMENTS.get(quoted[1], f"{quoted[1]}({{}})")
+    return around.format(", ".join(arguments))
 
 
 def from_status(code: str, message: bytes) -> Error:
     text = message.decode(errors="backslashreplace")
     for phrase, replacement in _IN_PYTHON.items():
         text = text.replace(phrase, replacement)
-    for pattern, rewrite in _SPEC_IN_PYTHON.items():
-        text = re.sub(pattern, rewrite, text)
+    text = re.sub(r'use files \{ paths: (".*?") \}', r"use from_files(\1)", text)
+    text = _QUOTED_SPEC.sub(_as_arguments, text)
     return _BY_CODE.get(code, Error)(text)
 
 

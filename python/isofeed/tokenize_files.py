@@ -24,7 +24,7 @@ _AS_FLAGS = {
     "`features`": "--field",
     "name its feature with `feature`": "leave it out",
     "a mask_bad_records stage": "--max-bad-records N",
-    "set `format`": "give --format",
+    "`format`": "--format",
     "check `paths`": "check the paths",
 }
 
@@ -117,6 +117,7 @@ def main(argv: Sequence[str] | None = None, prog: str = "isofeed-tokenize") -> i
         print(_run(flags))
     except (Error, ImportError) as error:
         message = re.sub(r"^spec: stages\[\d+\] \(\w+\): ", "", str(error))
+        message = re.sub(r'format="(\w+)"', r"--format \1", message)
         for phrase, flag in _AS_FLAGS.items():
             message = message.replace(phrase, flag)
         print(f"isofeed: {message}", file=sys.stderr)

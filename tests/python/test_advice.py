@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import isofeed
-from isofeed import Dataset
+from isofeed import Dataset, _errors
 
 
 def test_several_replicas_need_next_all():
@@ -58,3 +58,22 @@ def test_a_recording_with_a_gap_needs_a_new_file(tmp_path):
     with pytest.raises(isofeed.Error, match="state_dict or save"):
         list(data.iterate(resume=state, record_to=tmp_path / "old"))
     assert len(list(data.iterate(resume=state, record_to=tmp_path / "new"))) == 4
+
+
+@pytest.mark.parametrize(
+    "quoted, arguments",
+    [
+        ("`format: CLASS_FOLDERS`", 'format="class_folders"'),
+        ("`dtype: UINT8 shape: -1`", 'dtype="uint8", shape=[None]'),
+        ("`io { block_cache_bytes: 9 }`", "block_cache_bytes=9"),
+        ("`shuffle { block: 2 window: 8 }`", "shuffle(block=2, window=8)"),
+        (
+            '`csv { separator: ";" no_header: true }`',
+            'csv=CsvOptions(separator=";", no_header=True)',
+        ),
+        ("`features`", "`features`"),
+    ],
+)
+def test_a_part_of_a_spec_is_quoted_as_arguments(quoted, arguments):
+    error = _errors.from_status("INVALID_ARGUMENT", f"a: b; set {quoted}".encode())
+    assert str(error) == f"a: b; set {arguments}"

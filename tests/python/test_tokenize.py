@@ -252,6 +252,22 @@ def stored_ids():
     return ids_of(Dataset.from_files("tokens"), "tokens")
 
 
+@pytest.mark.parametrize("field", ["text", "body"])
+@pytest.mark.parametrize("kind", ["jsonl", "parquet"])
+def test_the_command_reads_fields_and_columns(kind, field):
+    rows = [{"id": 7, field: "a\nb"}, {"id": 8, field: "c"}]
+    if kind == "jsonl":
+        Path("a.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    else:
+        pyarrow = pytest.importorskip("pyarrow")
+        parquet = pytest.importorskip("pyarrow.parquet")
+        parquet.write_table(pyarrow.Table.from_pylist(rows), "a.parquet")
+    if field != "text":
+        assert command(f"a.{kind}") == 2
+    assert command(f"a.{kind}", *(["--field", field] if field != "text" else [])) == 0
+    assert stored_ids() == [[3, 4], [5]]
+
+
 def test_the_command_divides_among_tasks_and_takes_new_files(tool, capsys):
     for word in "ab":
         Path(f"{word}.txt").write_text(f"{word} c\n" * 3)
@@ -270,10 +286,7 @@ def test_the_command_divides_among_tasks_and_takes_new_files(tool, capsys):
 def test_the_command_s_advice_works(capsys):
     Path("a.txt").write_bytes(b"a\n\xff\n")
     assert command("a.txt", "--field", "body") == 2
-    assert (
-        "--field does not apply to the format lines; leave it out"
-        in capsys.readouterr().err
-    )
+    assert "--field does not apply to the format lines" in capsys.readouterr().err
     assert command("a.txt") == 2
     assert "(--max-bad-records N would leave" in capsys.readouterr().err
     assert command("a.txt", "--max-bad-records", 1) == 0
