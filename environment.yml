@@ -26,8 +26,8 @@ dependencies:
   - simdjson
   - zstd
   - liblzma-devel
-  - libarrow >=24
-  - libparquet >=24
+  - libarrow >=25
+  - libparquet >=25
   # The tool and the tests.
   - cli11
   - gtest

@@ -10,14 +10,14 @@ if(NOT ISOFEED_ARROW)
   return()
 endif()
 
-set(arrow_problem "No Arrow 24 or later with Parquet and CSV is installed.")
+set(arrow_problem "No Arrow 25 or later with Parquet and CSV is installed.")
 if(NOT ISOFEED_ARROW STREQUAL WHEEL)
   # Arrow's package takes another major version for a mismatch, so none is asked for.
   find_package(Arrow CONFIG QUIET)
-  if(Arrow_FOUND AND Arrow_VERSION VERSION_GREATER_EQUAL 24 AND ARROW_CSV)
+  if(Arrow_FOUND AND Arrow_VERSION VERSION_GREATER_EQUAL 25 AND ARROW_CSV)
     find_package(Parquet CONFIG QUIET)
   endif()
-  if(TARGET Parquet::parquet_shared AND Arrow_VERSION VERSION_GREATER_EQUAL 24)
+  if(TARGET Parquet::parquet_shared AND Arrow_VERSION VERSION_GREATER_EQUAL 25)
     add_library(isofeed_arrow_libraries INTERFACE)
     target_link_libraries(isofeed_arrow_libraries INTERFACE
       Parquet::parquet_shared Arrow::arrow_shared)

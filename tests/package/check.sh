@@ -13,6 +13,9 @@ root=$(cd "$here/../.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -r "$here" "$work/trainer"
+table=$work/trainer/table.csv
+printf 'n\n7\n' >"$table"
+export ISOFEED_CACHE_DIR=$work/cache
 
 fail() { echo "check.sh: $*" >&2; exit 1; }
 
@@ -28,6 +31,10 @@ expect_checksums() {
   expected=$(checksums_of_tool "$root/build/isofeed")
   found=$("$@")
   [[ $found == "$expected" ]] || fail "$* gave $found, not $expected"
+}
+
+expect_table() {
+  [[ $("$@" "$table") == *"n: int64[]"* ]] || fail "$* cannot read a table"
 }
 
 # The trainer must get none of isofeed's tests, programs or flags.
@@ -47,6 +54,7 @@ build_and_run() {
   configure "$@"
   cmake --build "$work/build" | tail -n 20
   expect_checksums "$work/build/trainer"
+  expect_table "$work/build/trainer"
 }
 
 run_from_prefix() {
@@ -54,6 +62,7 @@ run_from_prefix() {
   grep -q "^isofeed_DIR:PATH=$1/" "$work/build/CMakeCache.txt" ||
     fail "find_package found another isofeed than the one in $1"
   expect_checksums checksums_of_tool "$1/bin/isofeed"
+  expect_table "$1/bin/isofeed" inspect --format csv
 }
 
 case ${1:-} in

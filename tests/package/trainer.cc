@@ -1,10 +1,18 @@
-// Runs job.txtpb's pipeline on three replicas, and prints its checksums.
+// Runs job.txtpb's pipeline on three replicas, and prints its checksums. Given
+// a CSV file, it prints its schema, for which it must find the module for
+// tables.
 
 #include <isofeed/isofeed.h>
 
 #include <iostream>
 
-int main() {
+int main(int argc, char** argv) {
+  if (argc > 1) {
+    const auto table =
+        isofeed::Files(argv[1], {.format = isofeed::FileFormat::kCsv});
+    std::cout << isofeed::ToString(table.schema().value()) << "\n";
+    return 0;
+  }
   const auto a = isofeed::Range(1000, {.name = "a"}).Shuffle().Repeat();
   const auto b =
       isofeed::Range(50, {.name = "b", .start = 5000}).Shuffle().Repeat();

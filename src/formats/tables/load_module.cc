@@ -14,7 +14,7 @@ namespace isofeed::internal {
 
 #ifdef ISOFEED_MODULE_FOLDER
 
-absl::StatusOr<const TableModule*> LoadTableModule() {
+absl::StatusOr<const TableModule*> LoadTableModule(const std::string& file) {
   constexpr char kFile[] = "libisofeed_arrow.so";
   static std::atomic<const TableModule*> loaded = nullptr;
   if (const TableModule* module = loaded.load()) return module;
@@ -32,8 +32,8 @@ absl::StatusOr<const TableModule*> LoadTableModule() {
     handle =
         dlopen(absl::StrCat(ISOFEED_MODULE_FOLDER "/", kFile).c_str(), flags);
   if (handle == nullptr) {
-    return Refused("the module that reads tables cannot be loaded (", reason,
-                   "); add the folder that holds ", kFile,
+    return Refused(file, ": the module that reads tables cannot be loaded (",
+                   reason, "); add the folder that holds ", kFile,
                    ", which is lib/isofeed in an installation, to "
                    "LD_LIBRARY_PATH or to the "
                    "program's run path");
@@ -42,7 +42,7 @@ absl::StatusOr<const TableModule*> LoadTableModule() {
       dlsym(handle, ISOFEED_TEXT_OF(ISOFEED_TABLE_MODULE_ENTRY)));
   const TableModule* module = entry == nullptr ? nullptr : entry();
   if (module == nullptr) {
-    return Refused(kFile,
+    return Refused(file, ": ", kFile,
                    " was built for another version of isofeed, or of the "
                    "Apache Arrow that this "
                    "program has loaded; build and install isofeed again");
@@ -52,9 +52,10 @@ absl::StatusOr<const TableModule*> LoadTableModule() {
 
 #else
 
-absl::StatusOr<const TableModule*> LoadTableModule() {
+absl::StatusOr<const TableModule*> LoadTableModule(const std::string& file) {
   return Refused(
-      "this isofeed was built without Apache Arrow, so it reads no Parquet, "
+      file,
+      ": this isofeed was built without Apache Arrow, so it reads no Parquet, "
       "Arrow or typed CSV; "
       "build it again with -DISOFEED_ARROW=ON, which takes the system's Arrow "
       "or downloads it");

@@ -1,6 +1,8 @@
 #ifndef ISOFEED_SRC_FORMATS_TABLES_LOAD_MODULE_H_
 #define ISOFEED_SRC_FORMATS_TABLES_LOAD_MODULE_H_
 
+#include <string>
+
 #include "absl/status/statusor.h"
 #include "src/formats/tables/table.h"
 
@@ -8,7 +10,8 @@ namespace isofeed::internal {
 
 // Loads the module, and Apache Arrow with it, on the first call. They then
 // stay.
-absl::StatusOr<const TableModule*> LoadTableModule();
+// An error names the `file` that needs it.
+absl::StatusOr<const TableModule*> LoadTableModule(const std::string& file);
 
 }  // namespace isofeed::internal
 

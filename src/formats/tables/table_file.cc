@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <exception>
 #include <new>
-#include <string_view>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
@@ -47,8 +46,9 @@ class FileAsTableInput final : public TableInput {
 // Arrow's messages can span lines, and quote the file's bytes.
 std::string OneLine(const char* message) {
   constexpr size_t kLongest = 300;
-  const absl::string_view line(
-      message, std::min(kLongest, std::string_view(message).find('\n')));
+  const absl::string_view text = message;
+  const absl::string_view line =
+      text.substr(0, std::min(kLongest, text.find('\n')));
   return absl::CHexEscape(absl::StripTrailingAsciiWhitespace(line));
 }
 

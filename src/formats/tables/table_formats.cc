@@ -14,14 +14,6 @@ namespace isofeed::internal {
 
 namespace {
 
-constexpr unsigned kTableOptions =
-    kTakesFeatures | kTakesKey | kTakesDefault | kTakesContent;
-
-absl::StatusOr<const TableModule*> ModuleFor(const File& file) {
-  const absl::StatusOr<const TableModule*> module = LoadTableModule();
-  return module.ok() ? module : At(module.status(), file.name());
-}
-
 // The first page or the footer follows the mark, and starts with a field's
 // header.
 bool LooksLikeParquet(std::string_view head, std::string_view name) {
@@ -41,7 +33,8 @@ absl::StatusOr<OpenedTable> OpenParquet(const FilePtr& file,
     return Invalid(file->name(), ": is not Parquet, as it starts with ",
                    QuoteBytes(head.substr(0, 12)),
                    "; leave `format` out, or narrow `paths`");
-  ISOFEED_ASSIGN_OR_RETURN(const TableModule* module, ModuleFor(*file));
+  ISOFEED_ASSIGN_OR_RETURN(const TableModule* module,
+                           LoadTableModule(file->name()));
   OpenedTable opened = {file, nullptr};
   ISOFEED_RETURN_IF_ERROR(ReadTableFile(
       *file, context.options.io, "its footer",
@@ -72,7 +65,8 @@ absl::StatusOr<OpenedTable> OpenArrow(const FilePtr& file,
     return Refused(file->name(),
                    ": is Feather version 1; write it again as version 2, the "
                    "default since 2020");
-  ISOFEED_ASSIGN_OR_RETURN(const TableModule* module, ModuleFor(*file));
+  ISOFEED_ASSIGN_OR_RETURN(const TableModule* module,
+                           LoadTableModule(file->name()));
   const auto read = [&](const std::function<void(TableInput&)>& body) {
     return ReadTableFile(*file, context.options.io, "its metadata", body);
   };
@@ -125,26 +119,6 @@ Format ArrowFormat() {
           .choose_files = ChooseSavedDatasetFiles,
           .count = CountTypedTable<OpenArrow>,
           .settle = SettleTypedTables<OpenArrow>};
-}
-
-Format CsvFormat() {
-  return {.id = FileFormat::kCsv,
-          .name = "csv",
-          .open = [](const FilePtr& file,
-                     OpenContext&) -> absl::StatusOr<ShardPtr> {
-            return absl::UnimplementedError(file->name() +
-                                            ": this format is not read yet");
-          }};
-}
-
-Format TsvFormat() {
-  return {.id = FileFormat::kTsv,
-          .name = "tsv",
-          .open = [](const FilePtr& file,
-                     OpenContext&) -> absl::StatusOr<ShardPtr> {
-            return absl::UnimplementedError(file->name() +
-                                            ": this format is not read yet");
-          }};
 }
 
 }  // namespace isofeed::internal

@@ -5,6 +5,9 @@
 
 namespace isofeed::internal {
 
+inline constexpr unsigned kTableOptions =
+    kTakesFeatures | kTakesKey | kTakesDefault | kTakesContent;
+
 Format ParquetFormat();
 Format ArrowFormat();
 Format CsvFormat();

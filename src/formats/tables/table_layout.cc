@@ -153,7 +153,14 @@ class FeatureChooser {
     places_ = PlacesOf(columns_);
     const absl::Status status =
         context_.options.features.empty() ? ChooseAll() : ChooseListed();
-    if (!status.ok()) return At(status, files_.parts[model].name);
+    // A message about one cell names that cell's own file.
+    const bool names_file =
+        std::ranges::any_of(files_.parts, [&](const SourcePart& part) {
+          return !status.ok() &&
+                 absl::StartsWith(status.message(), part.name + ": ");
+        });
+    if (!status.ok())
+      return names_file ? status : At(status, files_.parts[model].name);
     return std::move(chosen_);
   }
 
@@ -247,7 +254,7 @@ class FeatureChooser {
   }
 
   absl::Status ChooseAll() {
-    std::string first_reason = "it has no columns";
+    std::string first_reason = "it has no columns; check `paths`";
     for (const TableColumn& own : columns_) {
       const FileFeature wanted = {own.name};
       absl::Status status = ColumnTwice(own.name);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "arrow/util/future.h"
+
 namespace isofeed::internal {
 
 namespace {
@@ -52,6 +54,21 @@ class InputFile final : public arrow::io::RandomAccessFile {
                           arrow::AllocateBuffer(size, &pool_));
     ARROW_RETURN_NOT_OK(Read(size, buffer->mutable_data()));
     return buffer;
+  }
+
+  // Arrow would pass this to a thread of its own, which may outlive the input
+  // and the pool, and would not survive a fork.
+  using arrow::io::RandomAccessFile::ReadAsync;
+  arrow::Future<std::shared_ptr<arrow::Buffer>> ReadAsync(
+      const arrow::io::IOContext&, int64_t position, int64_t size,
+      bool allow_short_read) override {
+    return arrow::Future<std::shared_ptr<arrow::Buffer>>::MakeFinished(
+        ReadAt(position, size, allow_short_read));
+  }
+  arrow::Future<std::shared_ptr<arrow::Buffer>> ReadAsync(
+      const arrow::io::IOContext& context, int64_t position,
+      int64_t size) override {
+    return ReadAsync(context, position, size, /*allow_short_read=*/true);
   }
 
  private:

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <string_view>
 
 #include "arrow/csv/parser.h"
@@ -27,6 +28,11 @@ CsvRows ParseCsvRows(std::string_view text, CsvDialect dialect,
   uint32_t consumed = 0;
   const arrow::Status status = parser.Parse(text, &consumed);
   if (parsed.odd_cells > 0) return parsed;
+  // Arrow takes it for an error if the text ends before the first row does.
+  if (first_row && status.IsInvalid()) {
+    parsed.consumed = std::min(text.find_first_not_of("\r\n"), text.size());
+    return parsed;
+  }
   Check(status);
   parsed.consumed = consumed;
   parsed.rows = parser.num_rows();

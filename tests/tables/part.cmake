@@ -1,0 +1,17 @@
+if(NOT ISOFEED_HAS_ARROW)
+  return()
+endif()
+add_library(table_writer MODULE tables/writer_module.cc)
+isofeed_compile_options(table_writer TEST)
+target_compile_options(table_writer PRIVATE -O0)
+target_include_directories(table_writer PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(table_writer PRIVATE isofeed_arrow_libraries)
+
+# Without this definition, a program leaves out its tests of tables.
+foreach(target table_writer property_test tables_test)
+  target_compile_definitions(${target} PRIVATE ISOFEED_TABLE_WRITER="$<TARGET_FILE:table_writer>")
+endforeach()
+foreach(target property_test tables_test)
+  add_dependencies(${target} table_writer)
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
+endforeach()
