@@ -26,7 +26,7 @@ def dataset(path, options="", stages=""):
 
 
 def rows(path, options="", masked=False):
-    """Each feature's values by row: lists, numbers, or bytes for uint8 of any length."""
+    """Each feature's values by row: lists, numbers, or bytes for strings."""
     data = dataset(path, options)
     columns = {}
     for batch in (data.mask_bad_records(10**9) if masked else data).batch(97).iterate():

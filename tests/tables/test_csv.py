@@ -8,7 +8,10 @@ import re
 import pytest
 from table_reading import BAD, check_starter_spec, dataset, failure, rows
 
-CLEAN = 'id,score,ok,text\n1,0.5,true,plain\n2,-1e3,False,"two\nlines, ""quoted"""\n3,7,TRUE,\n'
+CLEAN = (
+    "id,score,ok,text\n1,0.5,true,plain\n"
+    '2,-1e3,False,"two\nlines, ""quoted"""\n3,7,TRUE,\n'
+)
 VALUES = {
     "id": [1, 2, 3],
     "score": [0.5, -1000, 7],
@@ -31,10 +34,16 @@ def ends(end):
 @pytest.mark.parametrize(
     "text",
     [
-        CLEAN, "\ufeff" + CLEAN, ends("\r\n"), ends("\r"), CLEAN[:-1], "\n \n" + ends("\n\n") + " \t\n",
-        CLEAN.replace(",score,", ", score ,").replace(",0.5,", ", 0.5 ,"), gzip.compress(CLEAN.encode()),
+        CLEAN,
+        "\ufeff" + CLEAN,
+        ends("\r\n"),
+        ends("\r"),
+        CLEAN[:-1],
+        "\n \n" + ends("\n\n") + " \t\n",
+        CLEAN.replace(",score,", ", score ,").replace(",0.5,", ", 0.5 ,"),
+        gzip.compress(CLEAN.encode()),
     ],
-)  # fmt: skip
+)
 def test_a_variant_gives_the_clean_result(tmp_path, text):
     assert rows(saved(tmp_path, text), CSV) == VALUES
 
@@ -132,7 +141,8 @@ def test_declared_features_and_nulls(tmp_path):
     path = saved(tmp_path, "zip,n\n007,1\n010,\n011,NA\n012,x\n")
     options = (
         CSV
-        + 'features { name: "zip" dtype: UINT8 shape: -1 } features { name: "n" dtype: INT8 default_value: -1 }'
+        + 'features { name: "zip" dtype: UINT8 shape: -1 } '
+        + 'features { name: "n" dtype: INT8 default_value: -1 }'
     )
     assert rows(path, options, masked=True) == {
         "zip": [b"007", b"010", b"011", BAD],

@@ -77,7 +77,8 @@ def test_a_cache_that_is_too_small_gives_one_warning_whose_fixes_work(tmp_path, 
     assert (
         run(
             small,
-            f'stages {{ snapshot {{ path: "{tmp_path}/stored" }} }} stages {{ shuffle {{}} }}',
+            f'stages {{ snapshot {{ path: "{tmp_path}/stored" }} }} '
+            "stages { shuffle {} }",
         )
         == ""
     )
@@ -99,7 +100,8 @@ def test_arrow_is_loaded_for_the_first_table_and_not_before(tmp_path, path):
     python(f"""
 import sys, isofeed
 def loaded():
-    return [line for line in open("/proc/self/maps") if "isofeed_arrow" in line or "libparquet" in line]
+    maps = open("/proc/self/maps").read()
+    return any(name in maps for name in ("isofeed_arrow", "libisoar", "libarrow"))
 assert len(list(isofeed.Dataset.from_files("{tmp_path}/a.csv").batch(1))) == 2
 assert not loaded()
 next(iter(isofeed.Dataset.from_files("{path}").batch(1)))
@@ -132,6 +134,7 @@ for path in "{path}", "{arrow}":
     first = next(running)["n"].tolist()
     if (child := os.fork()) == 0:
         signal.alarm(60)
-        os._exit(next(iter(data))["n"].tolist() != first or len(list(data.iterate())) != len(data))
+        batches = [batch["n"].tolist() for batch in data.iterate()]
+        os._exit(batches[0] != first or len(batches) != len(data))
     assert os.waitpid(child, 0)[1] == 0
 """)

@@ -78,6 +78,7 @@ def test_a_saved_data_set_feeds_the_image_stage():
         images = dataset(
             path,
             'features { name: "image" key: "image.bytes" }',
-            'stages { image { feature: "image" operations { resize { height: 4 width: 4 } } } }',
+            'stages { image { feature: "image" '
+            "operations { resize { height: 4 width: 4 } } } }",
         )
         assert next(iter(images.batch(100)))["image"].shape == (12, 4, 4, 3)

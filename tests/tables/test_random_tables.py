@@ -140,13 +140,19 @@ def write(rng, table, path):
     group_rows = rng.choice([7, 50, 1000])
     if path.suffix == ".parquet":
         pq.write_table(
-            table, path, row_group_size=group_rows,
+            table,
+            path,
+            row_group_size=group_rows,
             compression=rng.choice(["none", "snappy", "gzip", "brotli", "zstd", "lz4"]),
-            data_page_version=rng.choice(["1.0", "2.0"]), data_page_size=rng.choice([64, 2**20]),
-            write_batch_size=rng.choice([5, 1024]), use_dictionary=rng.random() < 0.5,
-            write_page_checksum=rng.random() < 0.5, write_page_index=rng.random() < 0.5,
-            write_statistics=rng.random() < 0.5, store_schema=rng.random() < 0.7,
-        )  # fmt: skip
+            data_page_version=rng.choice(["1.0", "2.0"]),
+            data_page_size=rng.choice([64, 2**20]),
+            write_batch_size=rng.choice([5, 1024]),
+            use_dictionary=rng.random() < 0.5,
+            write_page_checksum=rng.random() < 0.5,
+            write_page_index=rng.random() < 0.5,
+            write_statistics=rng.random() < 0.5,
+            store_schema=rng.random() < 0.7,
+        )
         return pq.read_table(path)
     stream = rng.random() < 0.5
     write_ipc(

@@ -85,8 +85,11 @@ def test_tensors_and_maps(tmp_path, write):
     ]
     write(pa.table(arrays, schema=pa.schema(fields)), tmp_path / "a")
     assert rows(tmp_path / "a") == {
-        "t": values.tolist(), "h": values.tolist(), "m.key": [[1, 3], []], "m.value": [[2.5, 4.5], []],
-    }  # fmt: skip
+        "t": values.tolist(),
+        "h": values.tolist(),
+        "m.key": [[1, 3], []],
+        "m.value": [[2.5, 4.5], []],
+    }
     # The tool has another simdjson than the one with which Arrow reads a tensor's shape.
     check_starter_spec(tmp_path, tmp_path / "a")
 
@@ -95,12 +98,14 @@ def test_rarer_arrow_layouts(tmp_path):
     union = pa.UnionArray.from_sparse(
         pa.array([0, 0, 0], pa.int8()), [pa.array([1, 2, 3])]
     )
-    table = pa.table({
-        "union": union,
-        "nothing": pa.nulls(3),
-        "runs": pa.RunEndEncodedArray.from_arrays([2, 3], ["a", "b"]),
-        "views": pa.array([[1], None, [2, 3]], pa.list_view(pa.int16())),
-    })  # fmt: skip
+    table = pa.table(
+        {
+            "union": union,
+            "nothing": pa.nulls(3),
+            "runs": pa.RunEndEncodedArray.from_arrays([2, 3], ["a", "b"]),
+            "views": pa.array([[1], None, [2, 3]], pa.list_view(pa.int16())),
+        }
+    )
     for options in {}, {"use_legacy_format": True}:
         path = write_ipc(table, tmp_path / "a.arrow", stream=True, **options)
         assert rows(path) == {"runs": [b"a", b"a", b"b"], "views": [[1], [], [2, 3]]}
@@ -213,7 +218,8 @@ def test_small_files_that_claim_much_memory_fail_under_a_cap(tmp_path):
     def error_of(path):
         job = spec(
             path,
-            stages="stages { mask_bad_records { limit: 99999999 } } stages { batch { size: 2 } }",
+            stages="stages { mask_bad_records { limit: 99999999 } } "
+            "stages { batch { size: 2 } }",
         )
         run = run_spec(tmp_path, job, "--threads", 1, "--steps", 1, preexec_fn=cap)
         assert run.returncode > 0, run.stderr
