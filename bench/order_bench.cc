@@ -170,16 +170,19 @@ void Scanned(const Dataset& documents, const Dataset& packed) {
 void Scaling(const Dataset& packed) {
   constexpr uint64_t kRowsEach = 64;
   absl::PrintF(
-      "one replica's step of %d rows, in us:\n  replicas    mixed   packed\n",
+      "one replica's step of %d rows, in us:\n  replicas    mixed   packed   "
+      "with as many lanes\n",
       kRowsEach);
   for (const int count : {8, 16, 128, 1024, 16384}) {
     const Replica replica = {count / 2, count};
     absl::PrintF(
-        "  %8d %8.1f %8.0f\n", count,
+        "  %8d %8.1f %8.0f %8.1f\n", count,
         MicrosecondsAStep(MixtureOf(3, 1'000'000'000).Batch(kRowsEach * count),
                           replica, 2000),
         MicrosecondsAStep(packed.Batch(kRowsEach * count), replica,
-                          2 + 8192 / count));
+                          2 + 8192 / count),
+        MicrosecondsAStep(packed.Batch(kRowsEach * count).WithLanes(count),
+                          replica, 2000));
   }
   absl::PrintF("   sources    mixed, on 1,024 replicas\n");
   for (const int sources : {2, 10, 100, 1000, 10'000})

@@ -133,6 +133,11 @@ class [[nodiscard]] Dataset {
   // A pipeline has one seed, which is 0 unless it is given. Inputs of differing
   // seeds cannot be combined.
   Dataset WithSeed(uint64_t seed) const;
+  // Runs the pipeline as so many streams, each of which shuffles, mixes,
+  // filters and packs its own share of the data. A replica then fetches,
+  // decodes and plans only its own lanes. It is another order, which is as
+  // independent of the replica count. See docs/lanes.md.
+  Dataset WithLanes(uint32_t lanes) const;
 
   absl::StatusOr<Iterator> Iterate(const IterateOptions& options = {}) const;
 

@@ -4,6 +4,8 @@
 
 #include "src/base/status.h"
 #include "src/base/thresholds.h"
+#include "src/compile/checks.h"
+#include "src/compile/lanes.h"
 #include "src/compile/limits.h"
 #include "src/compile/provenances.h"
 #include "src/compile/stage_table.h"
@@ -43,6 +45,8 @@ absl::StatusOr<std::shared_ptr<const CompiledPipeline>> Compiler::Compile(
                    "; upgrade it");
   }
 
+  ISOFEED_RETURN_IF_ERROR(
+      CheckBetween("lanes", compiler.lanes(), 1, kMaxLanes));
   // Stages that read records as they are compiled need this before its turn.
   for (const proto::Stage& stage : spec.stages()) {
     if (stage.has_mask_bad_records())
@@ -150,6 +154,7 @@ absl::Status Compiler::Finish(Chain chain) {
   pipeline.last_conversions = chain.deferred;
   ISOFEED_RETURN_IF_ERROR(chain.Settle());
   pipeline.loader = chain.branch.loader;
+  ISOFEED_RETURN_IF_ERROR(MergeLanes(*this, chain));
   if (options_.indexes_rows) {
     ISOFEED_ASSIGN_OR_RETURN(chain.order,
                              IndexIfStable(std::move(chain.order)));

@@ -41,6 +41,8 @@ struct Chain {
   std::vector<Provenance> provenances;
   // By name, the value that each packed or padded feature is padded with.
   std::map<std::string, double> pad_values = {};
+  // Whether `order` gives the rows of one lane, and no longer all rows.
+  bool in_lanes = false;
 };
 
 struct CompileOptions {
@@ -78,6 +80,7 @@ class Compiler {
 
   const BoundCode& code() const { return code_; }
   const CompileOptions& options() const { return options_; }
+  uint32_t lanes() const { return std::max(pipeline_->spec.lanes(), 1U); }
   CompiledPipeline& pipeline() { return *pipeline_; }
   const RowsAtBatch& rows_at_batch() const { return rows_at_batch_; }
 

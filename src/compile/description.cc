@@ -36,6 +36,10 @@ absl::Status CheckSameSettings(const proto::Pipeline& a,
   if (a.seed() != b.seed())
     return Invalid("the inputs have the seeds ", a.seed(), " and ", b.seed(),
                    "; a pipeline has one, so set it on the whole");
+  if (std::max(a.lanes(), 1U) != std::max(b.lanes(), 1U))
+    return Invalid("the inputs have ", std::max(a.lanes(), 1U), " and ",
+                   std::max(b.lanes(), 1U),
+                   " lanes; set them on the whole pipeline");
   if (std::max(a.order_version(), 1U) != std::max(b.order_version(), 1U))
     return Invalid("the inputs have the order versions ", a.order_version(),
                    " and ", b.order_version(), "; give all the same");
@@ -67,6 +71,7 @@ Dataset DatasetAccess::Start(proto::Stage stage,
     description->status.Update(
         CheckSameSettings(Of(inputs[0]).spec, other.spec));
     description->spec.set_seed(other.spec.seed());
+    description->spec.set_lanes(other.spec.lanes());
     description->spec.set_order_version(other.spec.order_version());
   }
   Absorb(code, status, *description);

@@ -24,6 +24,7 @@ inline constexpr uint64_t kMaxBuckets = 1024;
 // on the heap.
 inline constexpr uint64_t kMaxStoredTableRecords = uint64_t{1} << 40;
 inline constexpr uint64_t kMaxHeapTableRecords = uint64_t{1} << 31;
+inline constexpr uint32_t kMaxLanes = 65536;
 inline constexpr int kMaxPrefetch = 1024;
 inline constexpr int kMaxThreads = 256;
 inline constexpr int kMaxLocalReplicas = 65536;

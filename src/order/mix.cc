@@ -14,6 +14,7 @@ class MixNode final : public Node {
   MixNode(std::vector<NodePtr> sources, MixRule rule)
       : Node(std::move(sources)), rule_(std::move(rule)) {
     traits_.stable = false;
+    traits_.sized_by_lane = false;
     same_timeline_each_visit_ =
         rule_.phases.size() == 1 &&
         std::all_of(inputs().begin(), inputs().end(), [](const NodePtr& node) {

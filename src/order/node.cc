@@ -31,8 +31,10 @@ Node::Node(std::vector<NodePtr> inputs) : inputs_(std::move(inputs)) {
     traits_.first_leaf = input().traits().first_leaf;
     traits_.end_leaf = inputs_.back()->traits().end_leaf;
   }
+  traits_.sized_by_lane = true;
   for (const NodePtr& node : inputs_) {
     const Traits& traits = node->traits();
+    traits_.sized_by_lane &= traits.size.has_value() || traits.sized_by_lane;
     traits_.scanned |= traits.scanned;
     traits_.stable &= traits.stable;
     traits_.keyed_by_record &= traits.keyed_by_record;

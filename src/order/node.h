@@ -53,6 +53,11 @@ class Workspace {
   // Set when a scan cannot go on. Whatever was planned since is meaningless.
   absl::Status error;
 
+  // If this workspace plans one lane: which, and the pipeline's own seed, as
+  // the lane's visits have another.
+  uint32_t lane = 0;
+  uint64_t pipeline_seed = 0;
+
   // For whoever calls the root node.
   std::vector<uint64_t> positions;
   Rows rows;
@@ -67,6 +72,9 @@ class Workspace {
 struct Traits {
   // kEndless, or empty if it is finite but may differ from visit to visit.
   std::optional<uint64_t> size = {};
+  // Set if `size` is empty only because it differs from lane to lane, and not
+  // from visit to visit.
+  bool sized_by_lane = false;
   // Holds a scan, and so is quick only for positions that rise.
   bool scanned = false;
   // Gives the same records on every visit, whatever the seed.

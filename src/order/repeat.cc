@@ -19,37 +19,46 @@ Visit InnerVisit(Visit visit, uint64_t count, uint64_t index) {
   return visit;
 }
 
-// Repeats an input of known size.
+// Repeats an input that is equally long on every visit.
 class RepeatNode final : public Node {
  public:
   RepeatNode(NodePtr source, uint64_t count)
-      : Node(std::move(source)),
-        count_(count),
-        period_(*input().traits().size) {
-    traits_.size = SaturatingMultiply(count, period_);
+      : Node(std::move(source)), count_(count) {
+    if (input().traits().size) {
+      traits_.size = SaturatingMultiply(count, *input().traits().size);
+    } else if (count == kEndless) {
+      traits_.size = kEndless;
+    }
     traits_.stable = false;
   }
 
   void Resolve(Workspace& workspace, const Visit& visit,
                absl::Span<uint64_t> positions, Rows& out) const override {
+    const uint64_t period = input().Count(workspace, visit, kEndless);
+    if (period == 0) {
+      workspace.error.Update(
+          Refused("repeat: lane ", workspace.lane,
+                  " has no rows to repeat; use fewer lanes"));
+      return FillAfterError(positions.size(), out);
+    }
     const auto resolve = [&](uint64_t index, absl::Span<uint64_t> run,
                              Rows& rows) {
-      for (uint64_t& position : run) position -= index * period_;
+      for (uint64_t& position : run) position -= index * period;
       input().Resolve(workspace, InnerVisit(visit, count_, index), run, rows);
     };
     if (count_ <= UINT32_MAX &&
         !std::is_sorted(positions.begin(), positions.end())) {
       Router& router = workspace.StateOf<Router>(*this);
       const auto keys = router.Start(positions.size());
-      for (size_t i = 0; i < keys.size(); ++i) keys[i] = positions[i] / period_;
+      for (size_t i = 0; i < keys.size(); ++i) keys[i] = positions[i] / period;
       return router.Finish(count_, positions, out, resolve);
     }
     while (!positions.empty()) {
-      const uint64_t index = positions[0] / period_;
-      const uint64_t start = index * period_;
+      const uint64_t index = positions[0] / period;
+      const uint64_t start = index * period;
       size_t run = 1;
       while (run < positions.size() && positions[run] >= start &&
-             positions[run] - start < period_)
+             positions[run] - start < period)
         ++run;
       resolve(index, positions.first(run), out);
       positions.remove_prefix(run);
@@ -58,9 +67,10 @@ class RepeatNode final : public Node {
 
   bool Invert(Workspace& workspace, const Visit& visit, Target target,
               uint64_t limit, std::vector<uint64_t>& out) const override {
-    limit = std::min(limit, *traits_.size);
+    limit = Count(workspace, visit, limit);
+    const uint64_t period = input().Count(workspace, visit, kEndless);
     for (uint64_t index = 0, start = 0; start < limit;
-         ++index, start = SaturatingAdd(start, period_)) {
+         ++index, start = SaturatingAdd(start, period)) {
       const size_t first = out.size();
       if (!input().Invert(workspace, InnerVisit(visit, count_, index), target,
                           limit - start, out))
@@ -70,15 +80,21 @@ class RepeatNode final : public Node {
     return true;
   }
 
-  std::vector<uint64_t> InputReach(Workspace& /*workspace*/,
-                                   const Visit& /*visit*/,
+  std::vector<uint64_t> InputReach(Workspace& workspace, const Visit& visit,
                                    uint64_t count) const override {
-    return {count <= period_ ? count : kEndless};
+    return {count <= input().Count(workspace, visit, kEndless) ? count
+                                                               : kEndless};
   }
 
  private:
+  uint64_t CountVarying(Workspace& workspace, const Visit& visit,
+                        uint64_t limit) const override {
+    return std::min(
+        limit,
+        SaturatingMultiply(count_, input().Count(workspace, visit, kEndless)));
+  }
+
   uint64_t count_;
-  uint64_t period_;
 };
 
 // Repeats an input whose passes differ in size, and so must be counted in turn.
@@ -89,6 +105,7 @@ class VaryingRepeatNode final : public Node {
     if (count == kEndless) traits_.size = kEndless;
     traits_.stable = false;
     traits_.scanned = true;
+    traits_.sized_by_lane = false;
   }
 
   void Resolve(Workspace& workspace, const Visit& visit,
@@ -176,7 +193,7 @@ absl::StatusOr<NodePtr> MakeRepeat(NodePtr input, uint64_t count,
   if (count != kEndless && !input->endless())
     ISOFEED_RETURN_IF_ERROR(
         CheckRowCount(static_cast<__uint128_t>(count) * size.value_or(1)));
-  if (!size)
+  if (!size && !input->traits().sized_by_lane)
     return std::make_unique<VaryingRepeatNode>(std::move(input), count,
                                                stage_id);
   return std::make_unique<RepeatNode>(std::move(input), count);

@@ -16,9 +16,7 @@ constexpr size_t kKeptWalks = 3;
 constexpr uint64_t kKeptRows = uint64_t{1} << 18;
 // After this many rows of an endless input without a result, none is expected.
 constexpr uint64_t kMostBarrenRows = uint64_t{1} << 28;
-// A saved cursor starts with this many words, of which the last is the number
-// of pending pieces.
-constexpr size_t kHeadWords = 7;
+
 constexpr size_t kPieceWords = 4;
 
 }  // namespace
@@ -31,6 +29,7 @@ ScanNode::ScanNode(NodePtr source, const char* kind, uint64_t stage_id,
       block_rows_(block_rows) {
   if (input().endless()) traits_.size = kEndless;
   traits_.scanned = true;
+  traits_.sized_by_lane = false;
 }
 
 ScanNode::Walk& ScanNode::WalkOf(State& state, const Visit& visit) {
@@ -187,17 +186,21 @@ void ScanNode::SaveCursors(Workspace& workspace, Cursors& out) const {
 void ScanNode::RestoreCursors(Workspace& workspace,
                               absl::Span<const uint64_t> cursors) const {
   auto words = FindCursor(cursors, stage_id_);
-  if (words.size() < kHeadWords ||
-      words[kHeadWords - 1] > (words.size() - kHeadWords) / kPieceWords)
+  if (words.size() < kCursorHeadWords ||
+      words[kCursorHeadWords - 1] >
+          (words.size() - kCursorHeadWords) / kPieceWords)
     return;
   State& state = workspace.StateOf<State>(*this);
   state.resolved = {words[0], words[1], words[2]};
   Walk& walk = WalkOf(state, state.resolved);
   if (words[3] != 0) walk.size = words[3] - 1;
   walk.blocks.clear();
-  walk.next = {
-      words[4], words[5], false, std::vector<Piece>(words[kHeadWords - 1]), {}};
-  words.remove_prefix(kHeadWords);
+  walk.next = {words[4],
+               words[5],
+               false,
+               std::vector<Piece>(words[kCursorHeadWords - 1]),
+               {}};
+  words.remove_prefix(kCursorHeadWords);
   for (Piece& piece : walk.next.pending) {
     piece = {words[0], words[1], words[2], static_cast<uint32_t>(words[3]),
              static_cast<uint32_t>(words[3] >> 32)};
@@ -212,9 +215,9 @@ bool RenumberLeaves(absl::Span<uint64_t> cursors,
     auto words = cursors.subspan(2, cursors[1]);
     cursors.remove_prefix(2 + words.size());
     // A repeat's is shorter, and names no leaf.
-    if (words.size() < kHeadWords) continue;
-    const uint64_t pending = words[kHeadWords - 1];
-    words.remove_prefix(kHeadWords);
+    if (words.size() < kCursorHeadWords) continue;
+    const uint64_t pending = words[kCursorHeadWords - 1];
+    words.remove_prefix(kCursorHeadWords);
     for (uint64_t i = 0; i < pending && words.size() >= kPieceWords;
          ++i, words.remove_prefix(kPieceWords)) {
       const uint64_t leaf = words[3] >> 32;

@@ -11,6 +11,10 @@
 
 namespace isofeed::internal {
 
+// A cursor that holds others starts with this many words, of which the last is
+// the number of its pending pieces.
+inline constexpr size_t kCursorHeadWords = 7;
+
 // A stage that walks its input a block at a time. It remembers where each block
 // began, so that a run goes on, or resumes, without walking the earlier ones.
 class ScanNode : public Node {

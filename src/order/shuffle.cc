@@ -22,7 +22,7 @@ class ShuffleNode final : public Node {
     if (rule_.block == 0) {
       keys.outer.Apply(positions);
     } else {
-      MixInWindows(keys, positions);
+      if (rule_.window > 1) MixInWindows(keys, positions);
       for (uint64_t& position : positions)
         position = FromBlocks(keys, position);
     }

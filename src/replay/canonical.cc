@@ -109,6 +109,7 @@ void SettleDefaults(proto::Stage& stage) {
 proto::Pipeline Canonical(proto::Pipeline spec,
                           const CompiledPipeline& pipeline) {
   spec.set_order_version(std::max(spec.order_version(), 1U));
+  if (spec.lanes() == 1) spec.clear_lanes();
   Stages& stages = *spec.mutable_stages();
   DropNeutralStages(stages);
 

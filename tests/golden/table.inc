@@ -627,4 +627,72 @@ stages { batch { size: 4 } }
 @order 3bfbde35ef5d24e81563635be4023f63
 @content cefd464f6f6450245e6ed99a8710feda
 
+== LanesOfShuffledBlocks
+seed: 42
+lanes: 8
+stages { range { count: 5003 } }
+stages { shuffle { block: 50 window: 200 } }
+stages { batch { size: 64 } }
+@epochs 2
+@order 4da8383b583251418308b48bddf9730b
+@content 6f855831c113dc5554fa1bef2b5a9c13
+
+== LanesThatDoNotDivideTheBatch
+seed: 42
+lanes: 7
+stages { range { count: 1000 } }
+stages { shuffle {} }
+stages { skip { count: 10 } }
+stages { repeat { count: 2 } }
+stages { shuffle {} }
+stages { batch { size: 10 remainder: PAD } }
+@order bf1267f9bc7788632b1cd36f538abe89
+@content c38b65251b7b7d4ed7d56ee2dc98689d
+
+== MoreLanesThanRowsInABatchAndNoShuffle
+seed: 42
+lanes: 16
+stages { range { count: 100 } }
+stages { batch { size: 3 } }
+@order 355738c20bcf33a1a58c36e1d22b666f
+@content 7c2d63c440a38f28598fffc73d75ebbb
+
+== LanesPackAFiniteEpoch
+seed: 42
+lanes: 4
+stages { custom_source { name: "docs" } }
+stages { shuffle { block: 16 } }
+stages { filter { min_length: 3 } }
+stages { pack { length: 32 } }
+stages { batch { size: 8 } }
+@epochs 2
+@order 2cb93dceb1263632f540544016afbb75
+@content 2e7dd6bb9118da15fcc7679760afd1da
+
+== LanesMixInPhasesAndPack
+seed: 42
+lanes: 6
+stages { sample_from_datasets {
+  inputs { weight: 3 stages { custom_source { name: "docs" } } stages { shuffle {} } stages { repeat {} } }
+  inputs { weight: 1 stages { custom_source { name: "notes" } } stages { repeat {} } }
+  phases { start: 500 weights: [1, 1] }
+  window: 16
+} }
+stages { pack { length: 50 method: BEST_FIT window: 20 } }
+stages { take { count: 1000 } }
+stages { batch { size: 12 } }
+@start_step 5
+@order e5f867cbeee9cd747fba2b8da84d9e9e
+@content 12a52155e1795e3e6f90354896d3cdd6
+
+== LanesLeaveDrawsAlone
+seed: 42
+lanes: 3
+stages { range { count: 20 } }
+stages { shuffle {} }
+stages { map { name: "draw" outputs { name: "drawn" dtype: FLOAT64 shape: 11 } } }
+stages { batch { size: 6 } }
+@order fcb094e2e5d49d550e090c0e5b698b76
+@content 680351cf956acfcd54e84747533bb475
+
 )"

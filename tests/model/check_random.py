@@ -171,6 +171,9 @@ class Generator(random.Random):
     def job(self):
         text = self.documents() if self.random() < 0.4 else self.numbers()
         replicas = self.choice([1, 1, 2, 5])
+        # Lanes refuse these stages, or some places for them.
+        if not re.search("bucket|interleave|choose|enumerate", text):
+            text = self.maybe(f"lanes: {self.choice([2, 3, 8])}\n") + text
         return f"seed: {self.getrandbits(64)}\n{text}", {
             "epoch": self.choice([0, 0, 3]),
             "epochs": self.choice([1, 2]),

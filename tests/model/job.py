@@ -5,6 +5,7 @@ import itertools
 import math
 import struct
 
+import lanes
 import spec
 from draws import MASK64, G, mix
 from rows import Rows, Visit, listed
@@ -106,13 +107,20 @@ def run(text, epoch=0, epochs=1, start_step=0, steps=None, replicas=1, replica=N
             [(kind, options)] = stage.fields
         else:
             row_stages.append(stage)
-    root = Builder().build(row_stages)
+    lane_count = pipeline.get("lanes", 1)
+    builder = Builder(lane_count)
+    root = builder.enter_lanes(builder.build(row_stages))
     stride = max(options.all("batch_sizes") or [options.get("size", 1)])
+
+    def walk(visit):
+        if lane_count == 1:
+            return root.walk(visit)
+        return lanes.merge(root.walk, lane_count, stride, visit)
 
     def delivered():
         to_skip = start_step
         for e in range(epoch, epoch + epochs):
-            plan = _steps(root.walk(Visit(pipeline.get("seed", 0), e)), kind, options)
+            plan = _steps(walk(Visit(pipeline.get("seed", 0), e)), kind, options)
             s, to_skip = to_skip, max(0, to_skip - plan.size)
             while s < plan.size:
                 yield e, s, *plan.at(s)

@@ -67,12 +67,12 @@ def first_weights(options):
     return [each.get("weight", 1) for each in options.all("inputs")]
 
 
-def sample_from_datasets(inputs, options, stage_id, key):
+def sample_from_datasets(inputs, options, stage_id, key, lanes):
     stop = options.get("stop_on_empty_dataset", False)
     window = options.get("window", 1024)
     phases = options.all("phases")
     weights = [first_weights(options)] + [p.all("weights") for p in phases]
-    ends = [p.get("start", 0) for p in phases] + [math.inf]
+    ends = [-(-p.get("start", 0) // lanes) for p in phases] + [math.inf]
 
     used = [0] * len(inputs)
     starts, segments = [], []

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import fixtures
+import lanes
 import stages
 import values
 from draws import MASK64, Rng, derive, name_hash
@@ -38,6 +39,7 @@ class Node(NamedTuple):
     names: frozenset
     # Whether the number of rows can differ between visits.
     sizes_vary: bool = False
+    in_lanes: bool = False
 
 
 def _change_features(kind, options, row):
@@ -70,7 +72,8 @@ def _each_row(node, change):
 class Builder:
     """Reads stages in order, and keeps the counts that names and ids need."""
 
-    def __init__(self):
+    def __init__(self, lane_count=1):
+        self._lanes = lane_count
         self._unnamed = collections.Counter()
         self._uses = collections.Counter()
         self._ranks = collections.Counter()
@@ -82,6 +85,14 @@ class Builder:
             node = self._stage(node, kind, options)
             node = node._replace(walk=functools.lru_cache(64)(node.walk))
         return node
+
+    def enter_lanes(self, node):
+        if self._lanes == 1 or node.in_lanes:
+            return node
+        return node._replace(
+            walk=lambda visit: lanes.run_of(node.walk, self._lanes, visit),
+            in_lanes=True,
+        )
 
     def _rank(self, *what):
         self._ranks[what] += 1
@@ -122,6 +133,8 @@ class Builder:
             return self._source(name, size, lambda p: {"value": fixtures.read(name, p)})
 
         inputs = [self.build(each.all("stages")) for each in options.all("inputs")]
+        if kind not in _COMBINERS or any(node.in_lanes for node in inputs):
+            inputs = [self.enter_lanes(node) for node in inputs]
         weighted = zip(inputs, first_weights(options), strict=True)
         names = frozenset().union(*(node.names for node, w in weighted if w))
         stage_id = None if kind in _COMBINERS else self._id(kind, options, names)
@@ -130,10 +143,13 @@ class Builder:
             rows = [node.walk(visit) for node in inputs]
             if kind in _COMBINERS:
                 return _COMBINERS[kind](rows, options)
-            return sample_from_datasets(rows, options, stage_id, visit.key(stage_id))
+            return sample_from_datasets(
+                rows, options, stage_id, visit.key(stage_id), self._lanes
+            )
 
         phased = bool(options.all("phases"))
-        return Node(walk, names, phased or any(node.sizes_vary for node in inputs))
+        sizes_vary = phased or any(node.sizes_vary for node in inputs)
+        return Node(walk, names, sizes_vary, inputs[0].in_lanes)
 
     def _enumerate(self, node, options):
         start = options.get("start", 0)
@@ -146,11 +162,37 @@ class Builder:
     def _shuffle(self, node, options):
         stage_id = self._id("shuffle", options, node.names)
 
-        def walk(visit):
+        def key(visit):
             keyed = visit._replace(epoch=0, pass_=0) if options.get("fixed") else visit
-            return stages.shuffle(node.walk(visit), options, keyed.key(stage_id))
+            return keyed.key(stage_id)
 
-        return node._replace(walk=walk)
+        def shuffled(settings):
+            return node._replace(
+                walk=lambda v: stages.shuffle(node.walk(v), settings, key(v))
+            )
+
+        if self._lanes == 1 or node.in_lanes:
+            return shuffled(options)
+        block = options.get("block", 0)
+        runs = self.enter_lanes(shuffled({"block": block, "window": 1}))
+        window = options.get("window") or 32 * block or 1
+        return runs._replace(
+            walk=lambda v: lanes.mix_windows(runs.walk(v), window, key(v))
+        )
+
+    def _plain(self, node, kind, options):
+        def walk(visit):
+            own = options
+            if node.in_lanes and kind in ("take", "skip"):
+                own = {
+                    "count": lanes.share(options.get("count"), self._lanes, visit.lane)[
+                        1
+                    ]
+                }
+            return _PLAIN_STAGES[kind](node.walk(visit), own)
+
+        scans = kind in ("filter", "unbatch", "pack")
+        return node._replace(walk=walk, sizes_vary=node.sizes_vary or scans)
 
     def _map(self, node, options):
         name = options.get("name")
@@ -158,7 +200,9 @@ class Builder:
         output = options.get("outputs").get("name")
 
         def change(visit, row):
-            rng = Rng(visit._replace(pass_=0).key(stage_id), row.identity())
+            rng = Rng(
+                visit.outside_lanes()._replace(pass_=0).key(stage_id), row.identity()
+            )
             return row.features | {output: fixtures.draw_everything(rng)}
 
         return _each_row(node, change)
@@ -169,13 +213,9 @@ class Builder:
         if kind in ("cache", "prefetch"):
             return node
         if kind in _PLAIN_STAGES:
-            return Node(
-                lambda visit: _PLAIN_STAGES[kind](node.walk(visit), options),
-                node.names,
-                node.sizes_vary or kind in ("filter", "unbatch", "pack"),
-            )
+            return self._plain(node, kind, options)
         if kind == "repeat":
-            count = options.get("count")
+            count, node = options.get("count"), self.enter_lanes(node)
             return node._replace(
                 walk=lambda v: stages.repeat(node.walk, v, count, node.sizes_vary)
             )

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "tests/property/lane_model.h"
 #include "tests/property/sources.h"
 #include "tests/support/documents.h"
 
@@ -80,7 +81,8 @@ Model AddToValue(const Model& input,
 Model AddNoise(const Model& input, const std::string& name) {
   return EachRow(input, [=](Element& row, uint64_t, Visit visit) {
     const uint64_t key =
-        Visit{visit.seed, visit.epoch, 0}.Key(NamedId("map " + name));
+        Visit{visit.pipeline_seed.value_or(visit.seed), visit.epoch, 0}.Key(
+            NamedId("map " + name));
     return row.value += Rng(key, Identity(row)).Bits32(), true;
   });
 }
@@ -97,29 +99,34 @@ std::map<std::string, Generator::Stage> Generator::OrderStages() {
   stages["shuffle"] = [this](const Pair& in) -> Pair {
     const ShuffleOptions options = {.fixed = Between(0, 3) == 0,
                                     .name = Name()};
-    return {in.dataset.Shuffle(options), Shuffle(in.model, options)};
+    return Shuffled(in, options);
   };
   stages["block shuffle"] = [this](const Pair& in) -> Pair {
     const ShuffleOptions options = {
         .name = Name(), .block = Between(1, 9), .window = Between(1, 300)};
-    return {in.dataset.Shuffle(options), Shuffle(in.model, options)};
+    return Shuffled(in, options);
   };
   stages["repeat"] = [this](const Pair& in) -> Pair {
     const uint64_t count = Between(1, 4);
-    return {in.dataset.Repeat(count), Repeat(in.model, count)};
+    return {in.dataset.Repeat(count), Repeat(OneLane(in), count)};
   };
-  stages["endless repeat"] = [](const Pair& in) -> Pair {
-    return {in.dataset.Repeat(), Repeat(in.model, kEndless)};
+  stages["endless repeat"] = [this](const Pair& in) -> Pair {
+    return {in.dataset.Repeat(), Repeat(OneLane(in), kEndless)};
   };
   stages["take"] = [this](const Pair& in) -> Pair {
     const uint64_t count = Between(0, Coin() ? 100 : 2000);
-    return {in.dataset.Take(count), Take(in.model, count)};
+    return {in.dataset.Take(count),
+            [=, lanes = InLanes(in) ? lanes_ : 1](Visit visit) {
+              return Take(in.model, ShareOf(count, lanes, visit))(visit);
+            }};
   };
   stages["skip"] = [this](const Pair& in) -> Pair {
     const uint64_t count = Between(0, 12);
     return {in.dataset.Skip(count),
-            Keep(in.model,
-                 [=](const Element&, uint64_t at) { return at >= count; })};
+            EachRow(in.model, [=, lanes = InLanes(in) ? lanes_ : 1](
+                                  Element&, uint64_t at, Visit visit) {
+              return at >= ShareOf(count, lanes, visit);
+            })};
   };
   stages["shard"] = [this](const Pair& in) -> Pair {
     const uint64_t count = Between(1, 3);
@@ -260,6 +267,31 @@ std::map<std::string, Generator::Stage> Generator::RowStages() {
   return stages;
 }
 
+bool Generator::InLanes(const Pair& pair) const {
+  return lanes_ > 1 &&
+         std::ranges::any_of(pair.kinds, [](const std::string& kind) {
+           return kind.ends_with("shuffle") || kind.ends_with("repeat") ||
+                  kind.starts_with("mix");
+         });
+}
+
+Model Generator::OneLane(const Pair& pair) const {
+  return lanes_ == 1 || InLanes(pair) ? pair.model
+                                      : LaneRun(pair.model, lanes_);
+}
+
+Model Generator::Whole(const Pair& pair, uint64_t batch_size) const {
+  return lanes_ == 1 ? pair.model
+                     : MergeLanes(OneLane(pair), lanes_, batch_size);
+}
+
+Pair Generator::Shuffled(const Pair& in, const ShuffleOptions& options) const {
+  return {in.dataset.Shuffle(options),
+          lanes_ == 1 || InLanes(in)
+              ? Shuffle(in.model, options)
+              : ShuffleIntoLanes(in.model, options, lanes_)};
+}
+
 std::vector<double> Generator::Weights(size_t count) {
   std::vector<double> weights(count);
   for (double& weight : weights) weight = static_cast<double>(Between(0, 5));
@@ -310,8 +342,10 @@ std::map<std::string, Generator::Combiner> Generator::Combiners() {
       inputs.reserve(weights.size());
       for (size_t i = 0; i < weights.size(); ++i)
         inputs.push_back({datasets[i], weights[i]});
-      return {SampleFromDatasets(inputs, options),
-              Mix(models, weights, options)};
+      const Dataset mixture = SampleFromDatasets(inputs, options);
+      for (WeightPhase& phase : options.phases)
+        phase.start = (phase.start + lanes_ - 1) / lanes_;
+      return {mixture, Mix(models, weights, options)};
     };
   }
   return combiners;
@@ -329,12 +363,12 @@ std::vector<std::string> Generator::Kinds() {
 // False for a pipeline that isofeed rightly refuses, or that is too long to
 // model. Every refusal must name a fix.
 bool Generator::Works(const Pair& pair) const {
-  const absl::Status status = pair.dataset.schema().status();
+  const absl::Status status = pair.dataset.WithLanes(lanes_).schema().status();
   if (!status.ok() && (!absl::IsInvalidArgument(status) ||
                        status.message().find("; ") == std::string::npos))
     throw std::logic_error(status.ToString());
   try {
-    if (status.ok()) pair.model({seed_, 0, 0});
+    if (status.ok()) Whole(pair, 1)({seed_, 0, 0});
   } catch (const TooLong&) {
     return false;
   }
@@ -366,11 +400,17 @@ Pair Generator::Start(int depth) {
   std::vector<Model> models;
   std::set<std::string> kinds;
   const auto [kind, combine] = Pick(Combiners(), rng_.Bits32());
-  for (uint64_t count = kind == "zip" ? 2 : Between(1, 3); count > 0; --count) {
-    Pair input = Pipeline(depth - 1);
+  std::vector<Pair> inputs;
+  for (uint64_t count = kind == "zip" ? 2 : Between(1, 3); count > 0; --count)
+    inputs.push_back(Pipeline(depth - 1));
+  const bool in_lanes = kind.starts_with("mix") ||
+                        std::ranges::any_of(inputs, [&](const Pair& input) {
+                          return InLanes(input);
+                        });
+  for (const Pair& input : inputs) {
     datasets.push_back(input.dataset);
-    models.push_back(input.model);
-    kinds.merge(input.kinds);
+    models.push_back(in_lanes ? OneLane(input) : input.model);
+    kinds.insert(input.kinds.begin(), input.kinds.end());
   }
   Pair pair = combine(datasets, models);
   pair.kinds = kinds;

@@ -24,7 +24,12 @@ struct Pair {
 // Builds random pipelines. A new stage needs one entry in its table.
 class Generator {
  public:
-  explicit Generator(uint64_t seed) : seed_(seed), rng_(seed) {}
+  explicit Generator(uint64_t seed, uint32_t lanes = 1)
+      : seed_(seed), lanes_(lanes), rng_(seed) {}
+
+  uint32_t lanes() const { return lanes_; }
+  // The model of the pair as a whole pipeline, with its lanes merged.
+  Model Whole(const Pair& pair, uint64_t batch_size) const;
 
   Pair Pipeline(int depth);
   std::vector<std::string> Kinds();
@@ -48,7 +53,13 @@ class Generator {
   std::vector<double> Weights(size_t count);
   std::string Name() { return "n" + std::to_string(names_++); }
 
+  bool InLanes(const Pair& pair) const;
+  // The pair's model for one lane.
+  Model OneLane(const Pair& pair) const;
+  Pair Shuffled(const Pair& in, const ShuffleOptions& options) const;
+
   uint64_t seed_;
+  uint32_t lanes_;
   Rng rng_;
   int names_ = 0;
   // It holds the files of the sources.

@@ -259,9 +259,10 @@ Model Repeat(Model input, uint64_t count) {
   return [=, input = std::move(input)](Visit visit) {
     List out;
     for (uint64_t i = 0; i < count && !out.endless; ++i) {
-      List pass = input(
-          {visit.seed, visit.epoch,
-           visit.pass * (count == kEndless ? 1'000'000'000'039 : count) + i});
+      Visit inner = visit;
+      inner.pass =
+          visit.pass * (count == kEndless ? 1'000'000'000'039 : count) + i;
+      List pass = input(inner);
       if (pass.rows.empty() && count == kEndless) throw TooLong();
       std::move(pass.rows.begin(), pass.rows.end(),
                 std::back_inserter(out.rows));

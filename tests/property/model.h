@@ -35,6 +35,9 @@ struct TooLong {};
 
 struct Visit {
   uint64_t seed, epoch, pass;
+  // Inside a lane: its number, and the seed of the pipeline itself.
+  uint64_t lane = 0;
+  std::optional<uint64_t> pipeline_seed = {};
 
   uint64_t Key(uint64_t id) const {
     return DeriveKey(DeriveKey(seed, id), epoch, pass);

@@ -46,20 +46,22 @@ Trial MakeTrial(Generator& random, const Pair& pair, uint64_t seed,
                   : pair.dataset.PaddedBatch(
                         options.batch_sizes[0],
                         {options.padding, options.multiple, options.remainder});
-    if ((padded = other.schema().ok()))
+    if ((padded = other.WithLanes(random.lanes()).schema().ok()))
       std::tie(batched, options) = std::tie(other, buckets);
   }
   batching = !padded ? "batch" : kind == 3 ? "buckets" : "padded batch";
 
-  Trial trial = {
-      batched.Prefetch(static_cast<int>(random.Between(0, 6))).WithSeed(seed),
-      {.first_epoch = random.Between(0, 2),
-       .epochs = 2,
-       .checksums = Checksums::kOrderAndContent},
-      {}};
+  Trial trial = {batched.Prefetch(static_cast<int>(random.Between(0, 6)))
+                     .WithSeed(seed)
+                     .WithLanes(random.lanes()),
+                 {.first_epoch = random.Between(0, 2),
+                  .epochs = 2,
+                  .checksums = Checksums::kOrderAndContent},
+                 {}};
   for (uint64_t epoch = *trial.job.first_epoch;
        epoch < *trial.job.first_epoch + 2; ++epoch) {
-    const List list = pair.model({seed, epoch, 0});
+    const List list =
+        random.Whole(pair, options.batch_sizes[0])({seed, epoch, 0});
     const SeenSteps steps = Batches(list, epoch, options, padded);
     trial.expected.insert(trial.expected.end(), steps.begin(), steps.end());
     if (!list.endless) continue;
@@ -189,7 +191,7 @@ TEST(Property, AnyThreadsReplicasResumePointAndReplayGiveTheModelsBatches) {
   for (uint64_t seed = first; seed < first + seeds; ++seed) {
     std::optional<TinyThresholds> as_if_huge;
     if (seed % 2 == 1) as_if_huge.emplace();
-    Generator random(seed);
+    Generator random(seed, /*lanes=*/seed % 3 == 2 ? 2 + seed / 3 % 7 : 1);
     const Pair pair = random.Pipeline(2);
     try {
       std::string batching;
@@ -199,6 +201,7 @@ TEST(Property, AnyThreadsReplicasResumePointAndReplayGiveTheModelsBatches) {
       ASSERT_FALSE(HasFailure()) << trial.dataset.ToSpec();
       if (trial.expected.empty()) continue;
       ++uses[batching];
+      if (random.lanes() > 1) ++uses["lanes"];
       for (const std::string& kind : pair.kinds) ++uses[kind];
     } catch (const TooLong&) {
       continue;
@@ -206,7 +209,7 @@ TEST(Property, AnyThreadsReplicasResumePointAndReplayGiveTheModelsBatches) {
   }
   if (seeds < kSeeds) return;
   std::vector<std::string> kinds = Generator(0).Kinds();
-  kinds.insert(kinds.end(), {"batch", "padded batch", "buckets"});
+  kinds.insert(kinds.end(), {"batch", "padded batch", "buckets", "lanes"});
   for (const std::string& kind : kinds) EXPECT_GE(uses[kind], 3) << kind;
 }
 

@@ -5,6 +5,7 @@
 #include "src/base/features.h"
 #include "src/base/log.h"
 #include "src/compile/checks.h"
+#include "src/compile/lanes.h"
 #include "src/compile/limits.h"
 #include "src/compile/stage_table.h"
 #include "src/order/indexed.h"
@@ -26,6 +27,10 @@ absl::StatusOr<Chains> CompileInputs(const Inputs& inputs, Compiler& compiler) {
         Chain chain, compiler.CompileInput(input.stages(), chains.size()));
     chains.push_back(std::move(chain));
   }
+  if (std::ranges::any_of(chains, &Chain::in_lanes)) {
+    for (Chain& chain : chains)
+      ISOFEED_RETURN_IF_ERROR(EnterLanes(compiler, chain));
+  }
   return chains;
 }
 
@@ -38,6 +43,7 @@ std::vector<NodePtr> Adopt(Chains& inputs, Chain& chain) {
     chain.provenances.insert(chain.provenances.end(), input.provenances.begin(),
                              input.provenances.end());
   }
+  chain.in_lanes = inputs.front().in_lanes;
   chain.branch.first_leaf = inputs.front().branch.first_leaf;
   chain.branch.end_leaf = inputs.back().branch.end_leaf;
   return nodes;
@@ -95,6 +101,10 @@ absl::StatusOr<std::vector<NodePtr>> CompileSizedInputs(const Inputs& specs,
                                                         Compiler& compiler,
                                                         Chain& chain) {
   ISOFEED_ASSIGN_OR_RETURN(Chains inputs, CompileInputs(specs, compiler));
+  if (inputs[0].in_lanes)
+    return Invalid(
+        "with lanes, its inputs may not be shuffled, repeated or mixed; do "
+        "that after it, or use sample_from_datasets");
   for (size_t i = 0; i < inputs.size(); ++i) {
     ISOFEED_ASSIGN_OR_RETURN(inputs[i].order,
                              IndexIfStable(std::move(inputs[i].order)));
@@ -239,6 +249,16 @@ absl::Status CompileMix(const proto::Stage& stage, Compiler& compiler,
   ISOFEED_ASSIGN_OR_RETURN(Chains inputs,
                            CompileInputs(spec.inputs(), compiler));
   ISOFEED_ASSIGN_OR_RETURN(MixRule rule, MixRuleOf(spec));
+  for (Chain& input : inputs)
+    ISOFEED_RETURN_IF_ERROR(EnterLanes(compiler, input));
+  for (size_t i = 1; i < rule.phases.size(); ++i) {
+    rule.phases[i].start =
+        DivideRoundingUp(rule.phases[i].start, compiler.lanes());
+    if (rule.phases[i].start == rule.phases[i - 1].start)
+      return Invalid(
+          "phases[", i - 1, "] starts too soon after the one before it; with ",
+          compiler.lanes(), " lanes, keep them that many rows apart");
+  }
   // An input that joins in a later phase must not change any key.
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (rule.phases[0].weights[i] == 0) inputs[i].source_ids.clear();

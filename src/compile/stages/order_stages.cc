@@ -2,15 +2,44 @@
 #include <utility>
 
 #include "src/compile/checks.h"
+#include "src/compile/lanes.h"
 #include "src/compile/limits.h"
 #include "src/compile/stage_table.h"
 #include "src/order/indexed.h"
+#include "src/order/lanes.h"
 #include "src/order/scanned.h"
 #include "src/rng/hash.h"
 
 namespace isofeed::internal {
 
 namespace {
+
+// The blocks are shuffled before the lanes get their runs, and the rows in each
+// window after that.
+absl::Status ShuffleIntoLanes(const ShuffleRule& rule, const Compiler& compiler,
+                              Chain& chain) {
+  ShuffleRule blocks_only = rule;
+  blocks_only.window = 1;
+  ISOFEED_ASSIGN_OR_RETURN(chain.order,
+                           MakeShuffle(std::move(chain.order), blocks_only));
+  ISOFEED_RETURN_IF_ERROR(EnterLanes(compiler, chain));
+  if (rule.block == 0) return absl::OkStatus();
+  // All of a lane is then one block, which stays in place.
+  ShuffleRule windows_only = rule;
+  windows_only.block = kEndless;
+  ISOFEED_ASSIGN_OR_RETURN(chain.order,
+                           MakeShuffle(std::move(chain.order), windows_only));
+  return absl::OkStatus();
+}
+
+absl::Status Slice(uint64_t skipped, uint64_t taken, const Compiler& compiler,
+                   Chain& chain) {
+  chain.order = chain.in_lanes
+                    ? MakeLaneSlice(std::move(chain.order), compiler.lanes(),
+                                    skipped, taken)
+                    : MakeSlice(std::move(chain.order), skipped, 1, taken);
+  return absl::OkStatus();
+}
 
 absl::StatusOr<uint64_t> CountOf(const proto::Count& spec) {
   if (!spec.has_count()) return Invalid("it has no count; give one");
@@ -38,6 +67,8 @@ absl::Status CompileShuffle(const proto::Stage& stage, Compiler& compiler,
         " but there is no block; give both, or neither for a global shuffle");
   }
   ISOFEED_ASSIGN_OR_RETURN(chain.order, IndexIfStable(std::move(chain.order)));
+  if (compiler.lanes() > 1 && !chain.in_lanes)
+    return ShuffleIntoLanes(rule, compiler, chain);
   ISOFEED_ASSIGN_OR_RETURN(chain.order,
                            MakeShuffle(std::move(chain.order), rule));
   return absl::OkStatus();
@@ -90,6 +121,9 @@ absl::Status CompileRepeat(const proto::Stage& stage, Compiler& compiler,
                            Chain& chain) {
   const proto::Repeat& spec = stage.repeat();
   ISOFEED_RETURN_IF_ERROR(CheckRowCount(spec.count()));
+  ISOFEED_RETURN_IF_ERROR(EnterLanes(compiler, chain));
+  if (!spec.has_count())
+    ISOFEED_RETURN_IF_ERROR(CheckEachLaneHasRows(compiler, chain));
   ISOFEED_ASSIGN_OR_RETURN(
       chain.order, MakeRepeat(std::move(chain.order),
                               spec.has_count() ? spec.count() : kEndless,
@@ -97,18 +131,16 @@ absl::Status CompileRepeat(const proto::Stage& stage, Compiler& compiler,
   return absl::OkStatus();
 }
 
-absl::Status CompileTake(const proto::Stage& stage, Compiler& /*compiler*/,
+absl::Status CompileTake(const proto::Stage& stage, Compiler& compiler,
                          Chain& chain) {
   ISOFEED_ASSIGN_OR_RETURN(const uint64_t count, CountOf(stage.take()));
-  chain.order = MakeSlice(std::move(chain.order), 0, 1, count);
-  return absl::OkStatus();
+  return Slice(0, count, compiler, chain);
 }
 
-absl::Status CompileSkip(const proto::Stage& stage, Compiler& /*compiler*/,
+absl::Status CompileSkip(const proto::Stage& stage, Compiler& compiler,
                          Chain& chain) {
   ISOFEED_ASSIGN_OR_RETURN(const uint64_t count, CountOf(stage.skip()));
-  chain.order = MakeSlice(std::move(chain.order), count, 1, kEndless);
-  return absl::OkStatus();
+  return Slice(count, kEndless, compiler, chain);
 }
 
 }  // namespace isofeed::internal

@@ -107,6 +107,10 @@ absl::Status CompileCustomSource(const proto::Stage& stage, Compiler& compiler,
 absl::Status CompileEnumerate(const proto::Stage& stage, Compiler& compiler,
                               Chain& chain) {
   const proto::Enumerate& spec = stage.enumerate();
+  if (chain.in_lanes)
+    return Invalid(
+        "with lanes, each would count by itself here; move it before the first "
+        "shuffle, repeat or mixture");
   constexpr int64_t kHighestStart = INT64_MAX - (kMaxRows - 1);
   if (spec.start() > kHighestStart)
     return Invalid("start is ", spec.start(), "; use at most ", kHighestStart);
