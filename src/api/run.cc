@@ -49,6 +49,8 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Start(const Dataset& dataset,
   run->schema_ = filler->format().schema;
   ISOFEED_ASSIGN_OR_RETURN(const RingOptions ring,
                            RingOptionsOf(options, *job.pipeline(), *filler));
+  if (load_payloads && HasRemoteSource(*job.pipeline()))
+    filler->StartLookAhead(job.MakeSteps(options.replica));
   ISOFEED_ASSIGN_OR_RETURN(run->ring_, Ring::Start(std::move(filler), ring));
   // Last, so that a run that cannot start leaves the file as it was.
   if (!options.record_to.empty())

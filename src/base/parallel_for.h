@@ -32,6 +32,19 @@ int ParallelThreads();
 absl::Status ParallelFor(size_t count,
                          const std::function<absl::Status(size_t)>& body);
 
+// The same, for bodies that read files and run no code of the user's. Each body
+// that has to wait for the network brings in one more thread, whatever the
+// limit, so that the round trips of many remote files overlap.
+absl::Status ParallelForFiles(size_t count,
+                              const std::function<absl::Status(size_t)>& body);
+
+// Call this before waiting for a remote server.
+void NoteWaitForNetwork();
+
+// How many requests to a remote store are worth having in flight at once, as
+// far as this process may open descriptors for them.
+int DefaultRequestsInFlight();
+
 }  // namespace isofeed::internal
 
 #endif  // ISOFEED_SRC_BASE_PARALLEL_FOR_H_

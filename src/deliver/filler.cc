@@ -111,6 +111,11 @@ absl::StatusOr<std::unique_ptr<Filler>> Filler::Create(
   return filler;
 }
 
+void Filler::StartLookAhead(std::unique_ptr<Steps> steps) {
+  look_ahead_ = std::make_unique<LookAhead>(*pipeline_, needed_features_,
+                                            std::move(steps));
+}
+
 Replica Filler::LocalReplica(size_t shard) const {
   return options_.replica.index == kAllReplicas
              ? Replica{static_cast<int>(shard), options_.replica.count}
@@ -165,7 +170,9 @@ void Filler::Plan(Slot& slot, WorkerScratch& scratch) const {
 size_t Filler::Open(Slot& slot, WorkerScratch& scratch) const {
   size_t rows = 0;
   Attempt(slot, [&]() -> absl::Status {
-    if (options_.load_payloads) ReadAhead(slot.plan, scratch.arena);
+    // With a look-ahead, a file's first use must wait for that to open it.
+    if (options_.load_payloads && !is_remote())
+      ReadAhead(slot.plan, scratch.arena);
     for (Shard& shard : slot.shards) ISOFEED_RETURN_IF_ERROR(OpenShard(shard));
     for (size_t i = 0; i < slot.ragged_cells.size(); ++i) {
       if (format_->columns[i].kind == ColumnFormat::Kind::kRagged)
@@ -222,29 +229,41 @@ void Filler::ReadAhead(const StepPlan& plan, Arena& arena) const {
   }
 }
 
+absl::Status Filler::LoadRows(Slot& slot, size_t begin, size_t end,
+                              WorkerScratch& scratch) const {
+  for (uint64_t row = slot.plan.first_row + begin;
+       row < slot.plan.first_row + end;) {
+    Shard& shard =
+        slot.shards[slot.shards.size() == 1 ? 0
+                                            : OwnerOf(row, slot.plan.batch_size,
+                                                      options_.replica.count)];
+    const uint64_t stop =
+        std::min(slot.plan.first_row + end, shard.first_row + shard.valid_rows);
+    LoadContext* context = &scratch.context;
+    if (has_ragged_) {
+      const std::lock_guard lock(slot.mutex);
+      if (slot.kept_count == slot.kept_contexts.size())
+        slot.kept_contexts.emplace_back();
+      context = &slot.kept_contexts[slot.kept_count++];
+    }
+    chunks_.Load(shard, row - shard.first_row, stop - shard.first_row,
+                 *context);
+    row = stop;
+  }
+  return absl::OkStatus();
+}
+
 void Filler::Load(Slot& slot, size_t begin, size_t end,
                   WorkerScratch& scratch) const {
+  const auto load = [&] {
+    // Local sources beside the remote ones still want their hints.
+    if (is_remote() && begin == 0 && end > 0)
+      ReadAhead(slot.plan, scratch.arena);
+    return LoadRows(slot, begin, end, scratch);
+  };
   absl::Status status = Guarded([&] {
-    for (uint64_t row = slot.plan.first_row + begin;
-         row < slot.plan.first_row + end;) {
-      Shard& shard = slot.shards[slot.shards.size() == 1
-                                     ? 0
-                                     : OwnerOf(row, slot.plan.batch_size,
-                                               options_.replica.count)];
-      const uint64_t stop = std::min(slot.plan.first_row + end,
-                                     shard.first_row + shard.valid_rows);
-      LoadContext* context = &scratch.context;
-      if (has_ragged_) {
-        const std::lock_guard lock(slot.mutex);
-        if (slot.kept_count == slot.kept_contexts.size())
-          slot.kept_contexts.emplace_back();
-        context = &slot.kept_contexts[slot.kept_count++];
-      }
-      chunks_.Load(shard, row - shard.first_row, stop - shard.first_row,
-                   *context);
-      row = stop;
-    }
-    return absl::OkStatus();
+    return is_remote() && begin < end ? look_ahead_->Load(slot.number, load)
+                                      : load();
   });
   if (status.ok()) return;
   const std::lock_guard lock(slot.mutex);
@@ -329,6 +348,8 @@ void Filler::Finish(Slot& slot) const {
     ISOFEED_RETURN_IF_ERROR(ConfirmReads(slot.plan));
     return absl::OkStatus();
   });
+  if (is_remote() && !slot.past_end && slot.status.ok())
+    look_ahead_->Retire(slot.number);
   slot.submitting = uses_gpu() ? Clock::now() : Clock::time_point::max();
   for (Shard& shard : slot.shards)
     Attempt(slot, [&] { return shard.staging->Submit(shard); });

@@ -8,6 +8,7 @@
 
 #include "isofeed/pipeline/iterator.h"
 #include "src/deliver/chunk_loader.h"
+#include "src/deliver/look_ahead.h"
 #include "src/order/steps.h"
 
 namespace isofeed::internal {
@@ -38,6 +39,12 @@ class Filler {
       std::shared_ptr<const CompiledPipeline> pipeline,
       std::unique_ptr<Steps> steps, FillerOptions options);
 
+  // Starts fetching the remote data of `steps`, which must be the same steps as
+  // the filler's own. Call it before any slot is filled.
+  void StartLookAhead(std::unique_ptr<Steps> steps);
+  // If true, loading may wait for a network for any length of time.
+  bool is_remote() const { return look_ahead_ != nullptr; }
+
   const BatchFormat& format() const { return *format_; }
   bool uses_gpu() const { return options_.devices[0].is_cuda(); }
 
@@ -63,6 +70,8 @@ class Filler {
   Replica LocalReplica(size_t shard) const;
   absl::Status OpenShard(Shard& shard) const;
   void ReadAhead(const StepPlan& plan, Arena& arena) const;
+  absl::Status LoadRows(Slot& slot, size_t begin, size_t end,
+                        WorkerScratch& scratch) const;
   absl::Status GatherRagged(Shard& shard) const;
   absl::Status FirstFatalError(Slot& slot) const;
   absl::Status ConfirmReads(const StepPlan& plan) const;
@@ -76,6 +85,8 @@ class Filler {
   ChunkLoader chunks_;
   std::vector<FeatureSet> needed_features_;
   std::vector<std::unique_ptr<Lane>> lanes_;
+  // Null unless a source is remote.
+  std::unique_ptr<LookAhead> look_ahead_;
 };
 
 }  // namespace isofeed::internal

@@ -26,11 +26,13 @@ struct DerivedTrailer {
 
 FilePtr OpenDerivedFile(const std::string& path, const Stamp& stamp,
                         const std::string& name) {
-  const absl::StatusOr<FileStatus> status = FileSystemOf(path).Stat(path);
+  const absl::StatusOr<FileStatus> status = StatusOfFile(path, name);
   if (!status.ok() || status->size < sizeof(DerivedTrailer)) return nullptr;
   FilePtr file =
       File::Open({path, name, *status, /*expendable=*/true}).value_or(nullptr);
   const uint64_t end = status->size - sizeof(DerivedTrailer);
+  if (file != nullptr && file->is_remote() && end <= kWholeDerivedBytes)
+    file->WillNeed(0, status->size);
   DerivedTrailer found;
   if (file == nullptr || !file->ReadAt(end, sizeof(found), &found).ok())
     return nullptr;

@@ -13,6 +13,9 @@
 
 namespace isofeed::internal {
 
+// A remote derived file up to this size is fetched whole, in one request.
+inline constexpr uint64_t kWholeDerivedBytes = 256 << 10;
+
 // Writes a derived file's payload to the sink.
 using DerivedBuilder = std::function<absl::Status(const ByteSink&)>;
 

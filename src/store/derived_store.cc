@@ -51,9 +51,12 @@ FilePtr DerivedStore::FindIn(const std::string& folder,
                                  name.source);
   if (file == nullptr) return nullptr;
   // Prepare checks all, because it is the run that can mend a published file.
-  const bool check_now = file->size() <= kSumBlockBytes ||
-                         TakeBytes(bytes_to_check_, file->size()) ||
-                         (options_.keep_all && IsFirstSight(file->path()));
+  // Otherwise a large remote file is fetched only as far as it is used.
+  const bool is_near = !file->is_remote() || file->size() <= kWholeDerivedBytes;
+  const bool check_now =
+      file->size() <= kSumBlockBytes ||
+      (is_near && TakeBytes(bytes_to_check_, file->size())) ||
+      (options_.keep_all && IsFirstSight(file->path()));
   return !check_now || file->CheckAll().ok() ? file : nullptr;
 }
 
@@ -196,7 +199,9 @@ void DerivedStore::BringNear(File& file) {
   // Once the budget for mapping is spent, the source is so large that copies of
   // a few of its indexes would not help.
   constexpr uint64_t kSmallBytes = 16 << 10;
-  if (options_.may_map && file.size() > kSmallBytes) return;
+  if (file.is_remote() ? file.size() > kWholeDerivedBytes
+                       : options_.may_map && file.size() > kSmallBytes)
+    return;
   // If this fails, so will the first look-up, which can report it.
   if (file.data() == nullptr && TakeBytes(bytes_to_load_, file.size()))
     file.Load().IgnoreError();

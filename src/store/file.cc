@@ -7,9 +7,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "src/base/interrupt.h"
+#include "src/base/parallel_for.h"
 #include "src/base/status.h"
 #include "src/store/block_sums.h"
 #include "src/store/bytes.h"
+#include "src/store/fetch/remote_file.h"
 
 namespace isofeed::internal {
 
@@ -33,7 +35,9 @@ absl::Status ForEachPieceOf(const File& file, const Visit& visit) {
 
 absl::StatusOr<FileStatus> StatusOfFile(const std::string& path,
                                         const std::string& name) {
-  absl::StatusOr<FileStatus> status = FileSystemOf(path).Stat(path);
+  FileSystem& file_system = FileSystemOf(path);
+  if (file_system.is_remote()) NoteWaitForNetwork();
+  absl::StatusOr<FileStatus> status = file_system.Stat(path);
   if (status.ok()) return status;
   return absl::Status(
       status.status().code(),
@@ -52,7 +56,14 @@ absl::StatusOr<FilePtr> File::Open(FileVersion version) {
                    "save its content to a file");
   }
   FilePtr file(new File(version));
-  file->raw_ = FileSystemOf(file->path()).Open(std::move(version));
+  FileSystem& file_system = FileSystemOf(file->path());
+  file->is_remote_ = file_system.is_remote();
+  if (file->is_remote_) {
+    ISOFEED_ASSIGN_OR_RETURN(
+        file->raw_, OpenThroughFetcher(file_system, std::move(version)));
+  } else {
+    file->raw_ = file_system.Open(std::move(version));
+  }
   return file;
 }
 
@@ -98,6 +109,7 @@ absl::Status File::Load() {
   data_ = reinterpret_cast<const std::byte*>(owned_.data());
   sums_ = nullptr;
   raw_ = nullptr;
+  is_remote_ = false;
   return absl::OkStatus();
 }
 
@@ -155,6 +167,14 @@ absl::Status File::ViewOfCopy(uint64_t offset, size_t size, Arena& arena,
 }
 
 absl::Status File::Copy(uint64_t offset, size_t size, void* out) const {
+  if (is_remote_ && size > 0 && offset < size_) {
+    // The next small read is likely to be near this one. An index is a small
+    // share of its data, so to fetch all of it in the end wastes little.
+    constexpr uint64_t kNeighbourhoodBytes = 64 << 10;
+    const OffsetRange near =
+        OffsetRange{offset, offset + size}.RoundedOut(kNeighbourhoodBytes);
+    WillNeed(near.begin, near.size());
+  }
   if (data_ == nullptr) return ReadAt(offset, size, out);
   ISOFEED_RETURN_IF_ERROR(CheckLent(offset, size));
   if (size > 0) std::memcpy(out, data_ + offset, size);
@@ -170,6 +190,7 @@ absl::Status File::ReadAt(uint64_t offset, size_t size, void* out) const {
   }
   if (sums_ == nullptr) return raw_->ReadAt(offset, size, out);
 
+  if (is_remote_) WillNeedSums(offset, size);
   // Only whole blocks can be checked.
   const uint64_t start = offset - offset % kSumBlockBytes;
   const uint64_t whole =
@@ -197,8 +218,27 @@ absl::StatusOr<std::string> File::Head() const {
 }
 
 void File::WillNeed(uint64_t offset, uint64_t size) const {
-  if (size > 0 && raw_ != nullptr && offset <= size_)
-    raw_->WillNeed(offset, std::min(size, size_ - offset));
+  if (size == 0 || raw_ == nullptr || offset >= size_) return;
+  OffsetRange range = {offset, offset + std::min(size, size_ - offset)};
+  if (!is_remote_) {
+    // A look-ahead runs too far ahead for the page cache.
+    if (!NeedsScope::IsActive()) raw_->WillNeed(range.begin, range.size());
+    return;
+  }
+  if (sums_ != nullptr) {
+    WillNeedSums(range.begin, range.size());
+    range = range.RoundedOut(kSumBlockBytes);
+  }
+  raw_->WillNeed(range.begin, std::min(range.end, size_) - range.begin);
+}
+
+void File::WillNeedSums(uint64_t offset, uint64_t size) const {
+  // The checksums of 1 MiB take 2 KiB, and then serve its other records too.
+  const OffsetRange blocks =
+      OffsetRange{offset, offset + size}.RoundedOut(256 * kSumBlockBytes);
+  const uint64_t first = blocks.begin / kSumBlockBytes;
+  sums_->file->WillNeed(sums_->offset + 8 * first,
+                        8 * (SumBlocksIn(std::min(blocks.end, size_)) - first));
 }
 
 absl::StatusOr<uint64_t> File::Fingerprint(uint64_t seed) const {
@@ -209,10 +249,19 @@ absl::StatusOr<uint64_t> File::Fingerprint(uint64_t seed) const {
   if (size_ <= kSamples * kSampleBytes) {
     ISOFEED_RETURN_IF_ERROR(ReadAt(0, size_, bytes.data() + 8));
   } else {
+    const auto offset_of = [&](uint64_t sample) {
+      return sample * (size_ - kSampleBytes) / (kSamples - 1);
+    };
+    if (is_remote_) {
+      // The samples take one round trip, and in a small file one request.
+      constexpr uint64_t kSmallBytes = 256 << 10;
+      if (size_ <= kSmallBytes) WillNeed(0, size_);
+      for (uint64_t i = 0; i < kSamples; ++i)
+        WillNeed(offset_of(i), kSampleBytes);
+    }
     for (uint64_t i = 0; i < kSamples; ++i) {
       ISOFEED_RETURN_IF_ERROR(
-          ReadAt(i * (size_ - kSampleBytes) / (kSamples - 1), kSampleBytes,
-                 &bytes[8 + i * kSampleBytes]));
+          ReadAt(offset_of(i), kSampleBytes, &bytes[8 + i * kSampleBytes]));
     }
   }
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);

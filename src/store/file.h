@@ -50,6 +50,8 @@ class File {
   const std::string& path() const { return version_.path; }
   const FileStatus& status() const { return version_.status; }
   uint64_t size() const { return size_; }
+  // Whether a read that is not cached takes a round trip over a network.
+  bool is_remote() const { return is_remote_; }
   const std::shared_ptr<ReadableFile>& raw() const { return raw_; }
 
   // Names this version's derived files. Without one, nothing is stored for it.
@@ -134,12 +136,15 @@ class File {
   absl::Status CheckLentSlowly(uint64_t offset, uint64_t size) const;
   absl::Status ViewOfCopy(uint64_t offset, size_t size, Arena& arena,
                           const std::byte*& out) const;
+  // Has a remote file fetch the checksums that a read of this range will need.
+  void WillNeedSums(uint64_t offset, uint64_t size) const;
   // `bytes` holds the blocks from `first_block` on, `size` bytes in all.
   absl::Status CheckBlocks(uint64_t first_block, const std::byte* bytes,
                            size_t size) const;
 
   const std::byte* data_ = nullptr;
   uint64_t size_;
+  bool is_remote_ = false;
   const Mapping* mapping_ = nullptr;
   std::unique_ptr<Sums> sums_;
   // A bit for each mapped block that has passed its check.
