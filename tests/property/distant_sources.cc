@@ -11,7 +11,7 @@
 namespace isofeed::model {
 namespace {
 
-const SourceKind kRemote("remote", [](const std::string& folder,
+const SourceKind kDistant("distant", [](const std::string& folder,
                                       const std::string& name,
                                       const std::vector<uint32_t>& lengths,
                                       Rng& /*random*/) {
