@@ -1,6 +1,8 @@
 #ifndef ISOFEED_TESTS_REMOTE_SERVED_FOLDER_H_
 #define ISOFEED_TESTS_REMOTE_SERVED_FOLDER_H_
 
+#include <chrono>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -8,6 +10,7 @@
 #include "src/store/file_system.h"
 #include "src/store/paths.h"
 #include "tests/remote/object_server.h"
+#include "tests/support/batches.h"
 #include "tests/support/status.h"
 #include "tests/support/temp_dir.h"
 
@@ -58,6 +61,20 @@ inline std::vector<std::string> NamesFound(const std::string& pattern,
   for (const internal::FoundPath& file : found->files)
     names.push_back(file.name);
   return names;
+}
+
+// Both checksums of a whole job. An error is thrown, and so fails the test.
+inline Tally TallyOf(const Dataset& dataset, IterateOptions options = {}) {
+  options.checksums = Checksums::kOrderAndContent;
+  absl::StatusOr<Iterator> iterator = dataset.Iterate(options);
+  if (!iterator.ok()) throw std::runtime_error(ErrorOf(iterator));
+  Drain(*iterator);
+  return iterator->tally();
+}
+
+inline double SecondsSince(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
+      .count();
 }
 
 // A server with one bucket, "b", and a cache of the test's own.
