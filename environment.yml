@@ -26,6 +26,8 @@ dependencies:
   - simdjson
   - zstd
   - liblzma-devel
+  - libcurl
+  - pugixml
   - libarrow >=25
   - libparquet >=25
   # The tool and the tests.

@@ -53,12 +53,13 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(depends libabsl-dev)
+# libcurl is loaded on first use, so nothing finds it among the links.
+set(depends libabsl-dev libcurl4)
 if(library_type STREQUAL STATIC_LIBRARY)
   list(APPEND depends libhwy-dev libisal-dev libjpeg-dev libpng-dev
        libprotobuf-dev libspdlog-dev libtbb-dev libxxhash-dev pkg-config
        zlib1g-dev libsimdjson-dev libzstd-dev liblzma-dev libsndfile1-dev
-       libwebp-dev)
+       libwebp-dev libpugixml-dev)
 endif()
 list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 include(CPack)
