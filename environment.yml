@@ -22,6 +22,7 @@ dependencies:
   - libjpeg-turbo
   - libpng
   - libwebp
+  - giflib
   - libsndfile
   - simdjson
   - zstd

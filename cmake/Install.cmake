@@ -59,7 +59,7 @@ if(library_type STREQUAL STATIC_LIBRARY)
   list(APPEND depends libhwy-dev libisal-dev libjpeg-dev libpng-dev
        libprotobuf-dev libspdlog-dev libtbb-dev libxxhash-dev pkg-config
        zlib1g-dev libsimdjson-dev libzstd-dev liblzma-dev libsndfile1-dev
-       libwebp-dev libpugixml-dev)
+       libwebp-dev libgif-dev libpugixml-dev)
 endif()
 list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 include(CPack)
