@@ -131,7 +131,14 @@ def contenders(
     for peer in arguments.peers:
         for variant in PEER_VARIANTS[peer]:
             found[f"{peer} {variant}"] = partial(
-                rate, {}, arguments.python, PEER_PROGRAM, "run", peer, variant, "{home}/c"
+                rate,
+                {},
+                arguments.python,
+                PEER_PROGRAM,
+                "run",
+                peer,
+                variant,
+                "{home}/c",
             )
     return {name: run for name, run in found.items() if arguments.only in name}
 
@@ -151,7 +158,9 @@ def main() -> None:
     write_tars(bucket / "many", 10_000, 2)
     with server(arguments.program, arguments.data, 0) as environment:
         for peer in arguments.peers:
-            run_cold(environment, arguments.python, PEER_PROGRAM, "write", peer, str(bucket))
+            run_cold(
+                environment, arguments.python, PEER_PROGRAM, "write", peer, str(bucket)
+            )
         for name in ("photos", "many"):
             if not (done := arguments.data / f"prepared-{name}").exists():
                 no_disk = {**environment, "ISOFEED_FETCH_CACHE_BYTES": "0"}

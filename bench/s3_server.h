@@ -1,8 +1,8 @@
 #ifndef ISOFEED_BENCH_S3_SERVER_H_
 #define ISOFEED_BENCH_S3_SERVER_H_
 
-// As much of S3 as loaders use, on loopback and behind a delay. Bodies go out by
-// sendfile, so that the server leaves the cores to the loader. It checks no
+// As much of S3 as loaders use, on loopback and behind a delay. Bodies go out
+// by sendfile, so that the server leaves the cores to the loader. It checks no
 // signature, and trusts its clients.
 
 #include <arpa/inet.h>
@@ -175,7 +175,8 @@ class S3Server {
     const auto more = [&] {
       return next != sizes_.end() && next->first.starts_with(prefix);
     };
-    int left = fields.contains("max-keys") ? std::stoi(fields["max-keys"]) : 1000;
+    int left =
+        fields.contains("max-keys") ? std::stoi(fields["max-keys"]) : 1000;
     for (; more() && left > 0; --left) {
       const std::string key = next->first.substr(bucket.size() + 1);
       const size_t slash = key.find('/', fields["prefix"].size());

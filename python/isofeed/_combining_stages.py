@@ -124,11 +124,11 @@ class CombiningStages(Pipeline):
     ) -> Self:
         settings = datasets[0]._settings if datasets else {}
         for dataset in datasets:
-            for name, default in ("seed", 0), ("order_version", 1):
+            for name, default in ("seed", 0), ("order_version", 1), ("lanes", 1):
                 first = settings.get(name) or default
                 if (own := dataset._settings.get(name) or default) != first:
                     raise InvalidArgumentError(
-                        f"the inputs have the {name}s {first} and {own}; "
+                        f"the inputs have the {name.rstrip('s')}s {first} and {own}; "
                         "a pipeline has one, so set it on the whole"
                     )
         code = _code.merge(*(dataset._code for dataset in datasets))

@@ -144,6 +144,15 @@ class Pipeline:
         settings = {**self._settings, "seed": _options.count("seed", seed)}
         return replace(self, _settings=settings)
 
+    def with_lanes(self, lanes: int) -> Self:
+        """The same pipeline as this many streams, each with its own blocks of the data.
+
+        A replica then fetches, decodes and packs only for the lanes of its own rows.
+        Lanes are a part of the order, and any replica count gives the same batches.
+        """
+        settings = {**self._settings, "lanes": _options.count("lanes", lanes)}
+        return replace(self, _settings=settings)
+
     def apply(self, transformation_func: Callable[[Self], _T]) -> _T:
         """transformation_func(self), for chaining."""
         return transformation_func(self)

@@ -33,21 +33,22 @@ class LookingAhead : public testing::Test {
   }
 
   Dataset Records(const std::string& folder) const {
-    return Files(
-        folder + "/*",
-        {.name = "r",
-         .format = FileFormat::kFixedLength,
-         .features = {{"x", DType::kUint8, {kRecordBytes}}},
-         .io = {.cache_dir = dir_ / "cache"}});
+    return Files(folder + "/*",
+                 {.name = "r",
+                  .format = FileFormat::kFixedLength,
+                  .features = {{"x", DType::kUint8, {kRecordBytes}}},
+                  .io = {.cache_dir = dir_ / "cache"}});
   }
   Dataset Local() const { return Records(dir_ / "data"); }
-  // It has been opened, so later requests are those of an iterator.
-  Dataset Remote() {
-    Dataset remote = Records(DistantFileSystem::PathTo(dir_ / "data"));
-    EXPECT_OK(Prepare(remote));
+  Dataset Remote() const {
+    return Records(DistantFileSystem::PathTo(dir_ / "data"));
+  }
+  // Opens the files, so that all later requests are those of an iterator.
+  Dataset Opened(Dataset data) {
+    Drain(data, {.steps = 1});
     distant_.RestartCold();
     distant_.TakeTraffic();
-    return remote;
+    return data;
   }
   void StallUntilReleased() {
     distant_.SetHook([this](const std::string&, internal::OffsetRange) {
@@ -75,13 +76,14 @@ TEST_F(LookingAhead, GivesTheLocalBatchesWhateverItsBudgets) {
       IterateOptions varied = options;
       varied.threads = threads;
       varied.prefetch = disk_bytes == 0 ? 0 : 3;
-      EXPECT_TRUE(Drain(Remote().Shuffle().Batch(12), varied) == expected);
+      EXPECT_TRUE(Drain(Opened(Remote().Shuffle().Batch(12)), varied) ==
+                  expected);
     }
   }
 }
 
 TEST_F(LookingAhead, RequestsLaterStepsWhileTheFirstIsUnanswered) {
-  const Dataset data = Remote().Shuffle().Batch(8);
+  const Dataset data = Opened(Remote().Shuffle().Batch(8));
   const IterateOptions options = {
       .replica = {0, 4}, .threads = 1, .prefetch = 0};
   StallUntilReleased();
@@ -96,14 +98,15 @@ TEST_F(LookingAhead, RequestsLaterStepsWhileTheFirstIsUnanswered) {
 
 TEST_F(LookingAhead, StopsAtItsBudgetUntilBatchesAreTaken) {
   distant_.settings().ahead_bytes = 1 << 20;
-  Iterator iterator = Remote().Batch(2).Iterate({.prefetch = 1}).value();
+  Iterator iterator =
+      Opened(Remote().Batch(2)).Iterate({.prefetch = 1}).value();
   EXPECT_OK(iterator.Next());
   std::this_thread::sleep_for(std::chrono::milliseconds(100));
   EXPECT_LT(distant_.TakeTraffic().bytes, 2 << 20);
 }
 
 TEST_F(LookingAhead, AFaultEndsTheRunAtItsStepAndMasksNothing) {
-  const Dataset data = Remote().Shuffle().MaskBadRecords(1000).Batch(8);
+  const Dataset data = Opened(Remote().Shuffle().MaskBadRecords(1000).Batch(8));
   const IterateOptions options = {.replica = {0, 2}, .threads = 4};
   const SeenSteps expected = Drain(Local().Shuffle().Batch(8), options);
   distant_.SetHook([](const std::string& path, internal::OffsetRange) {
@@ -123,7 +126,7 @@ TEST_F(LookingAhead, AFaultEndsTheRunAtItsStepAndMasksNothing) {
 }
 
 TEST_F(LookingAhead, ARequestThatFailedAheadOfTimeIsMadeAgain) {
-  const Dataset data = Remote().Shuffle().Batch(8);
+  const Dataset data = Opened(Remote().Shuffle().Batch(8));
   distant_.SetHook([this](const std::string&, internal::OffsetRange) {
     return released_ ? absl::OkStatus() : absl::UnavailableError("it is down");
   });
@@ -141,7 +144,7 @@ TEST_F(LookingAhead, MixesRemoteAndLocalSources) {
   };
   EXPECT_TRUE(Drain(beside_range(Remote())) == Drain(beside_range(Local())));
   EXPECT_GT(distant_.TakeTraffic().bytes, 0);
-  Drain(beside_range(Remote()).Select({"value"}));
+  Drain(Opened(beside_range(Remote()).Select({"value"})));
   EXPECT_EQ(distant_.TakeTraffic().bytes, 0);
 }
 
@@ -151,7 +154,7 @@ TEST_F(LookingAhead, WorksInAChildOfFork) {
   GTEST_SKIP() << "ThreadSanitizer ends a child of fork that starts a thread";
 #endif
 #endif
-  const Dataset data = Remote().Shuffle().Batch(8);
+  const Dataset data = Opened(Remote().Shuffle().Batch(8));
   const SeenSteps expected = Drain(Local().Shuffle().Batch(8));
   // The parent's requests are in flight, and its claims held, during the fork.
   const pid_t parent = getpid();
@@ -175,6 +178,5 @@ TEST_F(LookingAhead, WorksInAChildOfFork) {
   EXPECT_TRUE(Drain(*running) == expected);
 }
 
-// RING-TESTS
 }  // namespace
 }  // namespace isofeed

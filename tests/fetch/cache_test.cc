@@ -28,7 +28,8 @@ using internal::OffsetRange;
 
 std::vector<std::string> CacheEntriesIn(const std::string& folder) {
   std::vector<std::string> paths;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+  for (const auto& entry :
+       std::filesystem::recursive_directory_iterator(folder)) {
     if (entry.is_regular_file() && entry.path().filename() != "ledger")
       paths.push_back(entry.path());
   }
@@ -95,7 +96,8 @@ TEST_F(FetchCache, ADamagedEntryIsFetchedAgain) {
 }
 
 TEST_F(FetchCache, ACacheThatCannotBeUsedCostsOnlySpeed) {
-  Read({0, 1000});
+  // The reads go backwards, so that nothing is fetched ahead of them.
+  Read({2000, 3000});
   // As if a rank had been stopped while it held the lock.
   const internal::OwnedDescriptor ledger(
       open((folder_ + "/ledger").c_str(), O_RDWR));
@@ -158,7 +160,8 @@ TEST_F(FetchCache, ARankWaitsForAnothersRequestUnlessThatOneDies) {
       distant_.Restart();
       distant_.SetHook([&](const std::string&, OffsetRange) {
         close(started[1]);
-        std::this_thread::sleep_for(std::chrono::milliseconds(dies ? 9000 : 200));
+        std::this_thread::sleep_for(
+            std::chrono::milliseconds(dies ? 9000 : 200));
         return absl::OkStatus();
       });
       _exit(Read({0, 300'000}) == 300'000 ? 0 : 1);

@@ -50,7 +50,8 @@ class FetchTraffic : public testing::Test {
     distant_.RestartCold();
     distant_.TakeTraffic();
     const IterateOptions options = {.replica = replica};
-    EXPECT_TRUE(Drain(make(Remote()), options) == Drain(make(Local()), options));
+    EXPECT_TRUE(Drain(make(Remote()), options) ==
+                Drain(make(Local()), options));
     return distant_.TakeTraffic();
   }
 
@@ -61,7 +62,8 @@ class FetchTraffic : public testing::Test {
 };
 
 TEST_F(FetchTraffic, AFullShuffleOfPhotosFetchesLittleMoreThanItsOwnBytes) {
-  for (const FileFormat format : {FileFormat::kTfRecord, FileFormat::kWebDataset}) {
+  for (const FileFormat format :
+       {FileFormat::kTfRecord, FileFormat::kWebDataset}) {
     Write(format, 4, 100, 110'000);
     ASSERT_OK(Prepare(Remote()));
     const Traffic traffic = OfReplica(
@@ -71,14 +73,32 @@ TEST_F(FetchTraffic, AFullShuffleOfPhotosFetchesLittleMoreThanItsOwnBytes) {
   }
 }
 
+TEST_F(FetchTraffic, WithLanesAllReplicasTogetherFetchTheDataAboutOnce) {
+  Write(FileFormat::kTfRecord, 4, 1280, 8000);
+  ASSERT_OK(Prepare(Remote()));
+  const auto in_lanes = [](const Dataset& data) {
+    return data.Shuffle({.block = 16, .window = 32}).Batch(128).WithLanes(64);
+  };
+  for (const int replicas : {3, 8, 64}) {
+    uint64_t bytes = 0;
+    for (int replica = 0; replica < replicas; ++replica)
+      bytes += OfReplica({replica, replicas}, in_lanes).bytes;
+    RecordProperty(absl::StrCat("percent_on_", replicas),
+                   static_cast<int>(100 * bytes / data_bytes_));
+    EXPECT_GE(bytes, 0.99 * data_bytes_);
+    EXPECT_LE(bytes, 1.3 * data_bytes_) << replicas;
+  }
+}
+
 TEST_F(FetchTraffic, ASnapshotFetchesOnlyTheChosenFeaturesOfItsOwnRows) {
   Write(FileFormat::kTfRecord, 2, 200, 110'000);
   const Dataset rows = Zip({Local().Rename("value", "photo"), Range(400)});
   ASSERT_OK(Prepare(rows.Snapshot(dir_ / "rows")));
   const auto traffic_of = [&](const std::string& feature) {
     const auto drain = [&](const std::string& path) {
-      return Drain(Files(path, {.name = "r"}).Select({feature}).Shuffle().Batch(40),
-                   {.replica = {3, 8}});
+      return Drain(
+          Files(path, {.name = "r"}).Select({feature}).Shuffle().Batch(40),
+          {.replica = {3, 8}});
     };
     distant_.RestartCold();
     EXPECT_TRUE(drain(DistantFileSystem::PathTo(dir_ / "rows")) ==
@@ -115,7 +135,8 @@ TEST_F(FetchTraffic, ALargePublishedIndexIsFetchedOnlyAsFarAsItIsUsed) {
 }
 
 TEST_F(FetchTraffic, IndexingTakesNoRoundTripForEachRecord) {
-  for (const FileFormat format : {FileFormat::kTfRecord, FileFormat::kWebDataset}) {
+  for (const FileFormat format :
+       {FileFormat::kTfRecord, FileFormat::kWebDataset}) {
     Write(format, 1, 400, 60'000);
     distant_.SetDelay(std::chrono::milliseconds(5));
     ASSERT_OK(Prepare(Remote()));
@@ -154,6 +175,5 @@ TEST_F(FetchTraffic, AFirstBatchOpensOnlyItsOwnFilesAndAllAtOnce) {
   EXPECT_LE(distant_.TakeTraffic().requests, 80);
 }
 
-// LATER-TESTS
 }  // namespace
 }  // namespace isofeed

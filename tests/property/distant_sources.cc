@@ -12,9 +12,9 @@ namespace isofeed::model {
 namespace {
 
 const SourceKind kDistant("distant", [](const std::string& folder,
-                                      const std::string& name,
-                                      const std::vector<uint32_t>& lengths,
-                                      Rng& /*random*/) {
+                                        const std::string& name,
+                                        const std::vector<uint32_t>& lengths,
+                                        Rng& /*random*/) {
   // The smallest budget, and no cache that would outlive the test.
   [[maybe_unused]] static const bool is_set = [] {
     internal::Fetcher::Get().Reset({.ahead_bytes = 1 << 20});

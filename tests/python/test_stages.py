@@ -183,6 +183,7 @@ ONE = Dataset.range(1)
             'two different sources are named "arrays"',
         ),
         (lambda: Dataset.zip(ONE.with_seed(1), ONE), "seeds 1 and 0"),
+        (lambda: Dataset.zip(ONE.with_lanes(2), ONE), "lanes 2 and 1"),
         (lambda: ONE.shuffle(1), "buffer_size is 1"),
         (lambda: ONE.iterate(threads=-1), "threads is -1"),
         (lambda: ONE.iterate(device="tpu"), "device is 'tpu'"),
@@ -281,3 +282,9 @@ def test_padded_and_bucketed_batches():
         [[1, 2, 3, 0, 0]],
         [[1, 0], [1, 2]],
     ]
+
+
+def test_lanes_are_those_of_the_spec():
+    plain = Dataset.range(100).shuffle().batch(8)
+    written = Dataset.parse_spec("lanes: 4 " + plain.to_spec())
+    assert values(plain.with_lanes(4)) == values(written) != values(plain)

@@ -14,9 +14,9 @@
 
 namespace isofeed {
 
-// The local file system behind paths such as "distant:///tmp/a", which counts as
-// remote. While this lives, the process has a fetch cache of its own, and its
-// requests are counted. Only one may live at a time. Thread-safe.
+// The local file system behind paths such as "distant:///tmp/a", which counts
+// as remote. While this lives, the process has a fetch cache of its own, and
+// its requests are counted. Only one may live at a time. Thread-safe.
 class DistantFileSystem {
  public:
   struct Traffic {

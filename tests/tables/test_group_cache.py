@@ -47,6 +47,25 @@ def test_a_full_shuffle_reads_each_group_once(path):
     assert 0.9 < read / path.stat().st_size < 1.1
 
 
+@pytest.mark.parametrize("replicas", [3, 8, 64])
+def test_with_lanes_all_replicas_together_decode_each_group_about_once(
+    tmp_path, replicas
+):
+    rng = np.random.default_rng(0)
+    path = tmp_path / "a.parquet"
+    texts = [rng.bytes(2000) for _ in range(20 * 333)]
+    pq.write_table(
+        pa.table({"text": texts}), path, row_group_size=20, write_statistics=False
+    )
+    read = 0
+    for replica in range(replicas):
+        # A cache of its own stands for a machine of its own.
+        data = dataset(path, "io { block_cache_bytes: 100000000 }")
+        data = data.shuffle(block=20, window=40).batch(128).with_lanes(64)
+        read += bytes_read(data, replica=replica, replicas=replicas)
+    assert 0.9 < read / path.stat().st_size < 1.3
+
+
 def test_a_pass_in_order_needs_no_room_in_the_cache(path):
     read = bytes_read(dataset(path, "io { block_cache_bytes: 1 }").batch(50), threads=1)
     assert 0.9 < read / path.stat().st_size < 1.1

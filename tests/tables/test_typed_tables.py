@@ -90,7 +90,7 @@ def test_tensors_and_maps(tmp_path, write):
         "m.key": [[1, 3], []],
         "m.value": [[2.5, 4.5], []],
     }
-    # The tool has another simdjson than the one with which Arrow reads a tensor's shape.
+    # The tool has another simdjson than Arrow, which reads a tensor's shape with it.
     check_starter_spec(tmp_path, tmp_path / "a")
 
 
