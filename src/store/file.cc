@@ -39,9 +39,10 @@ absl::StatusOr<FileStatus> StatusOfFile(const std::string& path,
   if (file_system.is_remote()) NoteWaitForNetwork();
   absl::StatusOr<FileStatus> status = file_system.Stat(path);
   if (status.ok()) return status;
-  return absl::Status(
-      status.status().code(),
-      absl::StrCat(name, absl::StripPrefix(status.status().message(), path)));
+  absl::string_view message = status.status().message();
+  if (!absl::ConsumePrefix(&message, path) && file_system.is_remote())
+    absl::ConsumePrefix(&message, NormalRemotePath(path));
+  return absl::Status(status.status().code(), absl::StrCat(name, message));
 }
 
 absl::StatusOr<FilePtr> File::Open(std::string path, std::string name) {

@@ -45,6 +45,19 @@ class PathFinder {
     return !absl::IsNotFound(Stat(name).status());
   }
 
+  // Whether a pattern's braces, if it has any, are part of a file's name.
+  bool NamesItself(const std::string& pattern) const {
+    const std::string path = JoinPath(root_, pattern);
+    // A web server may answer a name with braces with any error, or a page.
+    if (!FileSystemOf(path).can_list()) return false;
+    if (!IsRemote(pattern) || pattern.find('{') == std::string::npos)
+      return Exists(pattern);
+    // Without the right to list, a store refuses to say that a name is missing.
+    const absl::Status status = StatusOfFile(path, pattern).status();
+    if (absl::IsUnavailable(status)) fault_ = status;
+    return status.ok();
+  }
+
   // The first fault of a remote store. It must not pass for a missing file, or
   // for a file where there is a folder.
   const absl::Status& fault() const { return fault_; }
@@ -264,9 +277,7 @@ absl::StatusOr<FoundPaths> FindPaths(const std::vector<std::string>& patterns,
       return Invalid(QuoteBytes(pattern),
                      " is not a path; give a file, a folder or a glob");
     }
-    // A web server may answer a name with braces with any error, or a page.
-    if (FileSystemOf(JoinPath(folder, pattern)).can_list() &&
-        finder.Exists(pattern)) {
+    if (finder.NamesItself(pattern)) {
       ISOFEED_RETURN_IF_ERROR(finder.Add(pattern));
       continue;
     }

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "src/base/interrupt.h"
+#include "src/store/fetch/fetcher.h"
 #include "src/store/http/counters.h"
 #include "tests/formats/writers.h"
 #include "tests/remote/served_folder.h"
@@ -42,6 +43,14 @@ class NetworkFaults : public ServedFolder {
         .MaskBadRecords(1000)
         .Shuffle()
         .Batch(8);
+  }
+
+  // Opening has fetched these small files whole, so the caches are emptied.
+  static Dataset OpenedEpoch() {
+    const Dataset dataset = Epoch("s3://b/shards");
+    TallyOf(dataset, {.steps = 1});
+    internal::Fetcher::Get().Reset({});
+    return dataset;
   }
 };
 
@@ -135,13 +144,12 @@ TEST_F(NetworkFaults, NeverPassForAMissingFile) {
   });
   EXPECT_THAT(NamesFound("s3://b/shards/**/*.tfrecord"), testing::SizeIs(4));
   EXPECT_THAT(NamesFound("s3://b/shards/*/*.tfrecord")[0],
-              Mentions("shards/more", "503 SlowDown"));
+              Mentions("shards/more", "HTTP 503"));
 }
 
 TEST_F(NetworkFaults, MaskNoRow) {
   WriteShards(70);
-  const Dataset dataset = Epoch("s3://b/shards");
-  ASSERT_OK(dataset.schema());
+  const Dataset dataset = OpenedEpoch();
   Set("ISOFEED_REMOTE_DEADLINE", "0.2");
   http().GoDown();
   EXPECT_THAT(FailureOf(dataset), Mentions("s3://b/shards/", "no success"));
@@ -161,10 +169,10 @@ TEST_F(NetworkFaults, AreWaitedOutOnlyUntilAnInterrupt) {
 // Without the interrupt, this would outlast the test's time limit.
 TEST_F(NetworkFaults, DoNotHoldUpClosingAnIterator) {
   WriteShards(70);
-  absl::StatusOr<Iterator> iterator =
-      Epoch("s3://b/shards").Iterate({.threads = 2});
-  ASSERT_OK(iterator);
+  const Dataset dataset = OpenedEpoch();
   FailNext(HttpFault::kStall, 1'000'000);
+  absl::StatusOr<Iterator> iterator = dataset.Iterate({.threads = 2});
+  ASSERT_OK(iterator);
   while (http().faults() == 0) absl::SleepFor(absl::Milliseconds(1));
   EXPECT_OK(iterator->Close());
 }
@@ -175,10 +183,13 @@ TEST_F(NetworkFaults, InOneRequestOfTenAndAnOutageLeaveTheChecksumsRight) {
   ASSERT_EQ(wanted.elements, 700);
   server_.SetKeysInPage(7);
   http().FailAtRandom(0.1);
+  const Dataset dataset = OpenedEpoch();
+  // With so few requests at once, the outage falls in the midst of the epoch.
+  internal::Fetcher::Get().Reset({.requests = 4, .ahead_bytes = 1 << 20});
   absl::StatusOr<Iterator> iterator =
-      Epoch("s3://b/shards")
-          .Iterate({.threads = 8, .checksums = Checksums::kOrderAndContent});
+      dataset.Iterate({.threads = 8, .checksums = Checksums::kOrderAndContent});
   ASSERT_OK(iterator);
+  Drain(*iterator, 5);
   http().GoDown();
   const std::jthread repair([&] {
     absl::SleepFor(absl::Seconds(10));

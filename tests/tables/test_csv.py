@@ -6,7 +6,17 @@ import random
 import re
 
 import pytest
-from table_reading import BAD, check_starter_spec, dataset, failure, rows
+from table_reading import (
+    BAD,
+    check_starter_spec,
+    dataset,
+    failure,
+    rows,
+    run_spec,
+    spec,
+)
+
+import isofeed
 
 CLEAN = (
     "id,score,ok,text\n1,0.5,true,plain\n"
@@ -62,6 +72,9 @@ def test_a_variant_names_its_cause_and_the_fix_works(tmp_path, text, cause):
     path = saved(tmp_path, text)
     message = failure(path, CSV)
     assert cause in message
+    advice = eval("isofeed." + re.search(r"csv=(CsvOptions\(.*?\))", message)[1])
+    assert len(isofeed.Dataset.from_files(path, format="csv", csv=advice)) == 3
+    message = run_spec(tmp_path, spec(path, CSV)).stderr
     assert rows(path, CSV + re.search("`(csv {.*?})`", message)[1]) == VALUES
     check_starter_spec(tmp_path, path, "--format", "csv")
 
@@ -95,7 +108,7 @@ def test_a_row_has_a_limit(tmp_path):
 def test_options(tmp_path):
     path = saved(tmp_path, 'a;b\n1,5;"x\n')
     dialect = 'separator: ";" no_quotes: true'
-    assert "decimal_comma: true" in failure(path, CSV + f"csv {{ {dialect} }}")
+    assert "decimal_comma=True" in failure(path, CSV + f"csv {{ {dialect} }}")
     assert rows(path, CSV + f"csv {{ {dialect} decimal_comma: true }}") == {
         "a": [1.5],
         "b": [b'"x'],

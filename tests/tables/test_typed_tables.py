@@ -34,7 +34,7 @@ def test_a_declared_dtype_converts_what_fits(tmp_path):
     assert rows(path, 'features { name: "f" dtype: INT8 default_value: -1 }', True)[
         "f"
     ] == [2, BAD, -1]
-    assert "`content: NUMBER`" in failure(path, 'features { name: "t" dtype: INT64 }')
+    assert 'content="number"' in failure(path, 'features { name: "t" dtype: INT64 }')
     assert rows(path, 'features { name: "t" content: NUMBER }', True)["t"] == [
         7,
         BAD,

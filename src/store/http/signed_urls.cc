@@ -147,6 +147,9 @@ absl::StatusOr<Request> RequestWithSecrets(const std::string& path) {
       if (found == hidden.by_path.end()) continue;
       url.user = found->second.user;
       url.query = found->second.query;
+      // A server may need the slash before a query, which a normal path lacks.
+      if (above == normal && !url.query.empty())
+        url.host_and_path = found->second.host_and_path;
       break;
     }
   }
