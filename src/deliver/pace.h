@@ -18,6 +18,9 @@ class Pace {
   // For code that costs much for each call, however few rows it gets.
   void PreferManyRows() { many_rows_ = true; }
 
+  // Says that the consumer takes no tasks, so no turn is kept free for it.
+  void CountOnPoolAlone() { pool_alone_ = true; }
+
   void Observe(size_t rows, size_t batch_rows, std::chrono::nanoseconds time) {
     const double row_ns =
         static_cast<double>(time.count() + 1) / std::max<size_t>(rows, 1);
@@ -59,7 +62,7 @@ class Pace {
   // Quick batches leave a thread's turn free for the consumer, who would
   // otherwise spend more time falling asleep and waking than they take.
   int Workers() const {
-    if (batch_ns_ > kSlowBatchNs) return threads_;
+    if (pool_alone_ || batch_ns_ > kSlowBatchNs) return threads_;
     // More would only queue for the lock that the consumer needs.
     const double useful =
         on_gpu_ || batch_ns_ == 0 ? threads_ : 2 + batch_ns_ / kHandOverNs;
@@ -78,6 +81,7 @@ class Pace {
   int depth_;
   bool on_gpu_;
   bool many_rows_ = false;
+  bool pool_alone_ = false;
   double row_ns_ = 0;
   double batch_ns_ = 0;
 };

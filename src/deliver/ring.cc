@@ -1,6 +1,7 @@
 #include "src/deliver/ring.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "src/base/interrupt.h"
@@ -22,11 +23,13 @@ Ring::Ring(std::unique_ptr<Filler> filler, const RingOptions& options)
       filler_(std::move(filler)),
       sequential_(filler_->sequential()),
       on_gpu_(filler_->uses_gpu()),
+      is_remote_(filler_->is_remote()),
       pool_(options.threads),
       budget_(options.depth, options.depth_for_bytes),
       pace_(options.threads, static_cast<int>(budget_.depth()), on_gpu_) {
   for (int i = 0; i < options.threads; ++i)
     idle_workers_.push_back(std::make_unique<Worker>());
+  if (ConsumerOnlyWaits()) pace_.CountOnPoolAlone();
 }
 
 absl::StatusOr<std::shared_ptr<Ring>> Ring::Start(
@@ -86,6 +89,7 @@ size_t Ring::Openable(Turn turn) const {
 // Small batches wait until a task's worth of slots is free.
 bool Ring::HasTask(Turn turn) const {
   if (stopped_ || busy_ >= options_.threads) return false;
+  if (turn.consumer && ConsumerOnlyWaits()) return false;
   return !loading_.empty() ||
          Openable(turn) >= (queue_.empty() ? 1 : pace_.BatchesPerTask());
 }
@@ -141,6 +145,8 @@ void Ring::DoTask(Lock& lock, Turn turn) {
   std::unique_ptr<Worker> worker = std::move(idle_workers_.back());
   idle_workers_.pop_back();
   ++busy_;
+  std::optional<InterruptScope> until_stopped;
+  if (is_remote_) until_stopped.emplace([this] { return stopped_.load(); });
   Openable(turn) > 0 ? OpenSlots(lock, *worker, turn)
                      : LoadChunk(lock, *worker);
   --busy_;
@@ -298,6 +304,9 @@ void Ring::Rest(Lock& lock, Turn turn) {
     while (!head.ready.load(std::memory_order_acquire) && Clock::now() < until)
       CpuRelax();
     LockSoon(lock);
+  } else if (ConsumerOnlyWaits()) {
+    UnlockAndWake(lock);
+    LockSoon(lock);
   }
   if (HeadIsReady() || HasTask(turn)) return;
   changed_.wait_until(lock, std::min(turn.deadline, Clock::now() + kPatience));
@@ -334,7 +343,9 @@ absl::StatusOr<bool> Ring::Await(Lock& lock, Clock::time_point deadline) {
     interrupt = CheckInterrupt();
     LockSoon(lock);
   } while (!HeadIsReady() && now < deadline && interrupt.ok());
-  consumer_waiting_ = false;
+  // Only the pool can load the step, so it must see that the step is wanted,
+  // even if this wait was too short for a pool thread to start.
+  consumer_waiting_ = ConsumerOnlyWaits() && !HeadIsReady();
   if (!HeadIsReady()) {
     wait_times_.load_seconds +=
         std::chrono::duration<double>(now - start).count();
@@ -376,6 +387,7 @@ absl::StatusOr<Slot*> Ring::Take() {
   }
   Slot* slot = queue_.front().release();
   queue_.erase(queue_.begin());
+  consumer_waiting_ = false;
   UnlockAndWake(lock);
   slot->holders.store(slot->shards.size(), std::memory_order_relaxed);
   slot->ring = shared_from_this();

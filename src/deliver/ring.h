@@ -37,8 +37,8 @@ class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
   static absl::StatusOr<std::shared_ptr<Ring>> Start(
       std::unique_ptr<Filler> filler, const RingOptions& options);
 
-  // Cuts any planning short, waits for the rows that are being loaded, and
-  // frees all but the leased slots.
+  // Cuts any planning and remote reads short, waits for the rows that are being
+  // loaded, and frees all but the leased slots.
   void Stop();
 
   // Waits until Take would not, or until the deadline. Both return a Cancelled
@@ -89,6 +89,9 @@ class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
     return !queue_.empty() &&
            queue_.front()->ready.load(std::memory_order_acquire);
   }
+  // A remote read may take any time, and an interrupt in its midst would spoil
+  // the step. So the consumer, who has deadlines and interrupts, makes none.
+  bool ConsumerOnlyWaits() const { return is_remote_ && pool_.workers() > 0; }
   size_t Openable(Turn turn) const;
   bool HasTask(Turn turn) const;
   // Needs no lock, but the slot must not be ready yet. Returns 0 if the depth
@@ -103,6 +106,7 @@ class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
   std::unique_ptr<Filler> filler_;
   const bool sequential_;
   const bool on_gpu_;
+  const bool is_remote_;
   WorkerPool pool_;
 
   std::mutex mutex_;

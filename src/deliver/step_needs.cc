@@ -25,6 +25,9 @@ bool HasRemoteSource(const CompiledPipeline& pipeline) {
   WalkStages(stages, [&](const proto::Stage& stage) {
     if (stage.has_files()) look_at(stage.files());
     if (stage.has_tokens()) look_at(stage.tokens());
+    const proto::ReadFile& named = stage.read_file();
+    found = found ||
+            FileSystemOf(JoinPath(named.root(), named.folder())).is_remote();
   });
   return found;
 }

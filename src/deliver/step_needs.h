@@ -11,8 +11,7 @@
 
 namespace isofeed::internal {
 
-// Whether any source of the pipeline has its data or its indexes on a remote
-// file system.
+// Whether the pipeline has any data or indexes on a remote file system.
 bool HasRemoteSource(const CompiledPipeline& pipeline);
 
 // Turns the pieces of steps into the remote ranges that loading them will read.

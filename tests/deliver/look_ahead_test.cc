@@ -138,6 +138,38 @@ TEST_F(LookingAhead, ARequestThatFailedAheadOfTimeIsMadeAgain) {
   EXPECT_TRUE(Drain(iterator) == Drain(Local().Shuffle().Batch(8), options));
 }
 
+TEST_F(LookingAhead, AWaitEndsAtItsDeadlineOrAnInterruptAndLosesNoBatch) {
+  const Dataset data = Opened(Remote().Shuffle().Batch(8));
+  StallUntilReleased();
+  Iterator iterator = data.Iterate({.threads = 1, .prefetch = 0}).value();
+  EXPECT_FALSE(iterator.Ready(0.05));
+  {
+    const internal::InterruptScope scope([] { return true; });
+    EXPECT_TRUE(absl::IsCancelled(iterator.Next().status()));
+  }
+  released_ = true;
+  EXPECT_TRUE(Drain(iterator, 1) ==
+              Drain(Local().Shuffle().Batch(8), {.steps = 1}));
+  while (!iterator.Ready(0)) std::this_thread::yield();
+}
+
+TEST_F(LookingAhead, TheFilesOfAManifestAreFetchedSideBySide) {
+  const auto named_files = [&](const std::string& folder) {
+    return Files(dir_ / "manifest.txt", {.name = "m"})
+        .ReadFile("value", folder)
+        .Repeat(4)
+        .Batch(8);
+  };
+  dir_.Write("manifest.txt", "0\n1\n2\n3\n4\n5\n6\n7\n");
+  StallUntilReleased();
+  Iterator iterator = named_files(DistantFileSystem::PathTo(dir_ / "data"))
+                          .Iterate({.threads = 1})
+                          .value();
+  AwaitRequests(4);
+  released_ = true;
+  EXPECT_TRUE(Drain(iterator) == Drain(named_files(dir_ / "data")));
+}
+
 TEST_F(LookingAhead, MixesRemoteAndLocalSources) {
   const auto beside_range = [](const Dataset& records) {
     return Zip({records, Range(kFiles * kRecordsInFile)}).Shuffle().Batch(16);

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_format.h"
 #include "isofeed/pipeline/prepare.h"
+#include "src/store/fetch/fetcher.h"
 #include "tests/formats/writers.h"
 #include "tests/remote/served_folder.h"
 
@@ -38,6 +39,7 @@ class RemoteStart : public ServedFolder {
   // The requests of a process that has never seen the data.
   size_t RequestsToOpen(const Dataset& dataset) {
     Set("ISOFEED_CACHE_DIR", dir_ / absl::StrCat("cache", ++caches_));
+    internal::Fetcher::Get().Reset({});
     http().TakeRequests();
     EXPECT_OK(dataset.schema());
     return http().TakeRequests().size();
@@ -67,7 +69,11 @@ TEST_F(RemoteStart, UsesWhatWasPublishedFromTheBucketUntilAnObjectChanges) {
   ASSERT_OK(Prepare(dataset()));
   EXPECT_LE(RequestsToOpen(dataset()), 25);
 
-  dir_.Write("b/data/0007.bin", "12345678");
+  // Only the ETag shows this change.
+  const std::string path = dir_ / "b/data/0007.bin";
+  const auto time = std::filesystem::last_write_time(path);
+  std::filesystem::last_write_time(dir_.Write("b/new", "12345678"), time);
+  std::filesystem::rename(dir_ / "b/new", path);
   EXPECT_GT(RequestsToOpen(dataset()), 80);
   EXPECT_EQ(TallyOf(dataset()), TallyOf(Windows(dir_ / "b/data", "")));
 }

@@ -1,13 +1,17 @@
+#include <algorithm>
 #include <cstddef>
 #include <filesystem>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "src/base/many_rows.h"
+#include "src/base/parallel_for.h"
 #include "src/base/status.h"
 #include "src/compile/stage_table.h"
 #include "src/formats/shard.h"
@@ -32,14 +36,23 @@ class ReadFileTransform final : public Transform {
   ReadFileTransform(const std::string& folder, std::string suffix)
       : folder_(JoinPath(folder, "")),
         plain_folder_(WithoutDots(folder_)),
-        suffix_(std::move(suffix)) {}
+        suffix_(std::move(suffix)),
+        is_remote_(FileSystemOf(folder).is_remote()) {}
 
   void Apply(LoadContext& context, absl::Span<const RowRef> rows, Columns in,
              RowSink& out) const override {
+    const bool size_only = context.lengths_only();
+    std::vector<absl::StatusOr<FilePtr>> fetched(is_remote_ ? rows.size() : 0);
+    if (is_remote_) FetchAll(in, size_only, out, fetched);
     for (size_t row = 0; row < rows.size(); ++row) {
       if (out.failed(row)) continue;
-      const absl::Status status = Guarded([&] {
-        return ReadRow(TextOf(in[0][row]), context.lengths_only(), row, out);
+      const absl::Status status = Guarded([&]() -> absl::Status {
+        ISOFEED_ASSIGN_OR_RETURN(
+            const FilePtr file,
+            is_remote_ ? fetched[row] : OpenFileNamed(TextOf(in[0][row])));
+        if (!size_only) return PutWholeFile(*file, row, 0, out);
+        out.Borrow(row, 0, nullptr, file->size());
+        return absl::OkStatus();
       });
       if (!status.ok()) out.Fail(row, At(status, "read_file"));
     }
@@ -71,11 +84,10 @@ class ReadFileTransform final : public Transform {
     return path;
   }
 
-  absl::Status ReadRow(std::string_view text, bool size_only, size_t row,
-                       RowSink& out) const {
+  absl::StatusOr<FilePtr> OpenFileNamed(std::string_view text) const {
     ISOFEED_ASSIGN_OR_RETURN(const std::string inside, PathInFolder(text));
     const std::string path = folder_ + inside;
-    const absl::StatusOr<FileStatus> status = FileSystemOf(path).Stat(path);
+    const absl::StatusOr<FileStatus> status = StatusOfFile(path, path);
     // A file can go missing on one machine alone, so this cannot be masked.
     if (absl::IsNotFound(status.status()))
       return absl::NotFoundError(absl::StrCat(
@@ -88,19 +100,37 @@ class ReadFileTransform final : public Transform {
     if (status->size > kMaxRecordBytes)
       return Refused(path, ": has ", status->size,
                      " bytes, over the limit of 1 GiB; split it");
-    if (size_only) {
-      out.Borrow(row, 0, nullptr, status->size);
-      return absl::OkStatus();
-    }
-    ISOFEED_ASSIGN_OR_RETURN(const FilePtr file,
-                             File::Open({path, path, *status}));
-    return PutWholeFile(*file, row, 0, out);
+    return File::Open({path, path, *status});
+  }
+
+  // Each remote file takes two round trips, so those of many rows overlap.
+  void FetchAll(Columns in, bool size_only, const RowSink& out,
+                std::vector<absl::StatusOr<FilePtr>>& files) const {
+    AskForManyRows();
+    const ThreadLimitScope more_threads_only_while_waiting(1);
+    const absl::Status stopped =
+        ParallelForFiles(files.size(), [&](size_t row) -> absl::Status {
+          if (out.failed(row)) return absl::OkStatus();
+          absl::StatusOr<FilePtr> file = OpenFileNamed(TextOf(in[0][row]));
+          if (file.ok() && !size_only) {
+            const absl::Status read = out.SizeOfCell(row, 0) == kOnlyHeadWanted
+                                          ? (*file)->Head().status()
+                                          : (*file)->Load();
+            if (!read.ok()) file = read;
+          }
+          files[row] = file;
+          // After an outage, each further row would wait for its own deadline.
+          return absl::IsUnavailable(file.status()) ? file.status()
+                                                    : absl::OkStatus();
+        });
+    if (!stopped.ok()) std::ranges::fill(files, stopped);
   }
 
   // Both end in a slash. The second is for comparing with absolute paths.
   std::string folder_;
   std::string plain_folder_;
   std::string suffix_;
+  bool is_remote_;
 };
 
 absl::StatusOr<std::string> FolderToReadFrom(const proto::ReadFile& spec) {
