@@ -88,6 +88,8 @@ class PlainThreads {
   std::vector<Inbox*> idle_;
 };
 
+}  // namespace
+
 // Runs one pool's turns on at most `limit` plain threads.
 class PlainArena : public std::enable_shared_from_this<PlainArena> {
  public:
@@ -121,8 +123,6 @@ class PlainArena : public std::enable_shared_from_this<PlainArena> {
   int turns_ = 0;
   int threads_ = 0;
 };
-
-}  // namespace
 
 int ForkGeneration() {
   [[maybe_unused]] static const int registered =
