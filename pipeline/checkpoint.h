@@ -2,6 +2,7 @@
 #define ISOFEED_PIPELINE_CHECKPOINT_H_
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <utility>
@@ -9,6 +10,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "isofeed/pipeline/checksum.h"
 #include "isofeed/pipeline/position.h"
 
 namespace isofeed::proto {
@@ -46,6 +48,12 @@ class Checkpoint {
   // For each mixture, outermost first, the earliest row at which a resumed job
   // may start a new phase of weights, or kEndless if it may not.
   std::vector<uint64_t> mixture_rows() const;
+  // What each source has given to the whole job. Empty if the checkpoint was
+  // saved without the tally of all the replicas.
+  std::map<std::string, SourceTally> sources() const;
+  // When the job's sources grew and its pack length changed, as the text of a
+  // spec's `history`. Empty if they never did.
+  std::string history() const;
 
  private:
   friend class internal::Access;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -29,6 +30,22 @@ struct Checksum {
   static absl::StatusOr<Checksum> FromHex(const std::string& hex);
 };
 
+// What one source has given.
+struct SourceTally {
+  // Its records. One that is cut into parts counts where it begins.
+  uint64_t rows = 0;
+  // Their total length, if the pipeline packs, unbatches, pads or mixes by
+  // length, or reads token windows. Otherwise 0.
+  uint64_t tokens = 0;
+
+  SourceTally& operator+=(const SourceTally& other) {
+    rows += other.rows;
+    tokens += other.tokens;
+    return *this;
+  }
+  bool operator==(const SourceTally&) const = default;
+};
+
 // What was delivered. Padding counts in none of these.
 struct Tally {
   uint64_t elements = 0;
@@ -38,19 +55,27 @@ struct Tally {
   Checksum order = {};
   // Which bytes came at which positions. Zero unless asked for.
   Checksum content = {};
+  // By the sources' names. Only the tallies of whole iterators and jobs have
+  // these, and not those of batches or single replicas.
+  std::map<std::string, SourceTally> sources = {};
 
   Tally& operator+=(const Tally& other) {
     elements += other.elements;
     masked += other.masked;
     order += other.order;
     content += other.content;
+    for (const auto& [name, given] : other.sources) sources[name] += given;
     return *this;
   }
   friend Tally operator+(Tally a, const Tally& b) { return a += b; }
-  bool operator==(const Tally&) const = default;
+  // It leaves out `sources`, which follow from the order.
+  bool operator==(const Tally& other) const {
+    return ToWords() == other.ToWords();
+  }
 
-  // As plain integers, for an all-reduce (a wrapping sum) on any transport.
-  // A later release may add words, so take their count from size().
+  // All but `sources` as plain integers, for an all-reduce (a wrapping sum) on
+  // any transport. A later release may add words, so take their count from
+  // size().
   using Words = std::array<uint64_t, 6>;
   Words ToWords() const {
     return {elements, masked, order.high, order.low, content.high, content.low};

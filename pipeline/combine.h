@@ -64,6 +64,10 @@ struct SampleOptions {
   std::vector<WeightPhase> phases = {};
   // Keys the draws in place of the sources' names.
   std::string name = {};
+  // Makes the weights shares of this feature's length, such as its tokens, and
+  // not of the rows. Each row then comes from the input that is furthest behind
+  // its share, so `window` does not apply.
+  std::string weight_by_length = {};
 };
 
 // Mixes inputs by weight. Their schemas must be equal.

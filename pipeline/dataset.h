@@ -112,6 +112,10 @@ class [[nodiscard]] Dataset {
   // that change each row, Prefetch and MaskBadRecords may follow. Without this
   // stage, the size is 1.
   Dataset Batch(uint64_t size, Remainder remainder = Remainder::kKeep) const;
+  // The same, with a size that changes. A resumed job may add or change the
+  // phases that it has not reached.
+  Dataset Batch(uint64_t size, const std::vector<BatchPhase>& phases,
+                Remainder remainder = Remainder::kKeep) const;
 
   // In place of Batch, these two make variable-length features dense, with one
   // shape on all replicas, and add their true lengths as "NAME_length".
@@ -138,6 +142,10 @@ class [[nodiscard]] Dataset {
   // decodes and plans only its own lanes. It is another order, which is as
   // independent of the replica count. See docs/lanes.md.
   Dataset WithLanes(uint32_t lanes) const;
+  // Gives the order of a job that gained files or changed its pack length, from
+  // its first step. Pass Checkpoint::history(). Resuming, replaying and
+  // verifying find the history by themselves.
+  Dataset WithHistory(const std::string& history) const;
 
   absl::StatusOr<Iterator> Iterate(const IterateOptions& options = {}) const;
 

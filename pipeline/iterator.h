@@ -67,8 +67,8 @@ struct IterateOptions {
   Checksums checksums = Checksums::kOrder;
 
   // Goes on from here. It fails, and says what differs, unless the seed, the
-  // data and the pipeline are those that were saved. Only the phases and inputs
-  // that a mixture has not reached may change.
+  // data and the pipeline are those that were saved. What the job has not
+  // reached may change, and sources may gain files: see docs/replay.md.
   std::optional<Checkpoint> resume = {};
   // Takes the order and the seed from a recording of this same pipeline.
   std::optional<Recording> replay = {};

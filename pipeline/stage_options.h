@@ -56,6 +56,15 @@ struct NormalizeOptions {
 // What becomes of an epoch's last batch if it is short.
 enum class Remainder { kKeep, kPad, kDrop };
 
+// A new global batch size from a step onwards, which lasts through the later
+// epochs too.
+struct BatchPhase {
+  uint64_t start_step = 0;
+  uint64_t size = 0;
+  // The epoch that `start_step` counts in.
+  uint64_t epoch = 0;
+};
+
 struct FilterOptions {
   // The features that the predicate reads, in this order. Empty means all.
   std::vector<std::string> inputs = {};
@@ -144,6 +153,7 @@ struct PaddedBatchOptions {
   // Rounds the batch's longest up to a multiple of this.
   uint64_t multiple = 1;
   Remainder remainder = Remainder::kKeep;
+  std::vector<BatchPhase> phases = {};
 };
 
 struct BucketOptions {
