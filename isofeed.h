@@ -18,6 +18,7 @@
 #include "isofeed/pipeline/recording.h"
 #include "isofeed/pipeline/row.h"
 #include "isofeed/pipeline/schema.h"
+#include "isofeed/pipeline/show.h"
 #include "isofeed/pipeline/source.h"
 #include "isofeed/pipeline/sources.h"
 #include "isofeed/pipeline/spec.h"

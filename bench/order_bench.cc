@@ -149,6 +149,7 @@ void Scanned(const Dataset& documents, const Dataset& packed) {
   report("buckets", documents.Shuffle().BucketBySequenceLength(
                         {.boundaries = {128, 256, 512, 1024, 2048},
                          .batch_sizes = {512, 256, 128, 64, 32, 16}}));
+  report("batches by length", documents.Shuffle().BatchByLength(1 << 18));
 
   uint64_t tokens = 0;
   Iterator iterator = OrDie(fitted.IterateOrder());

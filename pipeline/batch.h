@@ -112,11 +112,20 @@ class Batch {
   // bool[rows]: false for padding and masked rows, whose values are all zero.
   const Tensor& mask() const&;
 
+  // For attention over these rows laid end to end: int32[segments + 1], where
+  // each segment starts and the last ends. Padding makes segments of its own.
+  // It needs the option cu_seqlens of Pack or Tokens, without which this and
+  // max_seqlen throw std::logic_error.
+  const Tensor& cu_seqlens() const&;
+  // The length of the longest of those segments. It is known on the host.
+  int64_t max_seqlen() const;
+
   // A temporary's buffers are refilled at once, so keep the Batch in a
   // variable.
   const Tensor& operator[](size_t feature) const&& = delete;
   const Tensor& operator[](const std::string& name) const&& = delete;
   const Tensor& mask() const&& = delete;
+  const Tensor& cu_seqlens() const&& = delete;
 
   // This batch's counts and checksums.
   const Tally& tally() const;

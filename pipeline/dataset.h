@@ -122,6 +122,10 @@ class [[nodiscard]] Dataset {
   Dataset PaddedBatch(uint64_t size,
                       const PaddedBatchOptions& options = {}) const;
   Dataset BucketBySequenceLength(const BucketOptions& options) const;
+  // Like those, with as many rows of similar length in each global batch as fit
+  // in `budget` elements, such as tokens or audio samples. Padding counts.
+  Dataset BatchByLength(uint64_t budget,
+                        const BatchByLengthOptions& options = {}) const;
   // Loads `depth` batches ahead. Without this stage, the depth follows the size
   // of a batch and the thread count.
   Dataset Prefetch(int depth) const;

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "isofeed/pipeline/dataset.h"
 #include "isofeed/pipeline/schema.h"
+#include "isofeed/pipeline/stage_options.h"
 
 namespace isofeed {
 
@@ -163,6 +164,17 @@ struct TokensOptions {
   // For files that have no header.
   std::optional<DType> dtype = {};
   FileIo io = {};
+
+  // A window then reads one token more, as the label of its last.
+  std::optional<LabelOptions> labels = {};
+  // The token that is the last of each document. Without it, a window is one
+  // document.
+  std::optional<int64_t> end_of_document = {};
+  // Adds "segment_lengths", and gives each batch its Batch::cu_seqlens.
+  bool cu_seqlens = false;
+  // Adds "source_id": the row's index into Iterator::source_names().
+  bool source_ids = false;
+  std::optional<ContextParallelOptions> context_parallel = {};
 };
 
 // Windows over raw, llm.c, Megatron or .npy files of tokens, as the feature

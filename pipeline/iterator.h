@@ -38,7 +38,8 @@ struct IterateOptions {
   std::optional<uint64_t> seed = {};
   Replica replica = {};
   Device device = {};
-  // In place of `device`: replica r gets devices[r % devices.size()].
+  // In place of `device`: replica r gets devices[r % devices.size()]. With
+  // peers, r * peer.count + peer.index stands for r.
   std::vector<Device> devices = {};
 
   // The most threads that load at once, the caller of Next among them. 0 means
@@ -83,6 +84,10 @@ struct IterateOptions {
   std::vector<StepRange> skipped_steps = {};
   // Rows that hold one of these are zero and masked, and are not read.
   std::vector<RecordId> masked_records = {};
+
+  // For a replica that several processes feed. `replica` is then the
+  // data-parallel rank. Only peer 0 counts in JobTally, and only it records.
+  Peer peer = {};
 };
 
 // Values that must be equal on all the replicas of a job.
@@ -148,6 +153,7 @@ class Iterator {
   const Schema& schema() const;
   const std::vector<std::string>& source_names() const;
   Replica replica() const;
+  Peer peer() const;
   // Whether Next would go on without end.
   bool endless() const;
   absl::StatusOr<Fingerprint> ComputeFingerprint();
@@ -160,7 +166,7 @@ class Iterator {
   // This process's share of the whole job's tally: tally(), plus, if it feeds
   // replica 0, all the steps before the checkpoint. If the checkpoint carries
   // no tally, their order is planned again, `masked` leaves them out, and the
-  // content checksum is zero.
+  // content checksum is zero. The share of any peer but the first is zero.
   absl::StatusOr<Tally> JobTally();
 
   WaitTimes wait_times() const;

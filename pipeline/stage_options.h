@@ -119,6 +119,26 @@ struct AudioOptions {
   uint64_t max_samples = 0;
 };
 
+// Adds "labels": for each token, the next one of its document, even if that one
+// is in another row.
+struct LabelOptions {
+  // The tokens. May be empty if there is only one feature.
+  std::string feature = {};
+  // The label of a document's last token, and of padding.
+  int32_t ignore_value = -100;
+  // kInt32 or kInt64. The tokens are cast to it too.
+  DType dtype = DType::kInt64;
+};
+
+// Cuts each row of tokens into parts, which become a new first extent. Rank i
+// of a context-parallel group takes part i.
+struct ContextParallelOptions {
+  uint32_t parts = 1;
+  // Of 2 * parts equal chunks, part i holds the i-th from the front and then
+  // the i-th from the back. That evens out the work of causal attention.
+  bool zigzag = false;
+};
+
 struct PackOptions {
   enum class Method {
     kConcatenate,  // Lays documents end to end, and splits them between rows.
@@ -136,6 +156,14 @@ struct PackOptions {
   std::optional<uint64_t> window = {};
   // One for all features, or one for each. The default is 0.
   std::vector<double> pad_values = {};
+
+  std::optional<LabelOptions> labels = {};
+  // Adds "segment_lengths", and gives each batch its Batch::cu_seqlens.
+  bool cu_seqlens = false;
+  // Adds "source_ids": each token's index into Iterator::source_names(), and -1
+  // in padding.
+  bool source_ids = false;
+  std::optional<ContextParallelOptions> context_parallel = {};
 };
 
 // How one variable-length feature is padded.
@@ -169,6 +197,21 @@ struct BucketOptions {
   std::vector<Padding> padding = {};
   uint64_t multiple = 1;
   Remainder remainder = Remainder::kKeep;
+};
+
+struct BatchByLengthOptions {
+  // May be empty if only one feature varies.
+  std::string feature = {};
+  // The most rows in a global batch. The default is 65,536.
+  std::optional<uint64_t> max_rows = {};
+  // How many rows are sorted by length at once. The default is 16,384, and 1
+  // keeps the rows in their order.
+  std::optional<uint64_t> window = {};
+  // Pads nothing, so that only the true lengths count against the budget.
+  bool ragged = false;
+  // As in PaddedBatchOptions.
+  std::vector<Padding> padding = {};
+  uint64_t multiple = 1;
 };
 
 }  // namespace isofeed

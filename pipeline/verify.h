@@ -28,7 +28,7 @@ class ChecksumLog {
  public:
   // Replaces the file, or adds to it if the iterator was resumed. An older log
   // stays as it is until the first Add. In the path, "{replica}" stands for the
-  // replica's number.
+  // replica's number, and "{peer}" for the peer's.
   static absl::StatusOr<ChecksumLog> Open(const std::string& path,
                                           Iterator& iterator);
 
@@ -57,7 +57,7 @@ struct VerifyOptions {
   std::optional<Recording> replay = {};
   // Reads the payloads of the steps that have a content checksum.
   bool content = true;
-  // False if the logs are those of only some replicas.
+  // False if the logs are those of only some replicas, or some peers.
   bool all_replicas = true;
   // How far the logs must go, counted from their first epoch and step. With
   // both, the nearer end serves. With neither, they may stop anywhere.
@@ -79,6 +79,7 @@ struct Fault {
     kDroppedRow,
     kRepeatedRow,
     kStoppedEarly,
+    kPeersDiffer,  // Two processes of one replica got other rows or bytes.
   };
 
   Cause cause = Cause::kUnknown;
@@ -88,6 +89,8 @@ struct Fault {
   std::vector<uint64_t> rows = {};
   // One line that says all of the above.
   std::string description = {};
+  // Which of the replica's processes, if it has several.
+  int peer = 0;
 };
 
 struct Verdict {

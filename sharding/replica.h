@@ -16,6 +16,13 @@ struct Replica {
   int count = 1;
 };
 
+// One of `count` processes that feed the same replica, and so get the same
+// rows: the ranks of one tensor-, pipeline- or context-parallel group.
+struct Peer {
+  int index = 0;
+  int count = 1;
+};
+
 // The rows [begin, end) of a batch.
 struct RowRange {
   uint64_t begin = 0;

@@ -31,6 +31,7 @@ from ._launch import Launch, discover_launch
 from ._prepare import Progress
 from ._recording import Difference, Recording
 from ._schema import CsvOptions, Feature, FileFeature
+from ._sequences import ContextParallel, Labels
 
 __version__ = _version()
 
@@ -38,6 +39,7 @@ __all__ = [
     "Batch",
     "CenterCrop",
     "ChecksumLog",
+    "ContextParallel",
     "CsvOptions",
     "DataLossError",
     "Dataset",
@@ -48,6 +50,7 @@ __all__ = [
     "FileFeature",
     "InvalidArgumentError",
     "Iterator",
+    "Labels",
     "Launch",
     "NotFoundError",
     "Progress",

@@ -1,8 +1,10 @@
 """What an iterator delivers."""
 
+import contextlib
 import functools
 import importlib
-from collections.abc import Callable, Iterator, Mapping
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any
 
@@ -10,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._errors import InvalidArgumentError
+from ._errors import FailedPreconditionError, InvalidArgumentError
 from ._schema import Feature
 
 _LEGACY_STREAM = 1
@@ -177,6 +179,7 @@ class Batch(Mapping[str, Any]):
         """The features as PyTorch tensors. Read them on the current stream.
 
         `mask=True` adds the batch's mask as "mask", and a string gives it that name.
+        A batch that has "cu_seqlens" and "max_seqlen" gives them too.
         """
         from_dlpack = importlib.import_module("torch").from_dlpack
         return self._export(lambda _, tensor: from_dlpack(tensor), mask)
@@ -193,6 +196,23 @@ class Batch(Mapping[str, Any]):
     def mask(self) -> Any:
         """bool[rows]: false for padding and masked rows."""
         return self._view(_core.MASK, False)
+
+    @property
+    def cu_seqlens(self) -> Any:
+        """int32: where each segment of these rows, laid end to end, starts, and the
+        last ends. It needs the option cu_seqlens of pack or from_tokens."""
+        _ = self.max_seqlen
+        return self._view(_core.CU_SEQLENS, False)
+
+    @property
+    def max_seqlen(self) -> int:
+        """The length of the longest of those segments."""
+        if (longest := self._core.max_seqlen) is None:
+            raise FailedPreconditionError(
+                "this batch has no cu_seqlens; give cu_seqlens=True to pack or "
+                "from_tokens"
+            )
+        return longest
 
     @property
     def epoch(self) -> int:
@@ -236,6 +256,35 @@ class Batch(Mapping[str, Any]):
         """The rows of `count` nearly equal parts, for gradient accumulation."""
         return [slice(begin, end) for begin, end in self._core.split(count)]
 
+    def show(
+        self,
+        tokenizer: Any = None,
+        *,
+        features: Sequence[str] = (),
+        rows: int | None = 8,
+        values: int | None = 32,
+    ) -> str:
+        """Each row's records and values, as the text that `isofeed show` prints.
+
+        Args:
+            tokenizer: A function from a list of tokens to text, or an object whose
+                `decode` is one. It decodes the first list of integers among the
+                features, and "labels", one segment at a time.
+            features: Those to show. The default is all.
+            rows: The most rows to show, or None for all.
+            values: The same for the values of a feature, or of a decoded segment.
+        """
+        decode = None if tokenizer is None else _decoder_of(tokenizer)
+        limits = _most("rows", rows), _most("values", values)
+        return self._core.show(_names(features), *limits, decode)
+
+    def picture(self, feature: str | None = None, *, rows: int | None = 8) -> bytes:
+        """The first rows' images side by side, as the bytes of a PNG file.
+
+        The default feature is the first that is an image.
+        """
+        return self._core.picture(_names(feature or ()), _most("rows", rows))
+
     def _view(self, feature: int, offsets: bool) -> Any:
         array = self._core.numpy(feature, offsets)
         return Tensor(self._core, feature, offsets) if array is None else array
@@ -255,6 +304,9 @@ class Batch(Mapping[str, Any]):
             return convert(name, Tensor(self._core, feature, offsets))
 
         values = {key: self._value(key, functools.partial(view, key)) for key in self}
+        if (longest := self._core.max_seqlen) is not None:
+            values.setdefault("cu_seqlens", view("cu_seqlens", _core.CU_SEQLENS, False))
+            values.setdefault("max_seqlen", longest)
         if mask:
             name = mask if isinstance(mask, str) else "mask"
             if name in values:
@@ -264,6 +316,38 @@ class Batch(Mapping[str, Any]):
                 )
             values[name] = view(name, _core.MASK, False)
         return values
+
+
+def _names(features: Sequence[str]) -> list[str]:
+    return [features] if isinstance(features, str) else list(features)
+
+
+def _most(name: str, limit: int | None) -> int:
+    if limit is not None and limit < 0:
+        raise InvalidArgumentError(f"{name} is {limit}; use 0 or more, or None for all")
+    return _core.ENDLESS if limit is None else min(limit, _core.ENDLESS)
+
+
+def _decoder_of(tokenizer: Any) -> Callable[[list[int]], bytes]:
+    if not hasattr(tokenizer, "decode") and hasattr(tokenizer, "decoder"):
+        tokenizer = tokenizer.compile()  # From `tokenizers` 1.0, only that decodes.
+    decode = getattr(tokenizer, "decode", tokenizer)
+    if isinstance(tokenizer, str | bytes) or not callable(decode):
+        raise TypeError(
+            f"tokenizer is {tokenizer!r}; give a function, or an object with `decode`"
+        )
+    # The `tokenizers` library would hide the very tokens that end documents.
+    with contextlib.suppress(TypeError, ValueError):
+        if "skip_special_tokens" in inspect.signature(decode).parameters:
+            decode = functools.partial(decode, skip_special_tokens=False)
+
+    def to_bytes(tokens: list[int]) -> bytes:
+        text = decode(tokens)
+        if isinstance(text, bytes):
+            return text
+        return str(text).encode(errors="backslashreplace")
+
+    return to_bytes
 
 
 def _to_jax(name: str, tensor: Tensor) -> Any:

@@ -75,6 +75,37 @@ class BatchStages(Pipeline):
             **_padding(padded_lengths, padding_values, multiple),
         )
 
+    def batch_by_length(
+        self,
+        budget: int,
+        feature: str = "",
+        *,
+        max_rows: int | None = None,
+        window: int | None = None,
+        ragged: bool = False,
+        padded_lengths: Lengths = None,
+        padding_values: Values = None,
+        multiple: int = 1,
+    ) -> Self:
+        """As padded_batch, with as many rows of similar length as fit the budget.
+
+        Args:
+            budget: The most elements of `feature`, such as tokens or audio samples,
+                in a global batch. Padding counts.
+            max_rows: The most rows in a global batch: 65,536 by default.
+            window: How many rows are sorted by length at once: 16,384 by default.
+            ragged: Pads nothing, so that only the true lengths count.
+        """
+        return self._then(
+            "batch_by_length",
+            feature=feature,
+            budget=budget,
+            max_rows=max_rows,
+            window=window,
+            ragged=ragged,
+            **_padding(padded_lengths, padding_values, multiple),
+        )
+
     def prefetch(self, buffer_size: int | None = None) -> Self:
         """Loads that many batches ahead. None or -1 leaves it to the library."""
         if buffer_size in (None, -1):

@@ -155,12 +155,20 @@ class Iterator(_core.Iterator):
         return self._steps()
 
     @property
+    def source_names(self) -> list[str]:
+        """The name of each source, by its number in "source_ids"."""
+        return list(self._source_names())
+
+    @property
     def tally(self) -> Tally:
         """The counts and checksums of those steps."""
         return Tally(*self._tally().fields())
 
     def job_tally(self) -> Tally:
-        """Its share of the job's tally: replica 0 adds all before the checkpoint."""
+        """Its share of the job's tally: replica 0 adds all before the checkpoint.
+
+        The share of any peer but the first is zero.
+        """
         return Tally(*self._job_tally().fields())
 
     def fingerprint(self) -> dict[str, int]:

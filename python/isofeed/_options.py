@@ -25,6 +25,8 @@ class Options(TypedDict, total=False):
     seed: int | None
     replica: int | None
     replicas: int
+    peer: int
+    peers: int
     device: object
     stream: int
     threads: int
@@ -73,6 +75,14 @@ def _set_place(core: _core.IterateOptions, options: Options) -> None:
     else:
         replica = given = count("replica", replica, MAX_INT)
     core.set_replica(replica, replicas)
+    peers = count("peers", options.get("peers", 1), MAX_INT)
+    if peers > 1 and "peer" not in options:
+        raise InvalidArgumentError(
+            f"peers is {peers}, but nothing says which of them this is; give peer"
+        )
+    peer = count("peer", options.get("peer", 0), MAX_INT)
+    core.set_peer(peer, peers)
+    rank = None if given is None else given * peers + peer
 
     device = options.get("device")
     devices: Sequence[object] = device if isinstance(device, list | tuple) else [device]
@@ -83,7 +93,7 @@ def _set_place(core: _core.IterateOptions, options: Options) -> None:
         )
     for device in devices:
         stream = count("stream", options.get("stream", 0))
-        core.add_device(_cuda_index(device, given), stream)
+        core.add_device(_cuda_index(device, rank), stream)
 
 
 def _set_history(core: _core.IterateOptions, options: Options) -> None:

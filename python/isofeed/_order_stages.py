@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from . import _code, _spec
+from . import _code, _sequences, _spec
 from ._code import Predicate
 from ._errors import InvalidArgumentError
 from ._pipeline import Pipeline
 from ._recording import Path
+from ._sequences import ContextParallel, Labels
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -141,11 +142,18 @@ class OrderStages(Pipeline):
         long_documents: Literal["refuse", "split", "truncate", "drop"] = "refuse",
         window: int | None = None,
         pad_values: float | Sequence[float] = (),
+        labels: Labels | bool = False,
+        cu_seqlens: bool = False,
+        source_ids: bool = False,
+        context_parallel: ContextParallel | None = None,
     ) -> Self:
         """Joins documents into rows, with "segment_ids", "positions" and "token_mask".
 
         "best_fit" keeps each whole, sorts a `window` of them at once, and treats
         one that is longer than a row as `long_documents` says.
+
+        `labels` adds the next token of each as "labels", `source_ids` the number of
+        its source, and `cu_seqlens` gives each batch that property. See docs/text.md.
         """
         return self._then(
             "pack",
@@ -155,6 +163,7 @@ class OrderStages(Pipeline):
             long_documents=_spec.enum(long_documents),
             window=window,
             pad_values=pad_values,
+            **_sequences.fields(labels, cu_seqlens, source_ids, context_parallel),
         )
 
     def unbatch(self, features: Sequence[str] = ()) -> Self:

@@ -92,6 +92,9 @@ class Pipeline:
             seed: Replaces the dataset's seed, which is 0 unless it was given one.
             replicas: How many consumers share each global batch.
             replica: Which of them this is. Without it, next_all feeds them all.
+            peers: How many processes feed each replica with the same rows, as under
+                tensor, pipeline or context parallelism.
+            peer: Which of them this is. Only peer 0 counts in job_tally, and records.
             device: "cpu", "cuda:N", or "cuda" for the GPU of the local rank. With
                 all replicas in one process, it may be a list.
             stream: The CUDA stream that reads the batches, as an integer. DLPack

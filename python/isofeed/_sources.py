@@ -7,12 +7,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Literal
 
-from . import _code, _core, _spec
+from . import _code, _core, _sequences, _spec
 from ._code import MapFunction, Predicate, RandomAccess, RandomAccessToMany
 from ._errors import InvalidArgumentError
 from ._pipeline import Pipeline
 from ._recording import Path, Recording
 from ._schema import CsvOptions, DType, Feature, FileFeature
+from ._sequences import ContextParallel, Labels
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -144,19 +145,30 @@ class Sources(Pipeline):
         length: int,
         stride: int | None = None,
         dtype: DType = None,
+        labels: Labels | bool = False,
+        end_of_document: int | None = None,
+        cu_seqlens: bool = False,
+        source_ids: bool = False,
+        context_parallel: ContextParallel | None = None,
         access: Access = "auto",
         cache_dir: Path | None = None,
         max_decompressed_bytes: int = 0,
         prepared_dir: Path | None = None,
         block_cache_bytes: int = 0,
     ) -> Self:
-        """Windows over files of tokens. `dtype` is for files with no header."""
+        """Windows over files of tokens. `dtype` is for files with no header.
+
+        `labels`, `cu_seqlens`, `source_ids` and `context_parallel` are as for pack.
+        `end_of_document` is the token that is the last of each document.
+        """
         return cls(())._then(
             "tokens",
             name=name,
             length=length,
             stride=stride,
             dtype=_spec.dtype(dtype),
+            end_of_document=end_of_document,
+            **_sequences.fields(labels, cu_seqlens, source_ids, context_parallel),
             **_spec.files(
                 paths,
                 access,

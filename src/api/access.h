@@ -22,6 +22,9 @@ class Access {
     return recording.file_;
   }
   static Run& Of(Iterator& iterator) { return *iterator.run_; }
+  static const BatchFormat& FormatOf(const Batch& batch) {
+    return *batch.shard().slot->format;
+  }
   static const StepPlan& PlanOf(const Batch& batch) {
     return batch.shard().slot->plan;
   }

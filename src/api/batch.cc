@@ -22,6 +22,14 @@ Tensor SliceRows(const Tensor& tensor, RowRange rows) {
   return slice;
 }
 
+const internal::Shard& WithSegments(const internal::Shard& shard) {
+  if (!shard.slot->format->has_cu_seqlens)
+    throw std::logic_error(
+        "isofeed: this batch has no cu_seqlens; set that option of the pack or "
+        "tokens stage");
+  return shard;
+}
+
 }  // namespace
 
 size_t Tensor::size_bytes() const {
@@ -58,6 +66,11 @@ uint64_t Batch::global_rows() const { return shard().slot->plan.valid_rows; }
 const Schema& Batch::schema() const { return shard().slot->format->schema; }
 const Tensor& Batch::mask() const& { return shard().mask; }
 const Tally& Batch::tally() const { return shard().tally; }
+
+const Tensor& Batch::cu_seqlens() const& {
+  return WithSegments(shard()).cu_seqlens;
+}
+int64_t Batch::max_seqlen() const { return WithSegments(shard()).max_seqlen; }
 
 const Tensor& Batch::operator[](size_t feature) const& {
   return shard().tensors.at(feature);

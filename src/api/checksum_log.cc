@@ -32,7 +32,8 @@ absl::StatusOr<LoggedRun> DescribeRun(Run& run) {
                       .start = run.position(),
                       .resumed = run.resumed(),
                       .time = static_cast<uint64_t>(now.count()),
-                      .skipped = job.bounds().skipped};
+                      .skipped = job.bounds().skipped,
+                      .peer = run.peer()};
   for (const proto::SourceFingerprint& source : identity->sources())
     logged.source_hashes[source.name()] = source.hash();
   for (const auto& [source, record] : job.masked())
@@ -103,7 +104,13 @@ ChecksumLog::~ChecksumLog() = default;
 absl::StatusOr<ChecksumLog> ChecksumLog::Open(const std::string& path,
                                               Iterator& iterator) {
   internal::Run& run = internal::Access::Of(iterator);
-  const std::string own_path = internal::PathFor(path, run.replica());
+  const std::string own_path =
+      internal::PathFor(path, run.replica(), run.peer());
+  if (run.peer().count > 1 && absl::StrContains(path, "{replica}") &&
+      !absl::StrContains(path, "{peer}"))
+    return internal::Invalid(path, ": all ", run.peer().count,
+                             " peers of a replica would log to one file; add "
+                             "{peer} to the path");
   if (run.checksums() == Checksums::kNone)
     return internal::Invalid(own_path,
                              ": the iterator computes no checksums; make one "

@@ -4,6 +4,7 @@
 #include "isofeed/pipeline/files.h"
 #include "src/base/status.h"
 #include "src/compile/description.h"
+#include "src/compile/sequence_outputs.h"
 #include "src/formats/source.h"
 #include "src/store/http/signed_urls.h"
 
@@ -93,6 +94,9 @@ Dataset Tokens(const Paths& paths, const TokensOptions& options) {
   if (options.stride.has_value()) spec.set_stride(*options.stride);
   if (options.dtype.has_value())
     spec.set_dtype(static_cast<proto::DType>(*options.dtype));
+  if (options.end_of_document.has_value())
+    spec.set_end_of_document(*options.end_of_document);
+  internal::DescribeSequenceOutputs(options, spec);
   return internal::DatasetAccess::Start(std::move(stage));
 }
 

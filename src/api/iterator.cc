@@ -90,6 +90,7 @@ const std::vector<std::string>& Iterator::source_names() const {
   return run_->source_names();
 }
 Replica Iterator::replica() const { return run_->replica(); }
+Peer Iterator::peer() const { return run_->peer(); }
 bool Iterator::endless() const { return run_->job().endless(); }
 absl::StatusOr<Fingerprint> Iterator::ComputeFingerprint() {
   return run_->job().ComputeFingerprint();

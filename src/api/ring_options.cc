@@ -78,8 +78,18 @@ absl::Status CheckReplica(Replica replica) {
   return absl::OkStatus();
 }
 
+absl::Status CheckPeer(Peer peer) {
+  if (peer.count < 1)
+    return Invalid("the peer count is ", peer.count, "; use 1 or more");
+  if (peer.index < 0 || peer.index >= peer.count)
+    return Invalid("there is no peer ", peer.index, " of ", peer.count,
+                   "; use 0 to ", peer.count - 1);
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::vector<Device>> DevicesOf(const IterateOptions& options) {
   ISOFEED_RETURN_IF_ERROR(CheckReplica(options.replica));
+  ISOFEED_RETURN_IF_ERROR(CheckPeer(options.peer));
   const bool all = options.replica.index == kAllReplicas;
   if (all && options.replica.count > kMaxLocalReplicas)
     return Invalid("one process cannot feed ", options.replica.count,
@@ -89,8 +99,10 @@ absl::StatusOr<std::vector<Device>> DevicesOf(const IterateOptions& options) {
   if (options.device.is_cuda())
     return Invalid("both device and devices are set; keep one");
   for (size_t i = 0; i < devices.size(); ++i) {
-    devices[i] = options.devices[(all ? i : options.replica.index) %
-                                 options.devices.size()];
+    const size_t replica = all ? i : options.replica.index;
+    devices[i] =
+        options.devices[(replica * options.peer.count + options.peer.index) %
+                        options.devices.size()];
     if (devices[i].is_cuda() != devices[0].is_cuda())
       return Invalid("devices mixes GPUs with the host; use one kind");
   }

@@ -12,6 +12,7 @@ namespace isofeed::internal {
 // Checks and defaults for the options that say how a job is run.
 
 absl::Status CheckReplica(Replica replica);
+absl::Status CheckPeer(Peer peer);
 
 // The device of each replica of this process.
 absl::StatusOr<std::vector<Device>> DevicesOf(const IterateOptions& options);

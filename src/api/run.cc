@@ -18,6 +18,7 @@ namespace isofeed::internal {
 Run::Run(Job job, const IterateOptions& options)
     : job_(std::move(job)),
       replica_(options.replica),
+      peer_(options.peer),
       checksums_(options.checksums),
       resumed_(options.resume.has_value()),
       epochs_chosen_(options.epochs || options.replay),
@@ -53,7 +54,7 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Start(const Dataset& dataset,
     filler->StartLookAhead(job.MakeSteps(options.replica));
   ISOFEED_ASSIGN_OR_RETURN(run->ring_, Ring::Start(std::move(filler), ring));
   // Last, so that a run that cannot start leaves the file as it was.
-  if (!options.record_to.empty())
+  if (!options.record_to.empty() && options.peer.index == 0)
     ISOFEED_RETURN_IF_ERROR(
         run->StartRecording(PathFor(options.record_to, options.replica)));
   return run;
@@ -199,6 +200,10 @@ Tally Run::tally() const {
 }
 
 absl::StatusOr<Tally> Run::JobTally() {
+  return peer_.index == 0 ? ReplicasShare() : Tally{};
+}
+
+absl::StatusOr<Tally> Run::ReplicasShare() {
   Tally sum = tally();
   if (replica_.index <= 0) {
     ISOFEED_ASSIGN_OR_RETURN(const Tally earlier, job_.EarlierTally());
@@ -220,7 +225,7 @@ absl::StatusOr<Checkpoint> Run::Save(std::optional<Tally> combined) {
                    "; give the sum of every replica's job tally at this step");
   if (!combined && tallies_.size() == static_cast<size_t>(replica_.count) &&
       job_.knows_earlier_order()) {
-    ISOFEED_ASSIGN_OR_RETURN(combined, JobTally());
+    ISOFEED_ASSIGN_OR_RETURN(combined, ReplicasShare());
   }
   std::optional<KnownTally> known;
   if (combined)

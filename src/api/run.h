@@ -35,6 +35,7 @@ class Run {
 
   Job& job() { return job_; }
   Replica replica() const { return replica_; }
+  Peer peer() const { return peer_; }
   Checksums checksums() const { return checksums_; }
   bool resumed() const { return resumed_; }
   Position position() const { return progress_.next; }
@@ -53,6 +54,8 @@ class Run {
  private:
   Run(Job job, const IterateOptions& options);
   absl::Status StartRecording(const std::string& path);
+  // What JobTally gives on the first of this process's peers.
+  absl::StatusOr<Tally> ReplicasShare();
   absl::Status Deliver(Slot& slot);
   absl::Status CountBadRows(const Slot& slot);
   // An error if any file that the delivered batches came from has changed.
@@ -66,6 +69,7 @@ class Run {
 
   Job job_;
   Replica replica_;
+  Peer peer_;
   Checksums checksums_;
   bool resumed_;
   // False if the run has one epoch only because that is the default.

@@ -1,18 +1,21 @@
 #include "src/api/step_verifier.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "src/api/access.h"
 
 namespace isofeed::internal {
 
-Fault PlaceFault(Fault fault, Position position, int replica) {
+Fault PlaceFault(Fault fault, Position position, int replica, Peer peer) {
   fault.position = position;
   fault.replica = replica;
-  fault.description =
-      absl::StrCat("replica ", replica, ", epoch ", position.epoch, ", step ",
-                   position.step, ": ", fault.description);
+  fault.peer = peer.index;
+  fault.description = absl::StrCat(
+      "replica ", replica,
+      peer.count > 1 ? absl::StrCat(", peer ", peer.index) : "", ", epoch ",
+      position.epoch, ", step ", position.step, ": ", fault.description);
   return fault;
 }
 
@@ -24,7 +27,7 @@ StepVerifier::StepVerifier(const LogReader& logs, const LoggedStep& first,
       print_(print),
       all_replicas_(all_replicas),
       changed_sources_(logs.runs().size()),
-      count_(logs.runs()[first.run].replica_count) {
+      layout_(JobLayout::Of(logs.runs()[first.run])) {
   for (const proto::SourceFingerprint& source : identity.sources()) {
     source_ids_.push_back(HashName(source.name()));
     for (size_t i = 0; i < logs.runs().size(); ++i) {
@@ -50,24 +53,62 @@ std::optional<Fault> StepVerifier::Check(const Batch& batch, LoggedSteps lines,
     features.push_back(RowHashes::OfFeature(batch, i, first_position));
 
   Tally sum;
+  int counted_replica = -1;
   for (const LoggedStep& line : lines) {
     const RowRange owned =
         RowsOf({line.replica, logs_.runs()[line.run].replica_count},
                Access::PlanOf(batch).batch_size);
     const RowRange rows = {std::min(owned.begin, batch.global_rows()),
                            std::min(owned.end, batch.global_rows())};
+    Tally own = {.elements = line.elements, .order = line.order};
     std::optional<Fault> fault = CheckOrder(line, order, rows);
     if (!fault && line.content && !features.empty())
-      fault = CheckContent(line, batch, features, rows, sum);
+      fault = CheckContent(line, batch, features, rows, own);
     all_content_ &= line.content && !features.empty();
-    if (fault) return PlaceFault(*fault, position, line.replica);
+    if (fault) {
+      if (const std::string peers = CompareWithPeers(line, lines);
+          !peers.empty())
+        absl::StrAppend(&fault->description, " (", peers, ")");
+      return Blame(*fault, line);
+    }
     if (!changed_data_ && !changed_sources_[line.run].empty())
-      changed_data_ = PlaceFault(ChangedData(line), position, line.replica);
-    sum += {.elements = line.elements, .order = line.order};
+      changed_data_ = Blame(ChangedData(line), line);
+    if (std::exchange(counted_replica, line.replica) != line.replica)
+      sum += own;
+  }
+  // Peers' bytes can be compared even where the right ones are not known.
+  for (size_t i = 1; layout_.peers > 1 && i < lines.size(); ++i) {
+    if (std::string peers = CompareWithPeers(lines[i], lines.first(i));
+        !peers.empty())
+      return Blame({.cause = Cause::kPeersDiffer, .description = peers},
+                   lines[i]);
   }
   tally += sum;
   if (!all_content_) tally.content = {};
   return std::nullopt;
+}
+
+Fault StepVerifier::Blame(Fault fault, const LoggedStep& line) const {
+  return PlaceFault(std::move(fault), line.position, line.replica,
+                    logs_.runs()[line.run].peer);
+}
+
+std::string StepVerifier::CompareWithPeers(const LoggedStep& line,
+                                           LoggedSteps lines) const {
+  for (const LoggedStep* peer = std::ranges::lower_bound(
+           lines, line.replica, {}, &LoggedStep::replica);
+       peer != lines.end() && peer->replica == line.replica; ++peer) {
+    const LoggedStep& other = *peer;
+    const bool same_rows =
+        other.elements == line.elements && other.order == line.order;
+    if (same_rows &&
+        (!other.content || !line.content || other.content == line.content))
+      continue;
+    return absl::StrCat("it got other ", same_rows ? "bytes" : "rows",
+                        " than peer ", logs_.PlaceOf(other).peer,
+                        " of its replica");
+  }
+  return "";
 }
 
 Fault StepVerifier::ChangedData(const LoggedStep& line) const {
@@ -83,52 +124,64 @@ std::optional<Fault> StepVerifier::CheckCoverage(Position position,
     const LoggedStep& line = lines[i];
     const LoggedRun& run = logs_.runs()[line.run];
     const LoggedRun& before = logs_.runs()[lines[i - 1].run];
+    const auto counts = [&](const char* what, int own, int other) {
+      return Blame({.description =
+                        absl::StrCat(run.path, " counts ", own, " ", what,
+                                     ", but ", before.path, " counts ", other)},
+                   line);
+    };
     if (run.replica_count != before.replica_count)
-      return PlaceFault(
-          {.description = absl::StrCat(run.path, " counts ", run.replica_count,
-                                       " replicas, but ", before.path,
-                                       " counts ", before.replica_count)},
-          position, line.replica);
+      return counts("replicas", run.replica_count, before.replica_count);
+    if (run.peer.count != before.peer.count)
+      return counts("peers", run.peer.count, before.peer.count);
     if (run.masked != before.masked)
-      return PlaceFault(
-          {.cause = Cause::kOtherPipeline,
-           .description = absl::StrCat("it masked other records than replica ",
-                                       lines[i - 1].replica)},
-          position, line.replica);
-    if (line.replica != lines[i - 1].replica) continue;
+      return Blame({.cause = Cause::kOtherPipeline,
+                    .description = absl::StrCat(
+                        "it masked other records than ",
+                        line.replica == lines[i - 1].replica
+                            ? absl::StrCat("peer ", before.peer.index)
+                            : absl::StrCat("replica ", lines[i - 1].replica))},
+                   line);
+    if (logs_.PlaceOf(line) != logs_.PlaceOf(lines[i - 1])) continue;
     if (&run == &before)
-      return PlaceFault({.cause = Cause::kRepeatedStep,
-                         .description = "it used this step twice"},
-                        position, line.replica);
-    return PlaceFault({.cause = Cause::kDoubledReplica,
-                       .description = absl::StrCat(
-                           "two processes had this one rank, and wrote ",
-                           before.path, " and ", run.path)},
-                      position, line.replica);
+      return Blame({.cause = Cause::kRepeatedStep,
+                    .description = "it used this step twice"},
+                   line);
+    return Blame({.cause = Cause::kDoubledReplica,
+                  .description = absl::StrCat(
+                      "two processes had this one rank, and wrote ",
+                      before.path, " and ", run.path)},
+                 line);
   }
-  if (!lines.empty()) count_ = logs_.runs()[lines[0].run].replica_count;
-  const LogReader::LastSteps& last_steps = logs_.last_steps();
-  for (int replica = 0; replica < count_; ++replica) {
-    if (!lines.empty() && lines.front().replica == replica) {
-      lines.remove_prefix(1);
-      continue;
+  if (!lines.empty()) layout_ = JobLayout::Of(logs_.runs()[lines[0].run]);
+  for (int replica = 0; replica < layout_.replicas; ++replica) {
+    for (int peer = 0; peer < layout_.peers; ++peer) {
+      if (!lines.empty() &&
+          logs_.PlaceOf(lines[0]) == JobPlace{replica, peer}) {
+        lines.remove_prefix(1);
+      } else if (auto fault = CheckAbsence(position, {replica, peer})) {
+        return fault;
+      }
     }
-    const auto last = last_steps.find({count_, replica});
-    if (last != last_steps.end() && last->second > position)
-      return PlaceFault(
-          {.cause = Cause::kSkippedStep, .description = "it skipped this step"},
-          position, replica);
-    if (all_replicas_)
-      return PlaceFault(
-          {.cause = Cause::kMissingReplica,
-           .description =
-               last == last_steps.end()
-                   ? absl::StrCat("this rank of ", count_,
-                                  " is missing from the logs")
-                   : "its log stops before this step, while others go on"},
-          position, replica);
   }
   return std::nullopt;
+}
+
+std::optional<Fault> StepVerifier::CheckAbsence(Position position,
+                                                JobPlace place) const {
+  const auto last = logs_.last_steps().find({layout_, place});
+  const bool has_log = last != logs_.last_steps().end();
+  const bool goes_on = has_log && last->second > position;
+  if (!goes_on && !all_replicas_) return std::nullopt;
+  return PlaceFault(
+      {.cause = goes_on ? Cause::kSkippedStep : Cause::kMissingReplica,
+       .description =
+           goes_on   ? "it skipped this step"
+           : has_log ? "its log stops before this step, while others go on"
+                     : absl::StrCat("this rank of ",
+                                    int64_t{layout_.replicas} * layout_.peers,
+                                    " is missing from the logs")},
+      position, place.replica, {place.peer, layout_.peers});
 }
 
 std::optional<Fault> StepVerifier::CheckOrder(const LoggedStep& line,

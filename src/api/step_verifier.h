@@ -15,7 +15,7 @@ namespace isofeed::internal {
 using LoggedSteps = absl::Span<const LoggedStep>;
 
 // Says where a fault is, in its fields and in its description.
-Fault PlaceFault(Fault fault, Position position, int replica);
+Fault PlaceFault(Fault fault, Position position, int replica, Peer peer = {});
 
 // Compares each step's log lines with the batch that the step must have been.
 class StepVerifier {
@@ -35,6 +35,12 @@ class StepVerifier {
 
  private:
   Fault ChangedData(const LoggedStep& line) const;
+  // A fault of the process that logged `line`.
+  Fault Blame(Fault fault, const LoggedStep& line) const;
+  // How `line` differs from that of another peer of its replica. Empty if it
+  // does not.
+  std::string CompareWithPeers(const LoggedStep& line, LoggedSteps lines) const;
+  std::optional<Fault> CheckAbsence(Position position, JobPlace place) const;
   std::optional<Fault> CheckCoverage(Position position, LoggedSteps lines);
   std::optional<Fault> CheckOrder(const LoggedStep& line,
                                   const RowHashes& order, RowRange rows) const;
@@ -49,8 +55,8 @@ class StepVerifier {
   std::vector<uint64_t> source_ids_;
   // For each run, a source whose data differs from that at hand.
   std::vector<std::string> changed_sources_;
-  // The replica count of the latest step that has lines.
-  int count_;
+  // That of the latest step that has lines.
+  JobLayout layout_;
   // Whether every line so far has had its bytes checked.
   bool all_content_ = true;
   std::vector<RecordRef> records_;

@@ -10,11 +10,13 @@
 namespace isofeed::internal {
 
 // Lets all the processes of a job be given one path for their own files.
-inline std::string PathFor(const std::string& pattern, Replica replica) {
+inline std::string PathFor(const std::string& pattern, Replica replica,
+                           Peer peer = {}) {
   return absl::StrReplaceAll(
       pattern,
       {{"{replica}",
-        replica.index == kAllReplicas ? "all" : absl::StrCat(replica.index)}});
+        replica.index == kAllReplicas ? "all" : absl::StrCat(replica.index)},
+       {"{peer}", absl::StrCat(peer.index)}});
 }
 
 }  // namespace isofeed::internal

@@ -26,6 +26,7 @@ struct Flags {
   std::vector<std::string> skips, masks;
 
   std::optional<int> replicas, replica;
+  std::optional<int> peers, peer;
   std::optional<int> task, tasks;
   bool launched = false;
   bool mpi = false;
@@ -45,6 +46,8 @@ struct Flags {
   bool starter_spec = false;
   std::string format = "auto";
   bool raw = false;
+  ShowOptions show;
+  std::string picture;
 };
 
 enum class Outcome { kSuccess = 0, kDifference = 1 };
@@ -55,6 +58,7 @@ Result RunCommand(const Flags& flags);
 Result PrepareCommand(const Flags& flags);
 Result ChecksumCommand(const Flags& flags);
 Result OrderCommand(const Flags& flags);
+Result ShowCommand(const Flags& flags);
 Result LocateCommand(const Flags& flags);
 Result ExportCommand(const Flags& flags);
 Result VerifyCommand(const Flags& flags);

@@ -53,15 +53,23 @@ absl::StatusOr<IterateOptions> OptionsOf(const Flags& flags) {
   if (flags.launched || flags.mpi) {
     ISOFEED_ASSIGN_OR_RETURN(launch, DiscoverLaunch());
   }
-  IterateOptions options = {.seed = flags.seed,
-                            .replica = launch.replica,
-                            .threads = flags.threads,
-                            .prefetch = flags.prefetch,
-                            .resident_bytes = flags.resident_bytes,
-                            .first_epoch = flags.epoch,
-                            .epochs = flags.epochs,
-                            .start_step = flags.start_step,
-                            .steps = flags.steps.value_or(kEndless)};
+  IterateOptions options = {
+      .seed = flags.seed,
+      .replica = launch.replica,
+      .threads = flags.threads,
+      .prefetch = flags.prefetch,
+      .resident_bytes = flags.resident_bytes,
+      .first_epoch = flags.epoch,
+      .epochs = flags.epochs,
+      .start_step = flags.start_step,
+      .steps = flags.steps.value_or(kEndless),
+      .peer = {flags.peer.value_or(0), flags.peers.value_or(1)}};
+  if (flags.launched && !flags.mpi)
+    ISOFEED_RETURN_IF_ERROR(PlaceRank(launch.replica, flags, options));
+  if (flags.peers > 1 && !flags.peer && !flags.launched && !flags.mpi)
+    return Invalid("--peers is ", *flags.peers,
+                   ", but nothing says which of them this is; give --peer, "
+                   "--launched or --mpi");
   ISOFEED_ASSIGN_OR_RETURN(options.device,
                            ParseDevice(flags.device, launch.local_rank));
   for (const std::string& text : flags.skips) {
@@ -79,6 +87,17 @@ absl::StatusOr<IterateOptions> OptionsOf(const Flags& flags) {
 }
 
 }  // namespace
+
+absl::Status PlaceRank(Replica rank, const Flags& flags,
+                       IterateOptions& options) {
+  const int peers = flags.peers.value_or(1);
+  if (rank.count % peers != 0)
+    return Invalid("--peers is ", peers, ", but the job has ", rank.count,
+                   " ranks; use a number that divides those");
+  options.replica = {rank.index / peers, rank.count / peers};
+  options.peer = {rank.index % peers, peers};
+  return absl::OkStatus();
+}
 
 StoredKind StoredKindOf(const std::string& path) {
   std::string magic(8, '\0');

@@ -22,6 +22,10 @@ struct Input {
 // flags.input may be a spec or a recording.
 absl::StatusOr<Input> OpenInput(const Flags& flags);
 
+// Makes each run of --peers consecutive ranks the peers of one replica.
+absl::Status PlaceRank(Replica rank, const Flags& flags,
+                       IterateOptions& options);
+
 enum class Payloads { kLoad, kSkip };
 
 // Fails for a run that never ends.

@@ -48,6 +48,7 @@ class CommandLine {
         "input.");
     AddPrepareCommand();
     AddLoadingCommands();
+    AddShowCommand();
     AddOrderCommands();
     AddRecordingCommands();
     AddInspectCommand();
@@ -109,6 +110,38 @@ class CommandLine {
     LoadingFlags();
   }
 
+  void AddShowCommand() {
+    Command("show", "Print what one step holds, or draw its images",
+            ShowCommand);
+    SpecOrRecording();
+    Seed();
+    CLI::Option* epoch = Number("--epoch", flags_.epoch,
+                                "Default: 0, or the first of a recording");
+    CLI::Option* step = Number("--step", flags_.start_step,
+                               "Counted in its epoch (default: 0)");
+    Text("--resume", flags_.resume, "Show the step after this checkpoint",
+         "FILE")
+        ->excludes(epoch)
+        ->excludes(step);
+    Number("--replicas", flags_.replicas,
+           "Split the batch this many ways (default: 1)", 1, INT_MAX);
+    Number("--replica", flags_.replica, "Show only this one, not all", 0,
+           INT_MAX);
+    command_
+        ->add_option("--feature", flags_.show.features,
+                     "Show only this one; may be repeated")
+        ->type_name("NAME")
+        ->allow_extra_args(false);
+    Number("--rows", flags_.show.rows,
+           "The most rows of a replica (default: 8)");
+    Number("--values", flags_.show.values,
+           "The most values of a feature (default: 32)");
+    Text("--picture", flags_.picture, "Also draw the images into this PNG file",
+         "FILE");
+    Threads();
+    Masks();
+  }
+
   void AddOrderCommands() {
     Command("order",
             "Print which record each row holds, without reading payloads",
@@ -130,7 +163,7 @@ class CommandLine {
     Number("--steps", flags_.steps, "The logs must hold this many");
     command_->add_flag("--order-only", flags_.order_only, "Read no payloads");
     command_->add_flag("--partial", flags_.partial,
-                       "The logs are those of only some replicas");
+                       "The logs are those of only some replicas or peers");
     Command("locate", "Print the steps and replicas at which a record is seen",
             LocateCommand);
     OrderFlags();
@@ -222,13 +255,22 @@ class CommandLine {
                    "Be one rank of an MPI job, and combine its checksums")
         ->excludes("--replicas")
         ->excludes("--replica");
+    Number(
+        "--peers", flags_.peers,
+        "Processes that feed each replica; consecutive ranks, under a launcher",
+        1, INT_MAX);
+    Number("--peer", flags_.peer, "Which of them this is", 0, INT_MAX)
+        ->needs("--peers")
+        ->excludes("--mpi")
+        ->excludes("--launched");
     Masks();
     Text("--device", flags_.device, "cpu (default), cuda or cuda:N", "NAME");
     Number("--prefetch", flags_.prefetch, "Batches loaded ahead", 0, INT_MAX);
     Number("--resident-bytes", flags_.resident_bytes,
            "GPU memory for copies of whole sources");
     Text("--log", flags_.log,
-         "Log checksums for verify; {replica} stands for the replica's number",
+         "Log checksums for verify; {replica} and {peer} stand for their "
+         "numbers",
          "FILE");
     Text("--checkpoint", flags_.checkpoint,
          "Save here as the run goes, at its end, and on SIGTERM or SIGINT",

@@ -38,6 +38,11 @@ absl::Status Ranks::CheckAgree(Iterator& iterator) const {
   return joined_ ? mpi::CheckRanksAgree(iterator) : absl::OkStatus();
 }
 
+absl::Status Ranks::CheckPeersAgree(const Iterator& iterator) const {
+  return joined_ && iterator.peer().count > 1 ? mpi::CheckPeersAgree(iterator)
+                                              : absl::OkStatus();
+}
+
 absl::StatusOr<Tally> Ranks::Combine(const Tally& tally) const {
   return joined_ ? mpi::Combine(tally) : tally;
 }
@@ -54,6 +59,9 @@ void Ranks::Leave() {}
 void Ranks::WaitForAll() const {}
 void Ranks::KeepLargest(absl::Span<uint64_t> /*values*/) const {}
 absl::Status Ranks::CheckAgree(Iterator& /*iterator*/) const {
+  return absl::OkStatus();
+}
+absl::Status Ranks::CheckPeersAgree(const Iterator& /*iterator*/) const {
   return absl::OkStatus();
 }
 absl::StatusOr<Tally> Ranks::Combine(const Tally& tally) const { return tally; }

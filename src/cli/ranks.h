@@ -27,6 +27,7 @@ class Ranks {
   // Replaces each value by the largest that any rank has.
   void KeepLargest(absl::Span<uint64_t> values) const;
   absl::Status CheckAgree(Iterator& iterator) const;
+  absl::Status CheckPeersAgree(const Iterator& iterator) const;
   absl::StatusOr<Tally> Combine(const Tally& tally) const;
 
  private:

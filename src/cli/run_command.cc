@@ -32,8 +32,8 @@ uint64_t GuessSteps(const Input& input) {
 }
 
 absl::Status CheckCheckpointPath(const Flags& flags, const Ranks& ranks,
-                                 Replica replica) {
-  return flags.checkpoint.empty() || !ranks.leads()
+                                 Replica replica, Peer peer) {
+  return flags.checkpoint.empty() || !ranks.leads() || peer.index != 0
              ? absl::OkStatus()
              : Checkpoint::CheckWritable(
                    internal::PathFor(flags.checkpoint, replica));
@@ -41,6 +41,7 @@ absl::Status CheckCheckpointPath(const Flags& flags, const Ranks& ranks,
 
 absl::Status SaveCheckpoint(Iterator& iterator, const Ranks& ranks,
                             const std::string& path) {
+  ISOFEED_RETURN_IF_ERROR(ranks.CheckPeersAgree(iterator));
   std::optional<Tally> combined;
   if (ranks.joined()) {
     ISOFEED_ASSIGN_OR_RETURN(const Tally own, iterator.JobTally());
@@ -50,7 +51,7 @@ absl::Status SaveCheckpoint(Iterator& iterator, const Ranks& ranks,
                            iterator.Save(combined));
   // Every rank's recording must reach the disk before the checkpoint does.
   ranks.WaitForAll();
-  return ranks.leads()
+  return ranks.leads() && iterator.peer().index == 0
              ? checkpoint.Write(internal::PathFor(path, iterator.replica()))
              : absl::OkStatus();
 }
@@ -65,7 +66,7 @@ absl::StatusOr<Ending> Consume(Iterator& iterator, const Flags& flags,
   }
   // Again, because the recording or the log may have just taken the path.
   ISOFEED_RETURN_IF_ERROR(
-      CheckCheckpointPath(flags, ranks, iterator.replica()));
+      CheckCheckpointPath(flags, ranks, iterator.replica(), iterator.peer()));
   std::optional<StopSignals> signals;
   if (!flags.checkpoint.empty()) signals.emplace(ranks);
   while (!signals || !signals->ShouldStop(iterator)) {
@@ -92,18 +93,24 @@ absl::StatusOr<Summary> Summarize(Iterator& iterator,
                      .first_replica = std::max(options.replica.index, 0),
                      .replicas = iterator.replica_tallies(),
                      .replica_steps = iterator.steps()};
+  ISOFEED_RETURN_IF_ERROR(ranks.CheckPeersAgree(iterator));
+  const bool counts = options.peer.index == 0;
   ISOFEED_ASSIGN_OR_RETURN(const Tally own, iterator.JobTally());
-  ISOFEED_ASSIGN_OR_RETURN(summary.total, ranks.Combine(own));
+  // A later peer has no share of the job, and by itself reports what it got.
+  ISOFEED_ASSIGN_OR_RETURN(
+      summary.total,
+      ranks.Combine(counts || ranks.joined() ? own : iterator.tally()));
   // A checkpoint from one replica alone knows nothing of the others' bytes.
   summary.has_content = summary.total.content != Checksum{} ||
                         summary.total.elements == summary.total.masked;
   if (!ranks.joined()) return summary;
   summary.replicas.clear();
-  for (int rank = 0; rank < options.replica.count; ++rank) {
+  for (int replica = 0; replica < options.replica.count; ++replica) {
     ISOFEED_ASSIGN_OR_RETURN(
         summary.replicas.emplace_back(),
-        ranks.Combine(rank == options.replica.index ? iterator.tally()
-                                                    : Tally{}));
+        ranks.Combine(counts && replica == options.replica.index
+                          ? iterator.tally()
+                          : Tally{}));
   }
   return summary;
 }
@@ -113,11 +120,13 @@ Result TakeSteps(const Flags& flags, Payloads payloads) {
   IterateOptions& options = input.options;
   Ranks ranks;
   if (flags.mpi) {
-    ISOFEED_ASSIGN_OR_RETURN(options.replica, ranks.Join());
+    ISOFEED_ASSIGN_OR_RETURN(const Replica rank, ranks.Join());
+    ISOFEED_RETURN_IF_ERROR(PlaceRank(rank, flags, options));
   }
   options.checksums = Checksums::kOrderAndContent;
   options.record_to = flags.output;
-  ISOFEED_RETURN_IF_ERROR(CheckCheckpointPath(flags, ranks, options.replica));
+  ISOFEED_RETURN_IF_ERROR(
+      CheckCheckpointPath(flags, ranks, options.replica, options.peer));
   ISOFEED_ASSIGN_OR_RETURN(Iterator iterator, StartFinite(input, payloads));
   if (absl::Status agreed = ranks.CheckAgree(iterator); !agreed.ok()) {
     iterator.Abandon();

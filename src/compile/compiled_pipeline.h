@@ -43,6 +43,13 @@ struct CompiledPipeline {
     size_t arity;
   };
 
+  // What a batch's cu_seqlens is made from.
+  struct Segments {
+    // It lists the lengths of a row's segments, which add up to `row_length`.
+    size_t feature = 0;
+    uint32_t row_length = 0;
+  };
+
   // With each snapshot turned into the source that reads it.
   proto::Pipeline spec;
   std::vector<NamedSource> sources;
@@ -71,6 +78,8 @@ struct CompiledPipeline {
   std::vector<Conversion> last_conversions;
   // The feature that each of order.pads pads.
   std::vector<size_t> padded_features;
+  // Set if batches have cu_seqlens.
+  std::optional<Segments> segments;
 
   // For each feature, the bytes of the value that fills a row whose mask is
   // false. Empty stands for 0.

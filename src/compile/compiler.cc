@@ -8,6 +8,7 @@
 #include "src/compile/lanes.h"
 #include "src/compile/limits.h"
 #include "src/compile/provenances.h"
+#include "src/compile/sequence_outputs.h"
 #include "src/compile/stage_table.h"
 #include "src/order/scanned.h"
 
@@ -154,6 +155,7 @@ absl::Status Compiler::Finish(Chain chain) {
   pipeline.last_conversions = chain.deferred;
   ISOFEED_RETURN_IF_ERROR(chain.Settle());
   pipeline.loader = chain.branch.loader;
+  ISOFEED_RETURN_IF_ERROR(FindSegmentLengths(pipeline));
   ISOFEED_RETURN_IF_ERROR(MergeLanes(*this, chain));
   if (options_.indexes_rows) {
     ISOFEED_ASSIGN_OR_RETURN(chain.order,

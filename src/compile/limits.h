@@ -20,6 +20,9 @@ inline constexpr uint64_t kMaxWindow = uint64_t{1} << 20;
 inline constexpr uint64_t kMaxRowLength = uint64_t{1} << 24;
 inline constexpr uint64_t kDefaultPackWindow = 2048;
 inline constexpr uint64_t kMaxBuckets = 1024;
+inline constexpr uint64_t kDefaultBudgetRows = 65536;
+inline constexpr uint64_t kDefaultBudgetWindow = 16384;
+inline constexpr uint64_t kMaxBudget = uint64_t{1} << 40;
 // Of one source that a stage keeps a number for each record of: in files, and
 // on the heap.
 inline constexpr uint64_t kMaxStoredTableRecords = uint64_t{1} << 40;

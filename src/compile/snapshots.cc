@@ -210,6 +210,10 @@ class SnapshotResolver {
       return Invalid(
           "a shuffle, a repeat or a mixture before it would be stored once, "
           "and be the same in each epoch; move the snapshot before that stage");
+    if (pipeline->segments)
+      return Invalid(
+          "cu_seqlens belongs to a batch, and so cannot be stored; move the "
+          "snapshot before the pack stage, or leave out cu_seqlens");
     if (!pipeline->loadable.ok())
       return Invalid(
           absl::StripSuffix(pipeline->loadable.message(), kOrReadOnlyTheOrder),

@@ -25,8 +25,9 @@ StageCompiler CompileShuffle, CompileRepeat, CompileTake, CompileSkip,
     CompileUnbatch;
 StageCompiler CompileMap, CompileCast, CompileNormalize, CompileImage,
     CompileSelect, CompileRename, CompileCache, CompileReadFile, CompileAudio;
-StageCompiler CompileBatch, CompilePaddedBatch, CompileBuckets, CompilePrefetch,
-    CompileMaskBadRecords, CompileFillMasked;
+StageCompiler CompileBatch, CompilePaddedBatch, CompileBuckets,
+    CompileBatchByLength, CompilePrefetch, CompileMaskBadRecords,
+    CompileFillMasked;
 
 struct StageRule {
   Family family;
@@ -103,6 +104,8 @@ inline StageRule RuleOf(const proto::Stage& stage) {
       return {Family::kWholePipeline, CompilePaddedBatch, /*batches=*/true};
     case Stage::kBucketBySequenceLength:
       return {Family::kWholePipeline, CompileBuckets, /*batches=*/true};
+    case Stage::kBatchByLength:
+      return {Family::kWholePipeline, CompileBatchByLength, /*batches=*/true};
     case Stage::kPrefetch:
       return {Family::kWholePipeline, CompilePrefetch};
     case Stage::kMaskBadRecords:

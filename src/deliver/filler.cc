@@ -7,6 +7,7 @@
 #include "src/base/features.h"
 #include "src/base/group.h"
 #include "src/base/status.h"
+#include "src/deliver/cu_seqlens.h"
 #include "src/deliver/gpu_lanes.h"
 #include "src/order/identity.h"
 
@@ -18,10 +19,13 @@ BatchFormat FormatOf(const CompiledPipeline& pipeline,
                      const FillerOptions& options) {
   BatchFormat format;
   format.leaf_sources = pipeline.leaf_sources;
+  for (const auto& source : pipeline.sources)
+    format.source_names.push_back(source.name);
   format.order_checksum = options.checksums != Checksums::kNone;
   if (!options.load_payloads) return format;
   format.content_checksum = options.checksums == Checksums::kOrderAndContent;
   format.schema = pipeline.loader->schema();
+  format.has_cu_seqlens = pipeline.segments.has_value();
   const bool gpu = options.devices[0].is_cuda();
   for (const Feature& feature :
        (gpu ? pipeline.narrow_loader : pipeline.loader)->schema()) {
@@ -293,6 +297,8 @@ absl::Status Filler::GatherRagged(Shard& shard) const {
     shard.places[feature].values_offset = shard.bytes;
     shard.bytes = AlignUp(shard.bytes + length * column.loaded_unit);
   }
+  const auto& segments = pipeline_->segments;
+  if (segments) PlaceCuSeqlens(cells_of(segments->feature), shard);
   ISOFEED_ASSIGN_OR_RETURN(shard.host, shard.staging->Reserve(shard, keep));
   for (size_t feature = 0; feature < shard.places.size(); ++feature) {
     if (format_->columns[feature].kind != ColumnFormat::Kind::kRagged) continue;
@@ -300,7 +306,9 @@ absl::Status Filler::GatherRagged(Shard& shard) const {
     for (const Cell& cell : cells_of(feature))
       next = std::copy_n(cell.data, cell.size, next);
   }
-  return absl::OkStatus();
+  return segments ? WriteCuSeqlens(cells_of(segments->feature),
+                                   segments->row_length, shard)
+                  : absl::OkStatus();
 }
 
 // Chunks end in any order, so the errors are put in row order first.

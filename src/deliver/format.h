@@ -35,6 +35,8 @@ struct BatchFormat {
   Schema schema;
   std::vector<ColumnFormat> columns;
   std::vector<uint32_t> leaf_sources;
+  std::vector<std::string> source_names;
+  bool has_cu_seqlens = false;
   bool order_checksum = false;
   bool content_checksum = false;
 };

@@ -60,6 +60,7 @@ void Shard::LayOut(const BatchFormat& format,
 
 void Shard::PointTensorsAt(std::byte* buffer) {
   mask.data = buffer;
+  cu_seqlens.data = buffer + cu_seqlens_offset;
   for (size_t i = 0; i < places.size(); ++i) {
     const bool ragged = places[i].values_offset != 0;
     tensors[i].data =

@@ -73,6 +73,10 @@ struct Shard {
 
   std::vector<Tensor> tensors;
   Tensor mask;
+  // If the format has them. The values lie last in the buffer.
+  Tensor cu_seqlens;
+  size_t cu_seqlens_offset = 0;
+  int64_t max_seqlen = 0;
   Tally tally;
 };
 

@@ -234,8 +234,9 @@ class FileSource final : public RecordSource,
       if (!cell.has_value() || schema()[f].shape.empty()) return false;
       const uint64_t unit = ElementBytes(schema()[f]);
       const uint64_t skip = std::min(cell->size, piece.offset * unit);
+      // The element after the part may be read too, as the label of its last.
       hints.Add({cell->file, cell->offset + skip,
-                 std::min(cell->size - skip, piece.length * unit)});
+                 std::min(cell->size - skip, (piece.length + 1) * unit)});
     }
     return true;
   }

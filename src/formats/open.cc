@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "src/base/status.h"
+#include "src/formats/shard.h"
 #include "src/formats/source.h"
 
 namespace isofeed::internal {
@@ -69,11 +70,14 @@ absl::StatusOr<RecordSourcePtr> OpenFiles(const proto::Files& spec,
 
 absl::StatusOr<RecordSourcePtr> OpenTokens(const proto::Tokens& spec,
                                            const Preparation& preparation) {
+  // With labels, a window ends with the first token of the next. A length of 0
+  // stays, to be refused.
+  const bool overlaps =
+      spec.has_labels() && spec.length() > 0 && spec.length() < kMaxRecordBytes;
   return OpenTokenSource(
       PathsOf(spec), spec.root(),
-      {.length = spec.length(),
-       .stride =
-           spec.has_stride() ? std::optional(spec.stride()) : std::nullopt,
+      {.length = spec.length() + (overlaps ? 1 : 0),
+       .stride = spec.has_stride() ? spec.stride() : spec.length(),
        .dtype = OptionalDType(spec.dtype())},
       ContextOf(spec, {}, preparation));
 }

@@ -127,14 +127,13 @@ bool DocumentParts::ReadRange(LoadContext& context, const RowRef& part,
     const Loader::Origin origin =
         *input_->OriginOf(rule_.features[f], piece.leaf);
     const size_t unit = element_bytes_[f];
+    const size_t whole = (*rule_.lengths)[piece] * unit;
+    const size_t size = BytesOfPart(piece, unit, whole);
     const std::byte* bytes = origin.source->stored()->ReadRange(
-        piece.record, origin.feature,
-        {(*rule_.lengths)[piece] * unit, piece.offset * unit,
-         piece.length * unit},
+        piece.record, origin.feature, {whole, piece.offset * unit, size},
         context.arena());
     if (bytes == nullptr) return false;
-    columns[rule_.features[f]][row] = {const_cast<std::byte*>(bytes),
-                                       piece.length * unit};
+    columns[rule_.features[f]][row] = {const_cast<std::byte*>(bytes), size};
   }
   return true;
 }
@@ -245,8 +244,15 @@ void DocumentParts::CutToPart(const Piece& part, size_t row,
   for (size_t f = 0; f < rule_.features.size(); ++f) {
     if (Cell* column = columns[rule_.features[f]])
       column[row] = {column[row].data + part.offset * element_bytes_[f],
-                     part.length * element_bytes_[f]};
+                     BytesOfPart(part, element_bytes_[f], column[row].size)};
   }
+}
+
+size_t DocumentParts::BytesOfPart(const Piece& part, size_t unit,
+                                  size_t document_bytes) const {
+  const bool has_next =
+      rule_.with_next && (part.offset + part.length) * unit < document_bytes;
+  return (part.length + size_t{has_next ? 1U : 0U}) * unit;
 }
 
 }  // namespace isofeed::internal

@@ -20,6 +20,8 @@ struct PartsRule {
   std::shared_ptr<const RecordTable> lengths;
   // Pieces in each input row.
   size_t arity = 1;
+  // Whether each part comes with the element after it, if its document has one.
+  bool with_next = false;
 };
 
 // Loads the parts of documents that rows hold. The input still sees whole
@@ -55,6 +57,9 @@ class DocumentParts {
   absl::Status CheckLengths(const LoadContext& context, const Piece& part,
                             size_t row, Columns columns) const;
   void CutToPart(const Piece& part, size_t row, Columns columns) const;
+  // The bytes to give of a part of a document, whose elements are `unit` long.
+  size_t BytesOfPart(const Piece& part, size_t unit,
+                     size_t document_bytes) const;
 
   LoaderPtr input_;
   PartsRule rule_;

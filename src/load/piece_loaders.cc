@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
-#include <numeric>
 #include <utility>
 
 #include "src/base/features.h"
@@ -53,10 +52,13 @@ class PartsLoader : public Loader {
 class PackLoader final : public PartsLoader {
  public:
   PackLoader(Schema schema, const LoaderPtr& input, PartsRule rule,
-             uint32_t length, std::vector<std::string> padding)
+             PackedRow row)
       : PartsLoader(std::move(schema), input, std::move(rule)),
-        length_(length),
-        padding_(std::move(padding)) {}
+        row_(std::move(row)),
+        ids_(this->rule().features.size()),
+        labels_(ids_ + 3),
+        sources_(labels_ + (row_.labels ? 1 : 0)),
+        lengths_(sources_ + (row_.sources.empty() ? 0 : 1)) {}
 
   void Load(LoadContext& context, absl::Span<const RowRef> rows,
             Columns columns) const override {
@@ -64,7 +66,8 @@ class PackLoader final : public PartsLoader {
     const auto loaded = context.arena().Array<Cell*>(input_width_);
     std::fill(loaded.begin(), loaded.end(), nullptr);
     for (size_t f = 0; f < rule().features.size(); ++f) {
-      if (columns[f] != nullptr)
+      if (columns[f] != nullptr ||
+          (HasLabels(f) && columns[labels_] != nullptr))
         loaded[rule().features[f]] = context.NewColumn(parts.size());
     }
     if (const RecordScreen* screen = context.setting().screen) {
@@ -80,36 +83,100 @@ class PackLoader final : public PartsLoader {
     const absl::Span<const bool> bad = PassErrorsOn(context, rows, parts);
 
     RowSink sink(context, schema(), rows, columns);
-    for (size_t row = 0, first = 0, count = 0; row < rows.size();
-         ++row, first += count) {
-      count = rows[row].piece_count / rule().arity;
-      const auto own = parts.subspan(first, count);
-      if (std::all_of(&bad[first], &bad[first] + count, std::identity()))
-        sink.Fail(row, LeftOutOnPurpose());
-      if (sink.failed(row) || !WriteSegments(own, &bad[first], row, sink))
-        continue;
+    LabelledRun* const runs =
+        context.arena().Array<LabelledRun>(parts.size()).data();
+    LabelledRun* runs_end = runs;
+    for (size_t index = 0, first = 0; index < rows.size(); ++index) {
+      const RowParts row = {index, parts, bad, first,
+                            first + rows[index].piece_count / rule().arity};
+      first = row.end;
+      if (std::all_of(bad.begin() + row.begin, bad.begin() + row.end,
+                      std::identity()))
+        sink.Fail(index, LeftOutOnPurpose());
+      if (sink.failed(index) || !WriteSegments(row, sink)) continue;
       for (size_t f = 0; f < rule().features.size(); ++f) {
-        if (!sink.wants(f)) continue;
-        const size_t bytes = parts_.element_bytes(f);
         const Cell* cells = loaded[rule().features[f]];
-        std::byte* const begin = sink.Allocate(row, f, length_ * bytes);
-        std::byte* next = begin;
-        for (size_t i = first; i < first + count; ++i) {
-          const size_t size = parts[i].pieces->length * bytes;
-          PrefetchAhead(cells, i, parts.size(), 256);
-          if (bad[i]) {
-            FillWith(next, next + size, padding_[f]);
-          } else {
-            std::copy_n(cells[i].data, size, next);
-          }
-          next += size;
+        if (cells == nullptr) continue;
+        if (HasLabels(f)) {
+          runs_end = ListRuns(row, f, cells, sink, runs_end);
+        } else {
+          CopyParts(row, f, cells, sink);
         }
-        FillWith(next, begin + length_ * bytes, padding_[f]);
       }
     }
+    if (runs_end != runs)
+      WriteLabelledRuns(*row_.labels, absl::MakeSpan(runs, runs_end));
   }
 
  private:
+  // A row, which holds the parts from `begin` to below `end`.
+  struct RowParts {
+    uint32_t LengthOf(size_t part) const { return parts[part].pieces->length; }
+
+    size_t index;
+    absl::Span<const RowRef> parts;
+    absl::Span<const bool> bad;
+    size_t begin;
+    size_t end;
+  };
+
+  bool HasLabels(size_t feature) const {
+    return row_.labels && row_.labels->feature == feature;
+  }
+
+  void CopyParts(const RowParts& row, size_t feature, const Cell* cells,
+                 RowSink& sink) const {
+    const size_t bytes = parts_.element_bytes(feature);
+    std::byte* next = sink.Allocate(row.index, feature, row_.length * bytes);
+    std::byte* const end = next + row_.length * bytes;
+    for (size_t i = row.begin; i < row.end; ++i) {
+      const size_t size = row.LengthOf(i) * bytes;
+      PrefetchAhead(cells, i, row.parts.size(), 256);
+      if (row.bad[i]) {
+        FillWith(next, next + size, row_.padding[feature]);
+      } else {
+        std::copy_n(cells[i].data, size, next);
+      }
+      next += size;
+    }
+    FillWith(next, end, row_.padding[feature]);
+  }
+
+  // Writes the padding of the row's tokens and labels, and lists the rest from
+  // `runs` on. It returns the end of that list.
+  LabelledRun* ListRuns(const RowParts& row, size_t feature, const Cell* cells,
+                        RowSink& sink, LabelledRun* runs) const {
+    const size_t width = row_.padding[feature].size();
+    const auto room_for = [&](size_t output) {
+      return sink.wants(output)
+                 ? sink.Allocate(row.index, output, row_.length * width)
+                 : sink.arena().Bytes(row_.length * width);
+    };
+    std::byte* const tokens = room_for(feature);
+    std::byte* const labels = room_for(labels_);
+    const auto pad = [&](size_t begin, size_t end) {
+      if (begin == end) return;
+      // The low bytes come first, so this serves both widths.
+      const int64_t ignore = row_.labels->ignore_value;
+      FillWith(tokens + begin, tokens + end, row_.padding[feature]);
+      FillWith(labels + begin, labels + end,
+               {reinterpret_cast<const char*>(&ignore), width});
+    };
+    size_t at = 0;
+    for (size_t i = row.begin; i < row.end; ++i) {
+      const uint32_t length = row.LengthOf(i);
+      if (row.bad[i] || length == 0) {
+        pad(at, at + length * width);
+      } else {
+        *runs++ = {cells[i].data, tokens + at, labels + at, length,
+                   cells[i].size > length * parts_.element_bytes(feature)};
+      }
+      at += length * width;
+    }
+    pad(at, row_.length * width);
+    return runs;
+  }
+
   // Gives the documents' errors to their rows, and returns which documents
   // failed.
   absl::Span<const bool> PassErrorsOn(LoadContext& context,
@@ -133,43 +200,46 @@ class PackLoader final : public PartsLoader {
     return bad;
   }
 
-  bool WriteSegments(absl::Span<const RowRef> parts, const bool* bad,
-                     size_t row, RowSink& sink) const {
-    const size_t first = rule().features.size();
-    const auto room_for = [&](size_t feature, size_t bytes) {
-      return sink.wants(feature) ? sink.Allocate(row, feature, bytes)
-                                 : sink.arena().Bytes(bytes);
-    };
-    auto* ids =
-        reinterpret_cast<int32_t*>(room_for(first, length_ * sizeof(int32_t)));
-    auto* positions = reinterpret_cast<int32_t*>(
-        room_for(first + 1, length_ * sizeof(int32_t)));
-    std::byte* mask = room_for(first + 2, length_);
-    const auto leave_out = [&](uint32_t begin, uint32_t end) {
-      std::fill(ids + begin, ids + end, 0);
-      std::fill(positions + begin, positions + end, 0);
-      std::memset(mask + begin, 0, end - begin);
-    };
-    std::memset(mask, 1, length_);
-    uint32_t filled = 0;
-    for (size_t i = 0; i < parts.size(); ++i) {
-      const uint32_t length = parts[i].pieces->length;
-      if (length > length_ - filled) {
-        sink.Fail(row, Refused("its parts do not fit in a row; replay it with "
-                               "the pipeline that recorded it"));
-        return false;
-      }
-      std::fill_n(ids + filled, length, i + 1);
-      std::iota(positions + filled, positions + filled + length, 0);
-      if (bad[i]) leave_out(filled, filled + length);
-      filled += length;
+  bool WriteSegments(const RowParts& row, RowSink& sink) const {
+    uint64_t filled = 0;
+    for (size_t i = row.begin; i < row.end; ++i) filled += row.LengthOf(i);
+    if (filled > row_.length) {
+      sink.Fail(row.index,
+                Refused("its parts do not fit in a row; replay it with the "
+                        "pipeline that recorded it"));
+      return false;
     }
-    leave_out(filled, length_);
+    const auto numbers = [&](size_t feature, size_t count) {
+      return sink.wants(feature)
+                 ? reinterpret_cast<int32_t*>(sink.Allocate(
+                       row.index, feature, count * sizeof(int32_t)))
+                 : nullptr;
+    };
+    SegmentWriter writer = {.ids = numbers(ids_, row_.length),
+                            .positions = numbers(ids_ + 1, row_.length)};
+    if (sink.wants(ids_ + 2))
+      writer.mask = sink.Allocate(row.index, ids_ + 2, row_.length);
+    if (!row_.sources.empty()) writer.sources = numbers(sources_, row_.length);
+    if (row_.has_segment_lengths)
+      writer.lengths = numbers(
+          lengths_, row.end - row.begin + (filled < row_.length ? 1 : 0));
+    for (size_t i = row.begin; i < row.end; ++i) {
+      const uint32_t leaf =
+          row.parts[i].pieces->leaf - rule().lengths->first_leaf();
+      writer.Add(row.LengthOf(i),
+                 row.bad[i] ? 0 : static_cast<int32_t>(i - row.begin + 1),
+                 row.bad[i] || row_.sources.empty()
+                     ? kNoSource
+                     : static_cast<int32_t>(row_.sources[leaf]));
+    }
+    if (filled < row_.length) writer.Add(row_.length - filled, 0, kNoSource);
     return true;
   }
 
-  uint32_t length_;
-  std::vector<std::string> padding_;
+  PackedRow row_;
+  // Where segment_ids, labels, source_ids and segment_lengths stand in the
+  // schema, if they are in it.
+  size_t ids_, labels_, sources_, lengths_;
 };
 
 class UnbatchLoader final : public PartsLoader {
@@ -205,16 +275,24 @@ void FillWith(std::byte* begin, std::byte* end, const std::string& value) {
 }
 
 absl::StatusOr<LoaderPtr> MakePackLoader(const LoaderPtr& input, PartsRule rule,
-                                         uint32_t length,
-                                         std::vector<std::string> padding) {
+                                         PackedRow row) {
   Schema schema = Subschema(input->schema(), rule.features);
-  for (Feature& feature : schema) feature.shape[0] = length;
-  schema.push_back({"segment_ids", DType::kInt32, {length}});
-  schema.push_back({"positions", DType::kInt32, {length}});
-  schema.push_back({"token_mask", DType::kBool, {length}});
+  for (Feature& feature : schema) feature.shape[0] = row.length;
+  schema.push_back({kSegmentIds, DType::kInt32, {row.length}});
+  schema.push_back({kPositions, DType::kInt32, {row.length}});
+  schema.push_back({kTokenMask, DType::kBool, {row.length}});
+  if (row.labels) {
+    rule.with_next = true;
+    schema[row.labels->feature].dtype = row.labels->to;
+    schema.push_back({kLabels, row.labels->to, {row.length}});
+  }
+  if (!row.sources.empty())
+    schema.push_back({kSourceIds, DType::kInt32, {row.length}});
+  if (row.has_segment_lengths)
+    schema.push_back({kSegmentLengths, DType::kInt32, {kVariable}});
   ISOFEED_RETURN_IF_ERROR(ValidateSchema(schema));
   return std::make_shared<PackLoader>(std::move(schema), input, std::move(rule),
-                                      length, std::move(padding));
+                                      std::move(row));
 }
 
 LoaderPtr MakeUnbatchLoader(const LoaderPtr& input, PartsRule rule) {

@@ -105,9 +105,10 @@ class BatchPlanner final : public Planner {
       for (; !pieces.empty(); pieces.remove_prefix(rule.arity))
         batch.Append(pieces.first(rule.arity));
     }
+    plan.batch_size = plan.valid_rows = batch.size();
+    if (rule.batch_sizes.empty()) return KeepOwnRows(batch, replica, plan);
     const size_t bucket = rule.BucketOf((*rule.lengths)[batch[0][0]]);
     plan.batch_size = rule.batch_sizes[bucket];
-    plan.valid_rows = batch.size();
     KeepOwnRows(batch, replica, plan);
     if (rule.pad_to_boundary)
       plan.padded_lengths[rule.pad_index] = rule.boundaries[bucket] - 1;

@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <numeric>
 #include <utility>
 #include <vector>
 
 #include "src/order/scan.h"
 #include "src/order/scanned.h"
+#include "src/order/sort_by_key.h"
 
 namespace isofeed::internal {
 
@@ -124,22 +124,12 @@ class BestFitPackNode final : public ScanNode {
     }
   }
 
-  // A radix sort, which is stable and has no branches to mispredict.
   void SortLongestFirst(Memory& memory) const {
     memory.sorted.resize(memory.items.size());
-    memory.spare.resize(memory.items.size());
     for (size_t i = 0; i < memory.items.size(); ++i)
       memory.sorted[i] =
           uint64_t{rule_.length - memory.items[i].length} << 32 | i;
-    for (int shift = 0; (rule_.length - 1) >> shift != 0; shift += 8) {
-      std::array<uint32_t, 256> starts = {};
-      for (const uint64_t key : memory.sorted)
-        ++starts[key >> (32 + shift) & 255];
-      std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
-      for (const uint64_t key : memory.sorted)
-        memory.spare[starts[key >> (32 + shift) & 255]++] = key;
-      memory.sorted.swap(memory.spare);
-    }
+    SortByKey(memory.sorted, rule_.length - 1, memory.spare);
   }
 
   void Fit(Memory& memory) const {

@@ -98,6 +98,7 @@ class RecordTable {
 struct BucketRule {
   std::shared_ptr<const RecordTable> lengths;
   std::vector<uint64_t> boundaries;
+  // Empty for batch_by_length, where each step is as large as its rows.
   std::vector<uint64_t> batch_sizes;
   // Pieces in each input row.
   size_t arity = 1;

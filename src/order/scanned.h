@@ -50,6 +50,21 @@ NodePtr MakeIndexedUnbatch(NodePtr input, TablePtr lengths,
 NodePtr MakeBuckets(NodePtr input, std::shared_ptr<const BucketRule> rule,
                     bool drop_remainder, uint64_t stage_id);
 
+struct BudgetRule {
+  uint64_t stage_id = 0;
+  TablePtr lengths;
+  // Pieces in each input row.
+  size_t arity = 1;
+  uint64_t budget = 0;
+  uint64_t max_rows = 0;
+  uint32_t window = 0;
+  // Whether each row counts as the batch's longest, rounded up to `multiple`.
+  bool padded = true;
+  uint32_t multiple = 1;
+};
+// Each row is a whole batch. Requires that any input row fits the budget.
+NodePtr MakeBudgetBatches(NodePtr input, const BudgetRule& rule);
+
 // Walks a stable scan once and keeps its rows, which can then come in any
 // order. Any other input is returned as it is.
 absl::StatusOr<NodePtr> IndexIfStable(NodePtr input);

@@ -1,14 +1,20 @@
 #include "isofeed/pipeline/batch.h"
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <cstdint>
 #include <new>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <utility>
 #include <vector>
 
+#include "isofeed/pipeline/show.h"
 #include "src/python/parts.h"
 
 namespace isofeed::python {
@@ -17,6 +23,7 @@ namespace {
 
 // What the functions below take in place of a feature's number.
 constexpr int kMask = -1;
+constexpr int kCuSeqlens = -2;
 
 nb::dlpack::dtype DlpackType(DType dtype) {
   using Code = nb::dlpack::dtype_code;
@@ -46,7 +53,9 @@ nb::dlpack::dtype DlpackType(DType dtype) {
 
 // A feature's values, or the offsets of its rows.
 Tensor PartOf(const Batch& batch, int feature, bool offsets) {
-  const Tensor& tensor = feature == kMask ? batch.mask() : batch[feature];
+  const Tensor& tensor = feature == kMask        ? batch.mask()
+                         : feature == kCuSeqlens ? batch.cu_seqlens()
+                                                 : batch[feature];
   if (!offsets) return tensor;
   return {DType::kInt64,
           {static_cast<int64_t>(batch.rows()) + 1},
@@ -121,6 +130,35 @@ nb::list Records(const Batch& batch) {
   return records;
 }
 
+std::optional<int64_t> MaxSeqlenIfAny(const Batch& batch) {
+  // Only a batch with this feature can have one, so no other pays for a throw.
+  if (std::ranges::count(batch.schema(), "segment_lengths", &Feature::name) ==
+      0)
+    return std::nullopt;
+  try {
+    return batch.max_seqlen();
+  } catch (const std::logic_error&) {
+    return std::nullopt;
+  }
+}
+
+std::string Show(const Batch& batch, std::vector<std::string> features,
+                 uint64_t rows, uint64_t values, nb::handle decode) {
+  ShowOptions options = {std::move(features), rows, values};
+  if (!decode.is_none())
+    options.decode = [decode](const std::vector<int64_t>& tokens) {
+      return Text(nb::cast<nb::bytes>(decode(tokens)));
+    };
+  return Check(ShowText(batch, options));
+}
+
+nb::bytes Picture(const Batch& batch, std::vector<std::string> features,
+                  uint64_t rows) {
+  const std::string png =
+      Check(ShowPicture(batch, {std::move(features), rows}));
+  return nb::bytes(png.data(), png.size());
+}
+
 }  // namespace
 
 void DefineBatch(nb::module_& module) {
@@ -140,6 +178,7 @@ void DefineBatch(nb::module_& module) {
 
   module.def("mark_as_copy", MarkAsCopy);
   module.attr("MASK") = kMask;
+  module.attr("CU_SEQLENS") = kCuSeqlens;
   nb::class_<Batch>(module, "Batch")
       .def_prop_ro("epoch", &Batch::epoch)
       .def_prop_ro("step", &Batch::step)
@@ -151,6 +190,9 @@ void DefineBatch(nb::module_& module) {
                    [](const Batch& batch) { return batch.device().cuda_index; })
       .def("tally", [](const Batch& batch) { return batch.tally(); })
       .def("records", Records)
+      .def_prop_ro("max_seqlen", MaxSeqlenIfAny)
+      .def("show", Show, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("picture", Picture)
       .def("is_ragged",
            [](const Batch& batch, size_t feature) {
              return batch[feature].offsets != nullptr;

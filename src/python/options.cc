@@ -22,6 +22,10 @@ void DefineOptions(nb::module_& module) {
            [](IterateOptions& options, int index, int count) {
              options.replica = {index, count};
            })
+      .def("set_peer",
+           [](IterateOptions& options, int index, int count) {
+             options.peer = {index, count};
+           })
       .def("add_device",
            [](IterateOptions& options, int cuda_index, uintptr_t stream) {
              const Device device =

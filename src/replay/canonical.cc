@@ -9,6 +9,7 @@
 #include "src/compile/limits.h"
 #include "src/compile/walk_spec.h"
 #include "src/formats/open.h"
+#include "src/load/token_runs.h"
 #include "src/transforms/audio.h"
 
 namespace isofeed::internal {
@@ -42,8 +43,25 @@ void SettleImage(proto::Image& image) {
   }
 }
 
+void SettleLabels(proto::Labels& labels) {
+  if (labels.ignore_value() == kDefaultIgnoreValue) labels.clear_ignore_value();
+  if (labels.dtype() == proto::INT64) labels.clear_dtype();
+}
+
+void SettleBatchByLength(proto::BatchByLength& batch) {
+  if (batch.max_rows() == kDefaultBudgetRows) batch.clear_max_rows();
+  if (batch.window() == kDefaultBudgetWindow) batch.clear_window();
+  if (batch.multiple() == 1) batch.clear_multiple();
+}
+
 // Gives each default one spelling, whether or not the spec wrote it.
 void SettleDefaults(proto::Stage& stage) {
+  if (stage.pack().has_labels())
+    SettleLabels(*stage.mutable_pack()->mutable_labels());
+  if (stage.tokens().has_labels())
+    SettleLabels(*stage.mutable_tokens()->mutable_labels());
+  if (stage.has_batch_by_length())
+    SettleBatchByLength(*stage.mutable_batch_by_length());
   if (stage.has_files()) {
     // A format that mattered would show in the source's schema or records.
     stage.mutable_files()->clear_format();

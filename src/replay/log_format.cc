@@ -54,6 +54,9 @@ std::string FormatLines(const LoggedRun& run) {
                                   run.replica_count, "\t", run.start.epoch,
                                   "\t", run.start.step, "\t",
                                   run.resumed ? 1 : 0, "\t", run.time, "\n");
+  if (run.peer.count > 1)
+    absl::StrAppend(&text, "peer\t", run.peer.index, "\t", run.peer.count,
+                    "\n");
   for (const auto& [name, hash] : run.source_hashes)
     absl::StrAppend(&text, "source\t", name, "\t", hash, "\n");
   for (const StepRange& range : run.skipped)
@@ -123,6 +126,9 @@ bool ParseDetailLine(absl::string_view line, LoggedRun& run) {
         {fields.Integer(), fields.Integer(), fields.Integer()});
   } else if (tag == "mask") {
     run.masked.insert({std::string(fields.Text()), fields.Integer()});
+  } else if (tag == "peer") {
+    run.peer = {fields.Integer<int>(), fields.Integer<int>()};
+    if (run.peer.index < 0 || run.peer.index >= run.peer.count) return false;
   } else {
     return false;
   }

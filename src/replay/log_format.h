@@ -13,6 +13,7 @@
 #include "absl/strings/string_view.h"
 #include "isofeed/pipeline/checksum.h"
 #include "isofeed/pipeline/position.h"
+#include "isofeed/sharding/replica.h"
 
 namespace isofeed::internal {
 
@@ -30,6 +31,7 @@ struct LoggedRun {
   std::map<std::string, uint64_t> source_hashes = {};
   std::vector<StepRange> skipped = {};
   std::set<std::pair<std::string, uint64_t>> masked = {};
+  Peer peer = {};
   // Not stored.
   std::string path = {};
 };
@@ -58,7 +60,7 @@ absl::Status CheckLogTitle(absl::string_view line, const std::string& path);
 std::optional<LoggedRun> ParseRunLine(absl::string_view line);
 std::optional<LoggedStep> ParseStepLine(absl::string_view line,
                                         const LoggedRun& run);
-// For a source, skip or mask line, which it adds to `run`.
+// For a source, skip, mask or peer line, which it adds to `run`.
 bool ParseDetailLine(absl::string_view line, LoggedRun& run);
 
 }  // namespace isofeed::internal

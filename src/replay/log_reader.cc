@@ -8,7 +8,6 @@
 #include <filesystem>
 #include <optional>
 #include <set>
-#include <tuple>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
@@ -123,11 +122,12 @@ absl::Status LogReader::Survey(const std::string& path,
 
 // A resumed run replaces what earlier runs logged from its start onwards.
 void LogReader::FindReplacedSteps() {
-  std::map<std::pair<Position, int>, std::set<int>> started;
+  std::map<std::pair<Position, JobLayout>, std::set<JobPlace>> started;
   std::vector<size_t> resumed;
   for (size_t i = 0; i < runs_.size(); ++i) {
     for (const auto& [replica, last] : summaries_[i].last_steps)
-      started[{runs_[i].start, runs_[i].replica_count}].insert(replica);
+      started[{runs_[i].start, JobLayout::Of(runs_[i])}].insert(
+          {replica, runs_[i].peer.index});
     if (runs_[i].resumed) resumed.push_back(i);
   }
   const auto same_replica = [](const auto& a, const auto& b) {
@@ -137,8 +137,8 @@ void LogReader::FindReplacedSteps() {
     const LoggedRun& run = runs_[i];
     Summary& summary = summaries_[i];
     const bool all_started =
-        std::ssize(started[{run.start, run.replica_count}]) ==
-        run.replica_count;
+        std::ssize(started[{run.start, JobLayout::Of(run)}]) ==
+        int64_t{run.replica_count} * run.peer.count;
     for (const size_t j : resumed) {
       const LoggedRun& other = runs_[j];
       if (other.start >= summary.valid_until) continue;
@@ -146,8 +146,8 @@ void LogReader::FindReplacedSteps() {
       // another rank is missing.
       const bool replaces =
           other.start != run.start ||
-          other.replica_count != run.replica_count ||
-          (all_started &&
+          JobLayout::Of(other) != JobLayout::Of(run) ||
+          (all_started && other.peer.index == run.peer.index &&
            std::ranges::equal(summary.last_steps, summaries_[j].last_steps,
                               same_replica));
       if (other.path == run.path ? j > i : other.time > run.time && replaces)
@@ -178,7 +178,8 @@ absl::Status LogReader::SummarizeValidSteps(
   for (size_t i = 0; i < runs_.size(); ++i) {
     has_content_ |= summaries_[i].has_content;
     for (const auto& [replica, position] : summaries_[i].last_steps) {
-      Position& last = last_steps_[{runs_[i].replica_count, replica}];
+      Position& last = last_steps_[{JobLayout::Of(runs_[i]),
+                                    {replica, runs_[i].peer.index}}];
       last = std::max(last, position);
     }
   }
@@ -235,8 +236,9 @@ absl::StatusOr<std::vector<LoggedStep>> LogReader::NextStep() {
   std::vector<LoggedStep> lines = std::move(pending_.begin()->second);
   pending_.erase(pending_.begin());
   std::sort(lines.begin(), lines.end(),
-            [](const LoggedStep& a, const LoggedStep& b) {
-              return std::tie(a.replica, a.run) < std::tie(b.replica, b.run);
+            [&](const LoggedStep& a, const LoggedStep& b) {
+              return std::pair(PlaceOf(a), a.run) <
+                     std::pair(PlaceOf(b), b.run);
             });
   return lines;
 }

@@ -1,6 +1,7 @@
 #ifndef ISOFEED_SRC_REPLAY_LOG_READER_H_
 #define ISOFEED_SRC_REPLAY_LOG_READER_H_
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <fstream>
@@ -17,14 +18,33 @@
 
 namespace isofeed::internal {
 
+// How many processes shared each step of a run.
+struct JobLayout {
+  static JobLayout Of(const LoggedRun& run) {
+    return {run.replica_count, run.peer.count};
+  }
+  auto operator<=>(const JobLayout&) const = default;
+
+  int replicas = 1;
+  int peers = 1;
+};
+
+// A process's place in such a layout.
+struct JobPlace {
+  auto operator<=>(const JobPlace&) const = default;
+
+  int replica = 0;
+  int peer = 0;
+};
+
 // Merges the checksum logs of a job into one sequence of steps, without those
 // that a resumed run replaced. It reads each log once to learn its runs, and
 // then again a block of lines at a time. So it holds a few blocks for each run
 // that covers the current step, and has one log open at a time.
 class LogReader {
  public:
-  // The last step of each (replica count, replica).
-  using LastSteps = std::map<std::pair<int, int>, Position>;
+  // The last step of each process.
+  using LastSteps = std::map<std::pair<JobLayout, JobPlace>, Position>;
 
   // Call it once. A last line that was cut off is left out.
   absl::Status Open(const std::vector<std::string>& paths);
@@ -35,7 +55,12 @@ class LogReader {
   // Whether any step has a content checksum.
   bool has_content() const { return has_content_; }
 
-  // The lines of the next step that has any, by replica. Empty at the end.
+  JobPlace PlaceOf(const LoggedStep& line) const {
+    return {line.replica, runs_[line.run].peer.index};
+  }
+
+  // The lines of the next step that has any, by replica and then by peer. Empty
+  // at the end.
   absl::StatusOr<std::vector<LoggedStep>> NextStep();
 
  private:

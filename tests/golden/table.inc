@@ -669,6 +669,58 @@ stages { batch { size: 8 } }
 @order 2cb93dceb1263632f540544016afbb75
 @content 2e7dd6bb9118da15fcc7679760afd1da
 
+== PackWithLabels
+seed: 42
+stages { custom_source { name: "docs" } }
+stages { shuffle {} }
+stages { pack { length: 100 labels {} cu_seqlens: true } }
+stages { batch { size: 7 } }
+@order fbfe4e6e2bffa98a05546baaad37620e
+@content 6ee77f5e1c10fd1164b25157829e186a
+
+== BestFitWithLabelsInZigzag
+seed: 42
+stages { custom_source { name: "docs" } }
+stages { shuffle {} }
+stages { pack {
+  length: 36 method: BEST_FIT long_documents: SPLIT window: 50 pad_values: 9
+  labels { ignore_value: -1 dtype: INT32 } context_parallel { parts: 3 zigzag: true }
+} }
+stages { batch { size: 7 } }
+@order b7b77ef6dc16980a2e64f35f9ca12d1e
+@content 795305b8cba2945aacaecc13d24cfc85
+
+== BatchByLength
+seed: 42
+stages { custom_source { name: "docs" } }
+stages { shuffle {} }
+stages { batch_by_length { budget: 300 } }
+@epochs 2
+@order 0642268e668d5562e22ae6217e7444c0
+@content 08510c0b49e11d14a34794f9866d8b69
+
+== BatchByLengthInWindows
+seed: 42
+stages { custom_source { name: "docs" } }
+stages { shuffle {} }
+stages { repeat { count: 3 } }
+stages { batch_by_length { budget: 256 window: 100 max_rows: 20 multiple: 8 padding { value: -1 } } }
+@replicas 4
+@replica 3
+@order 04b83b3f635f19e36d69a2b82878eccd
+@content 27ce1c7964bcd73454b42dd43dd213cb
+
+== BatchByLengthRaggedInOrder
+seed: 42
+stages { custom_source { name: "notes" } }
+stages { shuffle {} }
+stages { repeat {} }
+stages { batch_by_length { budget: 200 window: 1 ragged: true } }
+@start_step 95
+@steps 30
+@order 339cc221a4aff7208d93d147436171cc
+@content 0d935a6dd2cd5d214378b5152cff67c9
+
 == LanesMixInPhasesAndPack
 seed: 42
 lanes: 6

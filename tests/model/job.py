@@ -5,6 +5,7 @@ import itertools
 import math
 import struct
 
+import budget
 import lanes
 import spec
 from draws import MASK64, G, mix
@@ -59,10 +60,22 @@ def _buckets(rows, options):
         yield from (empty(b) for b in range(len(sizes)) if buckets[b])
 
 
+def _by_length(rows, options):
+    def length_at(p):
+        row = rows.at(p)
+        return len(row.features[options.get("feature") or _varying(row)[0]].items)
+
+    for members in budget.batches(rows.size, length_at, options):
+        held = [rows.at(p) for p, _ in members]
+        yield len(held), held if options.get("ragged") else _padded(held, options, {})
+
+
 def _steps(rows, kind, options):
     """An epoch's steps, each as (the size that replicas share, its rows)."""
     if kind == "bucket_by_sequence_length":
         return listed(_buckets(rows, options), rows.size == math.inf)
+    if kind == "batch_by_length":
+        return listed(_by_length(rows, options), rows.size == math.inf)
     size = options.get("size", 1)
 
     def at(s):
@@ -111,6 +124,8 @@ def run(text, epoch=0, epochs=1, start_step=0, steps=None, replicas=1, replica=N
     builder = Builder(lane_count)
     root = builder.enter_lanes(builder.build(row_stages))
     stride = max(options.all("batch_sizes") or [options.get("size", 1)])
+    if kind == "batch_by_length":
+        stride = budget.most_rows(options)
 
     def walk(visit):
         if lane_count == 1:

@@ -3,7 +3,7 @@
 import math
 
 from rows import Row, count_to, listed
-from values import Value, pad
+from values import Value, cast, pad
 
 
 def _length(document, names):
@@ -51,16 +51,42 @@ def _best_fit(documents, length, names, options):
             yield [items[i] for i in held]
 
 
-def _join(parts, length, names, fillers):
-    features = {}
-    for f, name in enumerate(names or parts[0][0].features):
+def _labels(parts, name, length, options):
+    ignored = options.get("ignore_value", -100)
+    shifted = [(d.features[name].items[1:] + [ignored], at, n) for d, at, n in parts]
+    items = [x for whole, at, n in shifted for x in whole[at : at + n]]
+    return pad(Value(options.get("dtype", "INT64"), items), length, ignored)
+
+
+def _zigzag(value, parts):
+    size = len(value.items) // (2 * parts)
+    chunks = [value.items[i * size : (i + 1) * size] for i in range(2 * parts)]
+    items = [x for i in range(parts) for x in chunks[i] + chunks[-1 - i]]
+    return value._replace(items=items)
+
+
+def _join(parts, length, names, options):
+    features, fillers = {}, options.all("pad_values") or [0]
+    labels = options.get("labels")
+    names = names or list(parts[0][0].features)
+    labelled = labels and (labels.get("feature") or names[0])
+    for f, name in enumerate(names):
         items = [x for d, at, n in parts for x in d.features[name].items[at : at + n]]
         value = parts[0][0].features[name]._replace(items=items)
+        if name == labelled:
+            value = cast(value, labels.get("dtype", "INT64"))
         features[name] = pad(value, length, fillers[f % len(fillers)])
     places = [(s + 1, i) for s, (_, _, n) in enumerate(parts) for i in range(n)]
     features["segment_ids"] = pad(Value("INT32", [s for s, _ in places]), length, 0)
     features["positions"] = pad(Value("INT32", [i for _, i in places]), length, 0)
     features["token_mask"] = pad(Value("BOOL", [1] * len(places)), length, 0)
+    if labels:
+        features["labels"] = _labels(parts, labelled, length, labels)
+    if (cut := options.get("context_parallel")) and cut.get("zigzag"):
+        features = {k: _zigzag(v, cut.get("parts")) for k, v in features.items()}
+    if options.get("cu_seqlens"):
+        sizes = [n for _, _, n in parts] + [length - len(places)]
+        features["segment_lengths"] = Value("INT32", [n for n in sizes if n], 1, True)
     return Row([piece for d, at, n in parts for piece in d.part(at, n)], features)
 
 
@@ -70,6 +96,5 @@ def pack(documents, options):
         plan = _best_fit(documents, length, names, options)
     else:
         plan = _concatenate(documents, length, names)
-    fillers = options.all("pad_values") or [0]
-    rows = (_join(parts, length, names, fillers) for parts in plan)
+    rows = (_join(parts, length, names, options) for parts in plan)
     return listed(rows, documents.size == math.inf)

@@ -31,7 +31,7 @@ _COMBINERS = {
     "interleave": stages.interleave,
     "choose_from_datasets": stages.choose_from_datasets,
 }
-BATCH_STAGES = ("batch", "padded_batch", "bucket_by_sequence_length")
+BATCH_STAGES = ("batch", "padded_batch", "bucket_by_sequence_length", "batch_by_length")
 
 
 class Node(NamedTuple):

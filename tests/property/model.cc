@@ -112,6 +112,9 @@ void AddPart(const Element& document, size_t offset, size_t length,
       row.pieces[row.pieces.size() - document.pieces.size()].record;
   first.offset = offset;
   first.length = length;
+  row.segments.push_back({length, std::nullopt, document.pieces[0].source});
+  if (offset + length < document.tokens.size())
+    row.segments.back().next = document.tokens[offset + length];
   for (size_t i = 0; i < length; ++i) {
     row.tokens.push_back(document.tokens[offset + i]);
     row.value += segment * static_cast<int64_t>(i);

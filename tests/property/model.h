@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,10 +19,19 @@ struct Piece {
   RecordRef record;
 };
 
+// A part of a document, in a row that was packed or is a window.
+struct Segment {
+  size_t length;
+  // The document's token after the part.
+  std::optional<int32_t> next;
+  std::string source;
+};
+
 struct Element {
   std::vector<Piece> pieces;
   int64_t value = 0;
   std::vector<int32_t> tokens;
+  std::vector<Segment> segments = {};
 };
 
 // All the rows of one visit, or for an endless one as many as are known.

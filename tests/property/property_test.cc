@@ -3,12 +3,15 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <cstring>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 
 #include "absl/strings/str_split.h"
 #include "tests/property/generator.h"
+#include "tests/property/sequence_model.h"
 #include "tests/support/status.h"
 #include "tests/support/temp_dir.h"
 #include "tests/support/thresholds.h"
@@ -211,6 +214,191 @@ TEST(Property, AnyThreadsReplicasResumePointAndReplayGiveTheModelsBatches) {
   std::vector<std::string> kinds = Generator(0).Kinds();
   kinds.insert(kinds.end(), {"batch", "padded batch", "buckets", "lanes"});
   for (const std::string& kind : kinds) EXPECT_GE(uses[kind], 3) << kind;
+}
+
+// Two epochs, or as much of an endless one as the model knows.
+Trial TrialOf(const Dataset& dataset, const Model& model, uint64_t seed,
+              const std::function<SeenSteps(const List&, uint64_t)>& batches) {
+  Trial trial = {
+      dataset.WithSeed(seed),
+      {.first_epoch = 0, .epochs = 2, .checksums = Checksums::kOrderAndContent},
+      {}};
+  for (uint64_t epoch = 0; epoch < 2 && trial.job.steps == kEndless; ++epoch) {
+    const List list = model({seed, epoch, 0});
+    const SeenSteps steps = batches(list, epoch);
+    trial.expected.insert(trial.expected.end(), steps.begin(), steps.end());
+    if (list.endless) trial.job.steps = trial.expected.size();
+  }
+  return trial;
+}
+
+// The last feature holds each row's segment lengths.
+void CheckCuSeqlens(Generator& random, const Trial& trial, int32_t length) {
+  Iterator iterator =
+      trial.dataset.Iterate(OnAnyLayout(random, trial.job)).value();
+  for (const SeenStep& step : trial.expected) {
+    auto row = step.rows.begin();
+    const std::vector<Batch> batches = iterator.NextAll().value();
+    for (const Batch& batch : batches) {
+      std::vector<int32_t> ends = {0};
+      int32_t longest = 0;
+      for (size_t i = 0; i < batch.rows(); ++i, ++row) {
+        const std::string& cell = row->cells.back();
+        std::vector<int32_t> lengths(std::max<size_t>(cell.size() / 4, 1),
+                                     length);
+        std::memcpy(lengths.data(), cell.data(), cell.size());
+        for (const int32_t each : lengths) ends.push_back(ends.back() + each);
+        longest = std::max(longest, std::ranges::max(lengths));
+      }
+      ASSERT_THAT(batch.cu_seqlens().values<int32_t>(),
+                  testing::ElementsAreArray(ends));
+      ASSERT_EQ(batch.max_seqlen(), longest);
+    }
+  }
+}
+
+PackOptions AnyOutputs(Generator& random) {
+  PackOptions options = {.cu_seqlens = random.Coin(),
+                         .source_ids = random.Coin()};
+  if (random.Between(0, 3) > 0)
+    options.labels = {.ignore_value = random.Coin() ? -100 : -1,
+                      .dtype = random.Coin() ? DType::kInt32 : DType::kInt64};
+  if (random.Coin())
+    options.context_parallel = {static_cast<uint32_t>(random.Between(1, 3)),
+                                random.Coin()};
+  return options;
+}
+
+Pair AnyPack(Generator& random, uint32_t length, PackOptions& options) {
+  options.features = {"tokens"};
+  options.pad_values = {-7};
+  if (random.Coin()) {
+    options.method = PackOptions::Method::kBestFit;
+    options.long_documents =
+        static_cast<PackOptions::LongDocuments>(random.Between(1, 2));
+    options.window = random.Between(1, 80);
+  }
+  const Pair documents = random.Pipeline(1);
+  return {documents.dataset.Pack(length, options),
+          Pack(documents.model, length, options), documents.kinds};
+}
+
+Pair AnyWindows(Generator& random, uint32_t length, const PackOptions& outputs,
+                const TempDir& folder) {
+  // Some documents are shorter than the vector code's blocks, and some longer.
+  const uint64_t vocabulary = random.Coin() ? 5 : 70;
+  std::vector<int32_t> tokens(random.Between(200, 2000));
+  for (int32_t& token : tokens) token = random.Between(0, vocabulary);
+  const DType dtype = std::array{DType::kUint8, DType::kUint16, DType::kInt32,
+                                 DType::kUint64}[random.Between(0, 3)];
+  std::string bytes;
+  for (const int32_t token : tokens)
+    bytes += BytesOf<int64_t>({token}).substr(0, SizeOf(dtype));
+  TokensOptions options = {.name = "t",
+                           .length = length,
+                           .dtype = dtype,
+                           .labels = outputs.labels,
+                           .cu_seqlens = outputs.cu_seqlens,
+                           .source_ids = outputs.source_ids,
+                           .context_parallel = outputs.context_parallel};
+  if (random.Between(0, 3) > 0) options.end_of_document = 3;
+  if (random.Coin()) options.stride = random.Between(5, 50);
+  return {Tokens(folder.Write("t.bin", bytes), options),
+          Windows(tokens, options)};
+}
+
+TEST(Property, WhatPackAndTokensGiveATrainerIsTheModels) {
+  const uint64_t first = FromEnvironment("ISOFEED_FIRST_SEED", 0);
+  const uint64_t seeds = FromEnvironment("ISOFEED_SEEDS", 48);
+  const TempDir cache;
+  setenv("ISOFEED_CACHE_DIR", cache.path().c_str(), /*overwrite=*/1);
+  uint64_t checked = 0;
+  for (uint64_t seed = first; seed < first + seeds; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    std::optional<TinyThresholds> as_if_huge;
+    if (seed % 2 == 1) as_if_huge.emplace();
+    Generator random(seed, /*lanes=*/seed % 5 == 4 ? 3 : 1);
+    const TempDir folder;
+    PackOptions options = AnyOutputs(random);
+    const uint32_t length =
+        random.Between(1, random.Coin() ? 3 : 24) * 2 *
+        options.context_parallel.value_or(ContextParallelOptions{}).parts;
+    const Pair pair = seed % 3 == 0
+                          ? AnyWindows(random, length, options, folder)
+                          : AnyPack(random, length, options);
+    const BucketOptions batch = {.batch_sizes = {random.Between(1, 30)},
+                                 .remainder = Remainder::kPad};
+    const Dataset dataset =
+        pair.dataset.Batch(batch.batch_sizes[0], batch.remainder)
+            .WithLanes(random.lanes());
+    // A pack cannot follow every stage.
+    if (!dataset.schema().ok()) continue;
+    const Schema schema = dataset.schema().value();
+    const std::vector<std::string> sources =
+        dataset.IterateOrder().value().source_names();
+    try {
+      const Trial trial = TrialOf(
+          dataset, random.Whole(pair, batch.batch_sizes[0]), seed,
+          [&](const List& list, uint64_t epoch) {
+            SeenSteps steps = Batches(list, epoch, batch, /*padded=*/false);
+            auto element = list.rows.begin();
+            for (SeenStep& step : steps) {
+              for (SeenRow& row : step.rows) {
+                const TrainerRow modelled(row.valid ? *element++ : Element{},
+                                          length, options, sources);
+                row.cells.clear();
+                for (const Feature& feature : schema)
+                  row.cells.push_back(modelled.Bytes(feature));
+              }
+            }
+            return steps;
+          });
+      EXPECT_NO_THROW(CheckLaws(random, trial));
+      if (options.cu_seqlens) CheckCuSeqlens(random, trial, length);
+      ASSERT_FALSE(HasFailure()) << dataset.ToSpec();
+      checked += trial.expected.empty() ? 0 : 1;
+    } catch (const TooLong&) {
+      continue;
+    }
+  }
+  EXPECT_GE(checked, seeds / 2);
+}
+
+TEST(Property, BatchesUnderABudgetAreTheModels) {
+  const uint64_t first = FromEnvironment("ISOFEED_FIRST_SEED", 0);
+  const uint64_t seeds = FromEnvironment("ISOFEED_SEEDS", 32);
+  const TempDir cache;
+  setenv("ISOFEED_CACHE_DIR", cache.path().c_str(), /*overwrite=*/1);
+  uint64_t checked = 0;
+  for (uint64_t seed = first; seed < first + seeds; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Generator random(seed);
+    const Pair pair = random.Pipeline(1);
+    const uint64_t budget = random.Between(16, random.Coin() ? 60 : 400);
+    BatchByLengthOptions options = {
+        .max_rows = random.Between(1, 60),
+        .window = random.Between(1, random.Coin() ? 30 : 1500),
+        .ragged = random.Coin()};
+    if (!options.ragged) {
+      options.padding = {{.value = -1}};
+      options.multiple = random.Between(1, 4);
+    }
+    const Dataset dataset = pair.dataset.BatchByLength(budget, options);
+    // Lengths cannot be planned after every stage.
+    if (!dataset.schema().ok()) continue;
+    try {
+      const Trial trial = TrialOf(
+          dataset, pair.model, seed, [&](const List& list, uint64_t epoch) {
+            return BudgetBatches(list, epoch, budget, options);
+          });
+      EXPECT_NO_THROW(CheckLaws(random, trial));
+      ASSERT_FALSE(HasFailure()) << dataset.ToSpec();
+      checked += trial.expected.empty() ? 0 : 1;
+    } catch (const TooLong&) {
+      continue;
+    }
+  }
+  EXPECT_GE(checked, seeds / 3);
 }
 
 }  // namespace

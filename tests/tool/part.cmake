@@ -1,6 +1,6 @@
 if(ISOFEED_TOOL)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
-  foreach(suite Commands Crashes StoredFiles Mpi)
+  foreach(suite Commands Show Crashes StoredFiles Mpi)
     add_test(NAME Tool.${suite} COMMAND Python3::Interpreter
              ${CMAKE_CURRENT_LIST_DIR}/tool_test.py $<TARGET_FILE:isofeed_tool> ${suite})
     set_tests_properties(Tool.${suite} PROPERTIES TIMEOUT 300)

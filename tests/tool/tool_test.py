@@ -444,6 +444,63 @@ class Crashes(ToolCase):
         self.assertGreater(self.check_prefix(), 0)
 
 
+class Show(ToolCase):
+    def test_a_step_of_packed_rows(self):
+        (self.folder / "lines").write_text("abc\nde\nfghij\n")
+        (self.folder / "packed").write_text(
+            'stages { files { name: "text" paths: "lines" format: LINES } }'
+            "stages { pack { length: 4 labels {} cu_seqlens: true } }"
+            "stages { batch { size: 2 remainder: PAD } }"
+        )
+        self.assertEqual(
+            self.call("show packed --feature labels --values 3 --rows 1").stdout,
+            "epoch 0, step 0, replica 0: 2 of 2 rows\n"
+            "cu_seqlens: 0 3 4 ... 2 more\n"
+            "max_seqlen: 3\n"
+            "row 0: text:0[0:3] text:1[0:1]\n"
+            "  labels int64[4]: 98 99 -100 ... 1 more\n"
+            "... 1 more rows\n",
+        )
+        last = self.call("show packed --step 1 --replicas 2").stdout
+        self.assertIn("row 0: text:2[3:5]\n  value int64[4]: 105 106 0 0\n", last)
+        self.assertIn("replica 1: 0 of 1 rows", last)
+        self.assertIn("row 1: (padding)\n", last)
+        self.assertIn("no step 2", self.call("show packed --step 2", 2).stderr)
+
+    def test_a_checkpoint_and_a_recording_show_the_same_step(self):
+        self.call("record mix --steps 9 -o order")
+        self.call("run mix --steps 7 --checkpoint saved")
+        step = self.call("show mix --step 7").stdout
+        self.assertIn("epoch 0, step 7", step)
+        self.assertEqual(self.call("show mix --resume saved").stdout, step)
+        self.assertEqual(self.call("show order --step 7").stdout, step)
+
+    def test_text_is_quoted_and_cannot_command_the_terminal(self):
+        (self.folder / "lines").write_bytes("caf\u00e9\x1b[2J\u009b\nx\n".encode())
+        (self.folder / "text").write_text(
+            'stages { files { paths: "lines" format: LINES } }'
+            "stages { padded_batch { size: 2 } }"
+        )
+        shown = self.call("show text --mask 1", encoding="utf-8").stdout
+        self.assertIn('uint8[11]: "caf\u00e9\\x1b[2J\\xc2\\x9b"\n', shown)
+        self.assertIn("row 1: files:1 (masked)\n", shown)
+
+    def test_a_picture(self):
+        (self.folder / "pixels").write_bytes(bytes(range(120)))
+        (self.folder / "images").write_text(
+            'stages { files { paths: "pixels" format: FIXED_LENGTH '
+            'features { name: "image" dtype: UINT8 shape: [4, 5] } } }'
+            "stages { batch { size: 6 } }"
+        )
+        self.call("show images --picture step.png")
+        png = (self.folder / "step.png").read_bytes()
+        self.assertEqual(struct.unpack(">II", png[16:24]), (3 * 7 - 2, 2 * 6 - 2))
+        self.assertIn("PNG", self.call("show images --picture mix", 2).stderr)
+        self.assertEqual((self.folder / "mix").read_text(), MIX)
+        refused = self.call("show mix --picture step.png", 2).stderr
+        self.assertIn("with an image stage", refused)
+
+
 class StoredFiles(ToolCase):
     """Files of format version 1, which every later release must open whole."""
 
@@ -520,6 +577,53 @@ class Mpi(ToolCase):
             self.totals(f"run mix --steps {steps + 9} --resume saved"),
             self.totals(f"run mix --steps {steps + 9}"),
         )
+
+    def test_two_replicas_of_two_peers_verify_and_resume_on_other_ranks(self):
+        job = "record mix --mpi -o order{replica} --log log{replica}-{peer} "
+        job += "--checkpoint saved"
+        self.assertEqual(
+            self.totals(f"{job} --peers 2 --steps 40", launcher=self.mpirun(4)),
+            self.totals("run mix --steps 40"),
+        )
+        whole = self.totals("run mix --steps 70")
+        self.assertEqual(
+            self.totals(
+                f"{job} --peers 3 --steps 70 --resume saved", launcher=self.mpirun(3)
+            ),
+            whole,
+        )
+        logs = "log0-0 log0-1 log0-2 log1-0 log1-1"
+        verdict = self.call(f"verify mix {logs} --steps 70").stdout
+        self.assertIn(f"elements: {whole['elements']}\n", verdict)
+        self.assertIn(whole["content_checksum"], verdict)
+        self.call("merge order0 order1 -o merged")
+        self.assertEqual(self.totals("replay merged"), whole)
+
+    def test_peers_that_differ_are_named(self):
+        # The changed token lies outside the bytes that fingerprints sample.
+        tokens = bytearray(random.Random(1).randbytes(1 << 20))
+        for copy in "good", "bad":
+            (self.folder / f"{copy}.bin").write_bytes(tokens)
+            (self.folder / copy).write_text(
+                f'stages {{ tokens {{ paths: "{copy}.bin" length: 512 dtype: UINT16 '
+                "labels {} } } stages { batch { size: 8 } }"
+            )
+            tokens[8192 * 30 + 5000] ^= 1
+        flags = "--mpi --peers 2 --log log{replica}-{peer}"
+        first = [*self.mpirun(3), TOOL, *f"run good {flags} : -n 1".split()]
+        result = self.call(f"run bad {flags}", status=2, launcher=first)
+        self.assertIn(
+            "ranks 2 and 3 are peers of replica 1, but got other bytes", result.stderr
+        )
+        for how in "", "--order-only":
+            verdict = self.call(f"verify good log0-0 log0-1 log1-0 log1-1 {how}", 1)
+            self.assertIn("replica 1, peer 1, epoch 0, step 30: ", verdict.stdout)
+            self.assertIn("it got other bytes than peer 0", verdict.stdout)
+
+    def test_peers_must_divide_the_ranks(self):
+        job = "run mix --steps 5 --mpi --peers 2"
+        result = self.call(job, status=2, launcher=self.mpirun(3))
+        self.assertIn("--peers is 2, but the job has 3 ranks", result.stderr)
 
     def test_ranks_that_differ_stop_at_once(self):
         first = [

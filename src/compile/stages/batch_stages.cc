@@ -128,7 +128,80 @@ absl::StatusOr<BucketRule> BucketRuleOf(
   return rule;
 }
 
+absl::StatusOr<BudgetRule> BudgetRuleOf(const proto::BatchByLength& spec) {
+  const uint64_t max_rows =
+      spec.has_max_rows() ? spec.max_rows() : kDefaultBudgetRows;
+  const uint64_t window =
+      spec.has_window() ? spec.window() : kDefaultBudgetWindow;
+  const uint64_t multiple = spec.has_multiple() ? spec.multiple() : 1;
+  ISOFEED_RETURN_IF_ERROR(CheckBetween("budget", spec.budget(), 1, kMaxBudget));
+  ISOFEED_RETURN_IF_ERROR(CheckBetween("max_rows", max_rows, 1, kMaxWindow));
+  ISOFEED_RETURN_IF_ERROR(CheckBetween("window", window, 1, kMaxWindow));
+  ISOFEED_RETURN_IF_ERROR(CheckBetween("multiple", multiple, 1,
+                                       std::min(spec.budget(), kMaxRowLength)));
+  if (spec.ragged() && (multiple != 1 || !spec.padding().empty()))
+    return Invalid(
+        "a ragged batch is not padded; leave out padding and multiple, or else "
+        "ragged");
+  return BudgetRule{.lengths = nullptr,
+                    .budget = spec.budget(),
+                    .max_rows = std::min(max_rows, spec.budget()),
+                    .window = static_cast<uint32_t>(window),
+                    .padded = !spec.ragged(),
+                    .multiple = static_cast<uint32_t>(multiple)};
+}
+
+// The feature whose lengths decide which rows share a batch.
+absl::StatusOr<size_t> FeatureToBatchBy(const Schema& schema,
+                                        const std::string& name) {
+  ISOFEED_ASSIGN_OR_RETURN(const size_t feature, FindSequence(schema, name));
+  if (!schema[feature].is_variable())
+    return Invalid("\"", ToString({schema[feature]}),
+                   "\" has a fixed shape; name a feature whose length varies");
+  return feature;
+}
+
 }  // namespace
+
+absl::Status CompileBatchByLength(const proto::Stage& stage, Compiler& compiler,
+                                  Chain& chain) {
+  const proto::BatchByLength& spec = stage.batch_by_length();
+  if (compiler.lanes() > 1)
+    return Invalid(
+        "it does not work with lanes, as its batches differ in their number of "
+        "rows; use pack or padded_batch, or leave out `lanes`");
+  ISOFEED_ASSIGN_OR_RETURN(BudgetRule rule, BudgetRuleOf(spec));
+  BatchedOrder& order = compiler.pipeline().order;
+  ISOFEED_RETURN_IF_ERROR(SetShape(rule.max_rows, proto::Batch::KEEP, order));
+  ISOFEED_ASSIGN_OR_RETURN(const size_t feature,
+                           FeatureToBatchBy(chain.schema(), spec.feature()));
+  for (const proto::Padding& padding : spec.padding()) {
+    if (padding.length() != 0 &&
+        FindSequence(chain.schema(), padding.feature()).value_or(SIZE_MAX) ==
+            feature)
+      return Invalid("\"", chain.schema()[feature].name,
+                     "\" is padded to a fixed length of ", padding.length(),
+                     "; leave that out, or use padded_batch");
+  }
+  ISOFEED_ASSIGN_OR_RETURN(rule.lengths,
+                           LengthsToBatchBy(compiler, chain, feature));
+  ISOFEED_ASSIGN_OR_RETURN(rule.arity, ArityOf(chain));
+  ISOFEED_RETURN_IF_ERROR(
+      CheckNoneLonger(compiler, chain, feature, *rule.lengths,
+                      rule.budget / rule.multiple * rule.multiple,
+                      "raise the budget, or filter by length"));
+  if (rule.padded)
+    ISOFEED_RETURN_IF_ERROR(
+        CompilePadding(spec, {{feature, rule.lengths}}, compiler, chain));
+  order.buckets =
+      std::make_shared<const BucketRule>(BucketRule{.lengths = rule.lengths,
+                                                    .boundaries = {},
+                                                    .batch_sizes = {},
+                                                    .arity = rule.arity});
+  rule.stage_id = compiler.StageId("batch_by_length", chain);
+  chain.order = MakeBudgetBatches(std::move(chain.order), rule);
+  return absl::OkStatus();
+}
 
 absl::Status CompileBuckets(const proto::Stage& stage, Compiler& compiler,
                             Chain& chain) {
@@ -139,10 +212,7 @@ absl::Status CompileBuckets(const proto::Stage& stage, Compiler& compiler,
       *std::max_element(rule.batch_sizes.begin(), rule.batch_sizes.end()),
       spec.remainder(), pipeline.order));
   ISOFEED_ASSIGN_OR_RETURN(const size_t feature,
-                           FindSequence(chain.schema(), spec.feature()));
-  if (!chain.schema()[feature].is_variable())
-    return Invalid("\"", ToString({chain.schema()[feature]}),
-                   "\" has a fixed shape; name a feature whose length varies");
+                           FeatureToBatchBy(chain.schema(), spec.feature()));
   ISOFEED_ASSIGN_OR_RETURN(rule.lengths,
                            LengthsToBatchBy(compiler, chain, feature));
   ISOFEED_ASSIGN_OR_RETURN(rule.arity, ArityOf(chain));
@@ -195,7 +265,8 @@ void SetPadding(const Options& options, Spec& spec) {
     added.set_value(padding.value);
   }
   if (options.multiple != 1) spec.set_multiple(options.multiple);
-  spec.set_remainder(static_cast<proto::Batch::Remainder>(options.remainder));
+  if constexpr (requires { options.remainder; })
+    spec.set_remainder(static_cast<proto::Batch::Remainder>(options.remainder));
 }
 
 }  // namespace
@@ -213,6 +284,19 @@ Dataset Dataset::PaddedBatch(uint64_t size,
   proto::Stage stage;
   stage.mutable_padded_batch()->set_size(size);
   SetPadding(options, *stage.mutable_padded_batch());
+  return DatasetAccess::Append(*this, std::move(stage));
+}
+
+Dataset Dataset::BatchByLength(uint64_t budget,
+                               const BatchByLengthOptions& options) const {
+  proto::Stage stage;
+  proto::BatchByLength& spec = *stage.mutable_batch_by_length();
+  spec.set_feature(options.feature);
+  spec.set_budget(budget);
+  if (options.max_rows) spec.set_max_rows(*options.max_rows);
+  if (options.window) spec.set_window(*options.window);
+  spec.set_ragged(options.ragged);
+  SetPadding(options, spec);
   return DatasetAccess::Append(*this, std::move(stage));
 }
 

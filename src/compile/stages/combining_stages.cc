@@ -70,9 +70,13 @@ absl::StatusOr<std::vector<NodePtr>> AdoptAlternatives(Chains& inputs,
                    inputs[0].branch.loader->schema();
       });
   if (shared) chain.deferred = inputs[0].deferred;
-  if (std::ranges::count(inputs, inputs[0].pad_values, &Chain::pad_values) ==
-      std::ssize(inputs))
-    chain.pad_values = inputs[0].pad_values;
+  // A feature keeps its pad value if all the inputs agree on it.
+  chain.pad_values = inputs[0].pad_values;
+  std::erase_if(chain.pad_values, [&](const auto& pad) {
+    return std::ranges::any_of(inputs, [&](const Chain& input) {
+      return std::ranges::count(input.pad_values, pad) == 0;
+    });
+  });
   std::vector<LoaderBranch> branches;
   for (Chain& input : inputs) {
     if (!shared) ISOFEED_RETURN_IF_ERROR(input.Settle());

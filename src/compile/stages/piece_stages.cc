@@ -8,6 +8,7 @@
 #include "src/compile/checks.h"
 #include "src/compile/limits.h"
 #include "src/compile/provenances.h"
+#include "src/compile/sequence_outputs.h"
 #include "src/compile/stage_table.h"
 #include "src/compile/tables.h"
 #include "src/load/piece_loaders.h"
@@ -127,6 +128,22 @@ absl::StatusOr<std::vector<std::string>> PackPadding(const proto::Pack& spec,
   return padding;
 }
 
+absl::StatusOr<PackedRow> PackedRowOf(const proto::Pack& spec, Schema packed,
+                                      const CompiledPipeline& pipeline,
+                                      const LoaderBranch& documents) {
+  PackedRow row = {.length = static_cast<uint32_t>(spec.length()),
+                   .has_segment_lengths = spec.cu_seqlens()};
+  if (spec.has_labels()) {
+    ISOFEED_ASSIGN_OR_RETURN(row.labels, LabelRuleOf(spec.labels(), packed));
+    packed[row.labels->feature].dtype = row.labels->to;
+  }
+  ISOFEED_ASSIGN_OR_RETURN(row.padding, PackPadding(spec, packed));
+  if (spec.source_ids())
+    row.sources.assign(pipeline.leaf_sources.begin() + documents.first_leaf,
+                       pipeline.leaf_sources.begin() + documents.end_leaf);
+  return row;
+}
+
 }  // namespace
 
 absl::Status CompilePack(const proto::Stage& stage, Compiler& compiler,
@@ -152,8 +169,9 @@ absl::Status CompilePack(const proto::Stage& stage, Compiler& compiler,
                    "raise it, or set long_documents to SPLIT or TRUNCATE");
 
   ISOFEED_ASSIGN_OR_RETURN(
-      std::vector<std::string> padding,
-      PackPadding(spec, Subschema(chain.schema(), parts.features)));
+      PackedRow row,
+      PackedRowOf(spec, Subschema(chain.schema(), parts.features),
+                  compiler.pipeline(), chain.branch));
   for (int i = 0; !spec.pad_values().empty() &&
                   i < static_cast<int>(parts.features.size());
        ++i)
@@ -163,9 +181,11 @@ absl::Status CompilePack(const proto::Stage& stage, Compiler& compiler,
        ++leaf)
     compiler.pipeline().packed_leaves[leaf] = {chain.branch.end_leaf,
                                                parts.arity};
-  ISOFEED_ASSIGN_OR_RETURN(chain.branch.loader,
-                           MakePackLoader(chain.branch.loader, parts,
-                                          rule.length, std::move(padding)));
+  ISOFEED_ASSIGN_OR_RETURN(
+      chain.branch.loader,
+      MakePackLoader(chain.branch.loader, parts, std::move(row)));
+  if (spec.source_ids()) chain.pad_values[kSourceIds] = kNoSource;
+  ISOFEED_RETURN_IF_ERROR(FinishSequenceOutputs(spec, compiler, chain));
   if (best_fit) {
     chain.order = MakeBestFitPack(std::move(chain.order), rule);
     return absl::OkStatus();
@@ -214,6 +234,7 @@ Dataset Dataset::Pack(uint64_t length, const PackOptions& options) const {
   if (options.window) spec.set_window(*options.window);
   spec.mutable_pad_values()->Assign(options.pad_values.begin(),
                                     options.pad_values.end());
+  internal::DescribeSequenceOutputs(options, spec);
   return DatasetAccess::Append(*this, std::move(stage));
 }
 

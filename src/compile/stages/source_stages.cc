@@ -6,6 +6,7 @@
 #include "src/base/status.h"
 #include "src/compile/checks.h"
 #include "src/compile/provenances.h"
+#include "src/compile/sequence_outputs.h"
 #include "src/compile/stage_table.h"
 #include "src/formats/open.h"
 #include "src/load/memory_sources.h"
@@ -94,7 +95,9 @@ absl::Status CompileFiles(const proto::Stage& stage, Compiler& compiler,
 
 absl::Status CompileTokens(const proto::Stage& stage, Compiler& compiler,
                            Chain& chain) {
-  return AddSource(stage, stage.tokens().name(), compiler, chain);
+  ISOFEED_RETURN_IF_ERROR(
+      AddSource(stage, stage.tokens().name(), compiler, chain));
+  return CompileWindowOutputs(stage.tokens(), compiler, chain);
 }
 
 absl::Status CompileCustomSource(const proto::Stage& stage, Compiler& compiler,
