@@ -162,11 +162,29 @@ inline absl::Status CheckPeersAgree(const Iterator& iterator,
 // in which the peers of a replica count once.
 inline absl::StatusOr<Tally> Combine(const Tally& tally,
                                      MPI_Comm ranks = MPI_COMM_WORLD) {
+  const auto reduce = [&](auto& words, MPI_Op operation) {
+    return MPI_Allreduce(MPI_IN_PLACE, words.data(),
+                         static_cast<int>(words.size()), MPI_UINT64_T,
+                         operation, ranks) == MPI_SUCCESS;
+  };
+  const absl::Status failure = absl::UnavailableError("MPI_Allreduce failed");
   Tally::Words words = tally.ToWords();
-  if (MPI_Allreduce(MPI_IN_PLACE, words.data(), static_cast<int>(words.size()),
-                    MPI_UINT64_T, MPI_SUM, ranks) != MPI_SUCCESS)
-    return absl::UnavailableError("MPI_Allreduce failed");
-  return Tally::FromWords(words);
+  // The most and the fewest sources that any rank has counted.
+  std::array<uint64_t, 2> sources = {tally.sources.size(),
+                                     ~uint64_t{tally.sources.size()}};
+  if (!reduce(words, MPI_SUM) || !reduce(sources, MPI_MAX)) return failure;
+  Tally sum = Tally::FromWords(words);
+  if (sources[0] == 0 || sources[0] != ~sources[1]) return sum;
+
+  std::vector<uint64_t> counts;
+  for (const auto& [name, given] : tally.sources)
+    counts.insert(counts.end(), {given.rows, given.tokens});
+  if (!reduce(counts, MPI_SUM)) return failure;
+  for (const auto& [name, given] : tally.sources) {
+    const size_t first = 2 * sum.sources.size();
+    sum.sources[name] = {counts[first], counts[first + 1]};
+  }
+  return sum;
 }
 
 }  // namespace isofeed::mpi

@@ -7,7 +7,8 @@
 The batches are those that the C++ library and the isofeed tool deliver.
 """
 
-from ._batch import Batch, Ragged, RecordRef, Tally, Tensor
+from ._batch import Batch, Ragged, RecordRef, SourceTally, Tally, Tensor
+from ._checkpoint import CheckpointInfo, inspect_checkpoint
 from ._core import Rng, cuda_device_count
 from ._core import version as _version
 from ._dataset import Dataset
@@ -38,6 +39,7 @@ __version__ = _version()
 __all__ = [
     "Batch",
     "CenterCrop",
+    "CheckpointInfo",
     "ChecksumLog",
     "ContextParallel",
     "CsvOptions",
@@ -63,8 +65,10 @@ __all__ = [
     "Resize",
     "ResizeShorterSide",
     "Rng",
+    "SourceTally",
     "Tally",
     "Tensor",
     "cuda_device_count",
     "discover_launch",
+    "inspect_checkpoint",
 ]

@@ -5,8 +5,8 @@ import functools
 import importlib
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import astuple, dataclass
-from typing import Any
+from dataclasses import astuple, dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,22 +20,43 @@ _NO_STREAM = -1
 _HOST = (1, 0)
 
 
+class SourceTally(NamedTuple):
+    """What one source has given: its records, and their total length.
+
+    A record that is cut into parts counts where it begins. `tokens` is 0 unless the
+    pipeline packs, unbatches, pads or mixes by length, or reads token windows.
+    """
+
+    rows: int = 0
+    tokens: int = 0
+
+
+def source_tallies(counts: Mapping[str, tuple[int, int]]) -> dict[str, SourceTally]:
+    return {name: SourceTally(*given) for name, given in counts.items()}
+
+
+def tally_of(core: _core.Tally) -> "Tally":
+    elements, masked, order, content, sources = core.fields()
+    return Tally(elements, masked, order, content, source_tallies(sources))
+
+
 @dataclass(frozen=True)
 class Tally:
     """What was delivered. Tallies of replicas, or of steps, add up with +.
 
     `order` and `content` are checksums of 32 hex digits. `masked` elements count
-    in the first only, and `content` is zero unless it was asked for.
+    in the first only, and `content` is zero unless it was asked for. Only the tallies
+    of whole iterators and jobs have `sources`, and == leaves those out.
     """
 
     elements: int = 0
     masked: int = 0
     order: str = "0" * 32
     content: str = "0" * 32
+    sources: Mapping[str, SourceTally] = field(default_factory=dict, compare=False)
 
     def __add__(self, other: "Tally") -> "Tally":
-        total = _core.Tally(*astuple(self)) + _core.Tally(*astuple(other))
-        return Tally(*total.fields())
+        return tally_of(_core.Tally(*astuple(self)) + _core.Tally(*astuple(other)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -245,7 +266,7 @@ class Batch(Mapping[str, Any]):
     @property
     def tally(self) -> Tally:
         """This batch's counts and checksums."""
-        return Tally(*self._core.tally().fields())
+        return tally_of(self._core.tally())
 
     def records(self) -> list[RecordRef]:
         """The records behind the rows, in order."""

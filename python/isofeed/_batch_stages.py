@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 Lengths = int | Mapping[str, int] | None
+Phases = Mapping[int, int] | Mapping[tuple[int, int], int] | None
 Values = float | Mapping[str, float] | None
 
 
@@ -23,10 +24,17 @@ class BatchStages(Pipeline):
         drop_remainder: bool = False,
         *,
         pad_remainder: bool = False,
+        phases: Phases = None,
     ) -> Self:
-        """Global batches, which the replicas share. Batch.mask marks padding."""
+        """Global batches, which the replicas share. Batch.mask marks padding.
+
+        `phases` maps a step of epoch 0, or an (epoch, step), to the size from there
+        on. A resumed job may add or change those that it has not reached.
+        """
         remainder = _spec.remainder(drop_remainder, pad_remainder)
-        return self._then("batch", size=batch_size, remainder=remainder)
+        return self._then(
+            "batch", size=batch_size, remainder=remainder, phases=_phases(phases)
+        )
 
     def padded_batch(
         self,
@@ -37,16 +45,18 @@ class BatchStages(Pipeline):
         *,
         pad_remainder: bool = False,
         multiple: int = 1,
+        phases: Phases = None,
     ) -> Self:
         """Batches with variable-length features made dense, and "NAME_length" added.
 
         Lengths and values are by feature, or one for the only feature that varies.
         The default is zeros, up to the global batch's longest rounded up to a
-        `multiple`.
+        `multiple`. `phases` is as in batch.
         """
         return self._then(
             "padded_batch",
             size=batch_size,
+            phases=_phases(phases),
             remainder=_spec.remainder(drop_remainder, pad_remainder),
             **_padding(padded_lengths, padding_values, multiple),
         )
@@ -120,6 +130,18 @@ class BatchStages(Pipeline):
         """Rows that are masked, or that pad a batch, hold `value` in this feature,
         such as a label that the loss ignores. The default is its pad value, or 0."""
         return self._then("fill_masked", feature=feature, value=value)
+
+
+def _phases(phases: Phases) -> list[dict[str, int]] | None:
+    if phases is None:
+        return None
+    if not isinstance(phases, Mapping):
+        raise TypeError(f"phases is {phases!r}; give a dict, such as {{100: 128}}")
+    starts = [(s if isinstance(s, tuple) else (0, s), n) for s, n in phases.items()]
+    return [
+        {"start_step": step, "size": size, "epoch": epoch}
+        for (epoch, step), size in sorted(starts)
+    ]
 
 
 def _padding(lengths: Lengths, values: Values, multiple: int) -> dict[str, object]:

@@ -42,10 +42,13 @@ class CombiningStages(Pipeline):
         window: int = 1024,
         phases: Mapping[int, Sequence[float]] | None = None,
         name: str = "",
+        weight_by_length: str = "",
     ) -> Self:
         """Mixes datasets by weight. Each `window` of draws holds each one's share.
 
-        `phases` gives new weights from an element of the mixture onwards.
+        `phases` gives new weights from an element of the mixture onwards. With
+        `weight_by_length`, the weights are shares of that feature's length, such as
+        its tokens, and not of the rows.
         """
         datasets = _inputs(datasets)
         shares = [1] * len(datasets) if weights is None else list(map(float, weights))
@@ -68,6 +71,7 @@ class CombiningStages(Pipeline):
                 for start, phase in sorted((phases or {}).items())
             ],
             name=name,
+            weight_by_length=weight_by_length or None,
         )
 
     @_class_only
@@ -124,6 +128,10 @@ class CombiningStages(Pipeline):
     ) -> Self:
         settings = datasets[0]._settings if datasets else {}
         for dataset in datasets:
+            if "history" in dataset._settings:
+                raise InvalidArgumentError(
+                    "an input has a history; set it on the whole pipeline"
+                )
             for name, default in ("seed", 0), ("order_version", 1), ("lanes", 1):
                 first = settings.get(name) or default
                 if (own := dataset._settings.get(name) or default) != first:

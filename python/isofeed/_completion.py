@@ -110,6 +110,7 @@ class _Completion:
         key = (texts, *inputs, is_flat)
         if key not in code.tried:
             dataset = type(pipeline)(texts, pipeline._code, pipeline._settings)
+            dataset = dataset.with_history("")  # It names sources that may come later.
             if self._before_trial and "snapshot" in _stage_tree.kinds(before):
                 self._before_trial(dataset)
             code.tried[key] = _trial.outputs_of(code, dataset, inputs, is_flat)

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from typing import Any, TypeAlias
 
@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from . import _batch, _columns
 
 _Schema: TypeAlias = list[tuple[str, str, list[int]]]
+_Counts: TypeAlias = Mapping[str, tuple[int, int]]
 _Cells: TypeAlias = list[tuple[int, bytes]]
 
 ENDLESS: int
@@ -116,10 +117,10 @@ class Dataset:
 
 class Tally:
     def __init__(
-        self, elements: int, masked: int, order: str, content: str, /
+        self, elements: int, masked: int, order: str, content: str, sources: _Counts, /
     ) -> None: ...
     def __add__(self, other: Tally, /) -> Tally: ...
-    def fields(self) -> tuple[int, int, str, str]: ...
+    def fields(self) -> tuple[int, int, str, str, _Counts]: ...
 
 class Batch:
     epoch: int
@@ -150,6 +151,7 @@ class Batch:
     def use_on_stream(self, stream: int, /) -> None: ...
 
 class Checkpoint:
+    def fields(self) -> tuple[int, int, int, int, list[int], _Counts, str]: ...
     def to_bytes(self) -> bytes: ...
     def write(self, path: bytes, /) -> None: ...
 

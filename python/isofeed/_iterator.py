@@ -8,25 +8,13 @@ from dataclasses import astuple
 from typing import TYPE_CHECKING, Any
 
 from . import _code, _core, _schema
-from ._batch import Batch, Layout, Tally
-from ._errors import FailedPreconditionError, InvalidArgumentError
+from ._batch import Batch, Layout, Tally, tally_of
+from ._checkpoint import checkpoint_of
+from ._errors import FailedPreconditionError
 from ._recording import Path
 
 if TYPE_CHECKING:
     from typing_extensions import Self
-
-
-def checkpoint_of(state: Mapping[str, Any] | Path) -> _core.Checkpoint:
-    if not isinstance(state, Mapping):
-        return _core.read_checkpoint(os.fsencode(state))
-    try:
-        saved = base64.b64decode(state["checkpoint"], validate=True)
-    except (KeyError, TypeError, ValueError):
-        raise InvalidArgumentError(
-            f"a dict with the keys {list(state)} holds no checkpoint; give what "
-            "Iterator.state_dict returned"
-        ) from None
-    return _core.parse_checkpoint(saved)
 
 
 class Iterator(_core.Iterator):
@@ -162,14 +150,14 @@ class Iterator(_core.Iterator):
     @property
     def tally(self) -> Tally:
         """The counts and checksums of those steps."""
-        return Tally(*self._tally().fields())
+        return tally_of(self._tally())
 
     def job_tally(self) -> Tally:
         """Its share of the job's tally: replica 0 adds all before the checkpoint.
 
         The share of any peer but the first is zero.
         """
-        return Tally(*self._job_tally().fields())
+        return tally_of(self._job_tally())
 
     def fingerprint(self) -> dict[str, int]:
         """Hashes that must be equal on all the replicas of a job."""

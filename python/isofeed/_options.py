@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from . import _core, _launch
+from ._checkpoint import checkpoint_of
 from ._errors import InvalidArgumentError
-from ._iterator import checkpoint_of
 from ._recording import Path, Recording
 
 _ALL_REPLICAS = -1

@@ -33,7 +33,7 @@ class Pipeline:
     _stages: tuple[str, ...]
     _code: CodeTable = field(default_factory=dict)
     # The seed, and whatever else stands beside the stages of a spec.
-    _settings: Mapping[str, int] = field(default_factory=dict)
+    _settings: Mapping[str, int | str] = field(default_factory=dict)
 
     # Not a functools.cached_property, whose lock a child of fork may find held.
     @property
@@ -154,6 +154,17 @@ class Pipeline:
         Lanes are a part of the order, and any replica count gives the same batches.
         """
         settings = {**self._settings, "lanes": _options.count("lanes", lanes)}
+        return replace(self, _settings=settings)
+
+    def with_history(self, history: str) -> Self:
+        """The order of a job that gained files or changed its pack length, from its
+        first step. Give it inspect_checkpoint(state).history.
+
+        Resuming, replaying and verifying find the history by themselves.
+        """
+        settings = {k: v for k, v in self._settings.items() if k != "history"}
+        if history:
+            settings["history"] = _spec.history(history)
         return replace(self, _settings=settings)
 
     def apply(self, transformation_func: Callable[[Self], _T]) -> _T:

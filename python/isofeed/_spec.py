@@ -120,13 +120,27 @@ def stage(kind: str, **fields: object) -> str:
     return text
 
 
-def split(spec: str) -> tuple[dict[str, int], tuple[str, ...]]:
-    """The top-level numbers and the stages of a spec that the library printed."""
-    settings = {k: int(v) for k, v in re.findall(r"^(\w+): (\d+)$", spec, re.MULTILINE)}
+def history(text: str) -> str:
+    """As the value of a setting."""
+    try:
+        _core.parse_spec(f"history {{ {text} }}", _core.Bindings())
+    except InvalidArgumentError:
+        raise InvalidArgumentError(
+            f"{text!r:.80} is not a history; give the one that a checkpoint has"
+        ) from None
+    return f"{{ {text} }}"
+
+
+def split(spec: str) -> tuple[dict[str, int | str], tuple[str, ...]]:
+    """The settings and the stages of a spec that the library printed."""
+    counts = re.findall(r"^(\w+): (\d+)$", spec, re.MULTILINE)
+    settings: dict[str, int | str] = {name: int(value) for name, value in counts}
+    for text in re.findall(r"^history (\{$.*?^\})$", spec, re.MULTILINE | re.DOTALL):
+        settings["history"] = text.replace("\n", " ")
     stages = re.findall(r"^stages (\{$.*?^\})$", spec, re.MULTILINE | re.DOTALL)
     return settings, tuple(text.replace("\n", " ") for text in stages)
 
 
-def join(settings: Mapping[str, int], stages: tuple[str, ...]) -> str:
+def join(settings: Mapping[str, int | str], stages: tuple[str, ...]) -> str:
     lines = [f"{name}: {value}" for name, value in settings.items()]
     return "\n".join([*lines, *(f"stages {text}" for text in stages)])

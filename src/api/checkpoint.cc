@@ -5,6 +5,7 @@
 #include "isofeed/proto/checkpoint.pb.h"
 #include "src/base/status.h"
 #include "src/base/whole_file.h"
+#include "src/compile/history.h"
 #include "src/compile/limits.h"
 #include "src/replay/preamble.h"
 #include "src/replay/stored_strings.h"
@@ -68,6 +69,17 @@ uint64_t Checkpoint::steps() const { return state_->steps(); }
 
 std::vector<uint64_t> Checkpoint::mixture_rows() const {
   return {state_->mixture_rows().begin(), state_->mixture_rows().end()};
+}
+
+std::map<std::string, SourceTally> Checkpoint::sources() const {
+  std::map<std::string, SourceTally> sources;
+  for (const proto::SourceTally& given : state_->tally().sources())
+    sources[given.source()] = {given.rows(), given.tokens()};
+  return sources;
+}
+
+std::string Checkpoint::history() const {
+  return internal::HistoryAsText(state_->identity().pipeline().history());
 }
 
 }  // namespace isofeed

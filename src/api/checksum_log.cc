@@ -11,6 +11,7 @@
 #include "src/base/log.h"
 #include "src/base/replica_path.h"
 #include "src/base/status.h"
+#include "src/compile/history.h"
 #include "src/replay/growing_file.h"
 #include "src/replay/log_format.h"
 #include "src/replay/row_hashes.h"
@@ -33,7 +34,9 @@ absl::StatusOr<LoggedRun> DescribeRun(Run& run) {
                       .resumed = run.resumed(),
                       .time = static_cast<uint64_t>(now.count()),
                       .skipped = job.bounds().skipped,
-                      .peer = run.peer()};
+                      .peer = run.peer(),
+                      .history = HistoryAsText(job.pipeline()->spec.history()),
+                      .content_since = job.content_since()};
   for (const proto::SourceFingerprint& source : identity->sources())
     logged.source_hashes[source.name()] = source.hash();
   for (const auto& [source, record] : job.masked())
@@ -91,7 +94,6 @@ struct ChecksumLog::State {
   pid_t process = getpid();
   bool failed = false;
   bool has_content = false;
-  uint64_t batch_size = 0;
   std::vector<uint64_t> source_ids;
 };
 
@@ -119,7 +121,6 @@ absl::StatusOr<ChecksumLog> ChecksumLog::Open(const std::string& path,
                            internal::DescribeRun(run));
   auto state = std::make_unique<State>();
   state->has_content = run.checksums() == Checksums::kOrderAndContent;
-  state->batch_size = run.job().pipeline()->order.batch_size;
   for (const std::string& name : run.source_names())
     state->source_ids.push_back(internal::HashName(name));
 
@@ -158,7 +159,7 @@ absl::Status ChecksumLog::Add(const Batch& batch,
   }
   const auto hashes = internal::RowHashes::OfRecords(
       used, state_->source_ids, batch.epoch(),
-      batch.step() * state_->batch_size + batch.first_row());
+      internal::Access::PlanOf(batch).position + batch.first_row());
   return state_->Write(batch, hashes.size(), hashes.Sum({0, hashes.size()}));
 }
 

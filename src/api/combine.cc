@@ -68,6 +68,7 @@ Dataset SampleFromDatasets(const std::vector<WeightedDataset>& inputs,
   spec.set_stop_on_empty_dataset(options.stop_on_empty_dataset);
   spec.set_window(options.window);
   spec.set_name(options.name);
+  spec.set_weight_by_length(options.weight_by_length);
   for (const WeightPhase& phase : options.phases) {
     auto& added = *spec.add_phases();
     added.set_start(phase.start);

@@ -19,7 +19,6 @@ std::optional<std::vector<Position>> InvertOrder(const Job& job,
                                                  uint64_t record) {
   const CompiledPipeline& pipeline = *job.pipeline();
   const RunBounds& bounds = job.bounds();
-  const uint64_t batch = pipeline.order.batch_size;
   const auto planner = MakeBatchPlanner(pipeline.order, job.seed());
   if (job.replay() != nullptr || planner->sequential() ||
       !bounds.skipped.empty())
@@ -40,13 +39,14 @@ std::optional<std::vector<Position>> InvertOrder(const Job& job,
     std::vector<uint64_t> rows;
     for (uint32_t leaf = 0; leaf < pipeline.leaf_sources.size(); ++leaf) {
       if (pipeline.leaf_sources[leaf] == source &&
-          !pipeline.order.root->Invert(workspace, {job.seed(), at.epoch},
-                                       {leaf, record},
-                                       SaturatingMultiply(end, batch), rows))
+          !pipeline.order.root->Invert(
+              workspace, {job.seed(), at.epoch}, {leaf, record},
+              pipeline.order.PositionOf({at.epoch, end}), rows))
         return std::nullopt;
     }
     for (const uint64_t row : rows) {
-      if (row / batch >= at.step) found.push_back({at.epoch, row / batch});
+      const uint64_t step = pipeline.order.schedule.In(at.epoch).StepOf(row);
+      if (step >= at.step) found.push_back({at.epoch, step});
     }
     if (left != kEndless) left -= end - at.step;
   }

@@ -10,6 +10,7 @@
 #include "src/base/status.h"
 #include "src/compile/compiler.h"
 #include "src/compile/description.h"
+#include "src/compile/source_counts.h"
 #include "src/order/identity.h"
 #include "src/order/step_sequence.h"
 #include "src/replay/identity.h"
@@ -39,13 +40,6 @@ decltype(CompileOptions::masked) MasksOf(const IterateOptions& options) {
 
 }  // namespace
 
-Tally OrderTally(const StepPlan& plan, const CompiledPipeline& pipeline) {
-  return {.elements = plan.rows.size(),
-          .order =
-              OrderChecksum(plan.rows, 0, plan.rows.size(), plan.epoch,
-                            plan.position + plan.first_row, pipeline.leaf_ids)};
-}
-
 absl::StatusOr<Job> Job::Create(const Dataset& dataset,
                                 const IterateOptions& options) {
   ISOFEED_RETURN_IF_ERROR(CheckReplica(options.replica));
@@ -55,13 +49,16 @@ absl::StatusOr<Job> Job::Create(const Dataset& dataset,
       job.pipeline_,
       DatasetAccess::Compiled(dataset, {.masked = MasksOf(options)}));
   job.seed_ = options.seed.value_or(DatasetAccess::Of(dataset).spec.seed());
+  const BoundCode& code = DatasetAccess::Of(dataset).code;
   job.origin_ = {options.first_epoch.value_or(0), options.start_step};
-  if (options.replay) ISOFEED_RETURN_IF_ERROR(job.AdoptRecording(options));
+  if (options.replay)
+    ISOFEED_RETURN_IF_ERROR(job.AdoptRecording(options, code));
   if (job.origin_.epoch == kEndless)
     return Invalid("first_epoch is ", kEndless, "; use a smaller number");
   job.start_.next = job.origin_;
 
-  if (options.resume) ISOFEED_RETURN_IF_ERROR(job.AdoptCheckpoint(options));
+  if (options.resume)
+    ISOFEED_RETURN_IF_ERROR(job.AdoptCheckpoint(options, code));
   job.bounds_.end_epoch =
       SaturatingAdd(job.origin_.epoch,
                     options.epochs.value_or(options.replay ? kEndless : 1));
@@ -164,18 +161,35 @@ std::unique_ptr<Steps> Job::MakeSteps(const RunBounds& bounds,
   return steps;
 }
 
+absl::StatusOr<Tally> Job::PlanTally(Steps& steps) const {
+  Tally tally;
+  SourceTotals totals;
+  std::vector<LeafCount> counts;
+  ISOFEED_RETURN_IF_ERROR(Guarded([&] {
+    return steps.ForEach([&](const StepPlan& plan) {
+      tally.elements += plan.rows.size();
+      tally.order +=
+          OrderChecksum(plan.rows, 0, plan.rows.size(), plan.epoch,
+                        plan.position + plan.first_row, pipeline_->leaf_ids);
+      CountLeaves(*pipeline_, plan.rows, counts);
+      totals.Add(counts);
+      return absl::OkStatus();
+    });
+  }));
+  tally.sources = totals.ByName(*pipeline_);
+  return tally;
+}
+
 absl::StatusOr<Tally> Job::EarlierTally() {
   if (!earlier_.has_order) {
-    Tally tally;
-    ISOFEED_RETURN_IF_ERROR(
-        MakeSteps({origin_, kEndless, start_.steps, bounds_.skipped}, {})
-            ->ForEach([&](const StepPlan& plan) {
-              tally += OrderTally(plan, *pipeline_);
-              return absl::OkStatus();
-            }));
+    ISOFEED_ASSIGN_OR_RETURN(
+        const Tally tally,
+        PlanTally(*MakeSteps({origin_, kEndless, start_.steps, bounds_.skipped},
+                             {})));
     earlier_.tally.elements = tally.elements;
     earlier_.tally.order = tally.order;
-    earlier_.has_order = true;
+    earlier_.tally.sources = tally.sources;
+    earlier_.has_order = earlier_.has_sources = true;
   }
   return earlier_.tally;
 }

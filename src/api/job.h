@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "isofeed/pipeline/dataset.h"
 #include "isofeed/proto/recording.pb.h"
+#include "src/compile/bindings.h"
 #include "src/compile/compiled_pipeline.h"
 #include "src/deliver/chunk_loader.h"
 #include "src/order/steps.h"
@@ -32,6 +33,7 @@ struct KnownTally {
   Tally tally = {};
   bool has_order = true;
   bool has_content = true;
+  bool has_sources = true;
 };
 
 // Which steps an iterator's options ask for, with its checkpoint and recording
@@ -63,10 +65,19 @@ class Job {
                                    Replica replica) const;
 
   // Of the steps before this run, over all replicas. It covers the order, which
-  // is planned again if the checkpoint lacks it.
+  // is planned again, with the sources' counts, if the checkpoint lacks it.
   absl::StatusOr<Tally> EarlierTally();
   bool knows_earlier_order() const { return earlier_.has_order; }
   bool knows_earlier_content() const { return earlier_.has_content; }
+  // Whether EarlierTally has the sources' counts.
+  bool gets_earlier_sources() const {
+    return earlier_.has_sources || !earlier_.has_order;
+  }
+  // The count, the order checksum and the sources' counts of some steps.
+  absl::StatusOr<Tally> PlanTally(Steps& steps) const;
+
+  // The step from which on the job has had today's stages and pack length.
+  Position content_since() const;
 
   // These read samples of the data, on the first call.
   absl::StatusOr<const proto::Identity*> Identity();
@@ -81,8 +92,16 @@ class Job {
   using MaskList = google::protobuf::RepeatedPtrField<proto::MaskedRecords>;
 
   Job() = default;
-  absl::Status AdoptRecording(const IterateOptions& options);
-  absl::Status AdoptCheckpoint(const IterateOptions& options);
+  absl::Status AdoptRecording(const IterateOptions& options,
+                              const BoundCode& code);
+  absl::Status AdoptCheckpoint(const IterateOptions& options,
+                               const BoundCode& code);
+  // Takes in what has changed since the checkpoint, and its cursors, or fails
+  // if the past would change.
+  absl::Status AdoptChanges(const proto::Checkpoint& saved,
+                            const BoundCode& code);
+  absl::Status AdoptHistory(const proto::History& history,
+                            const BoundCode& code);
   absl::Status AddSkipsAndMasks(const IterateOptions& options);
   absl::Status AddMasks(const MaskList& lists);
   MaskList ListMasks() const;
@@ -95,11 +114,9 @@ class Job {
   RunBounds bounds_;
   MaskedRecords masked_;
   KnownTally earlier_;
+  google::protobuf::RepeatedPtrField<proto::Amendment> amendments_;
   std::optional<proto::Identity> identity_;
 };
-
-// The order checksum and the count of the rows that a plan holds.
-Tally OrderTally(const StepPlan& plan, const CompiledPipeline& pipeline);
 
 }  // namespace isofeed::internal
 

@@ -11,6 +11,7 @@
 #include "src/image/image_stage.h"
 #include "src/replay/identity.h"
 #include "src/replay/mixture_past.h"
+#include "src/replay/next_history.h"
 #include "src/replay/recording_file.h"
 #include "src/store/file_system.h"
 
@@ -43,20 +44,31 @@ void Store(const KnownTally& known, proto::Tally* stored) {
   stored->set_content_low(known.tally.content.low);
   stored->set_has_order(known.has_order);
   stored->set_has_content(known.has_content);
+  if (!known.has_sources) return;
+  for (const auto& [name, given] : known.tally.sources) {
+    proto::SourceTally& source = *stored->add_sources();
+    source.set_source(name);
+    source.set_rows(given.rows);
+    source.set_tokens(given.tokens);
+  }
 }
 
-KnownTally Restore(const proto::Tally& stored) {
+KnownTally Restore(const Checkpoint& checkpoint) {
+  const proto::Tally& stored = Access::Of(checkpoint).tally();
   return {{stored.elements(),
            stored.masked(),
            {stored.order_high(), stored.order_low()},
-           {stored.content_high(), stored.content_low()}},
+           {stored.content_high(), stored.content_low()},
+           checkpoint.sources()},
           stored.has_order(),
-          stored.has_content()};
+          stored.has_content(),
+          !stored.sources().empty()};
 }
 
 }  // namespace
 
-absl::Status Job::AdoptRecording(const IterateOptions& options) {
+absl::Status Job::AdoptRecording(const IterateOptions& options,
+                                 const BoundCode& code) {
   replay_ = Access::Of(*options.replay);
   const proto::RecordingHeader& header = replay_->header();
   const std::string what = absl::StrCat("cannot replay ", replay_->path());
@@ -68,12 +80,23 @@ absl::Status Job::AdoptRecording(const IterateOptions& options) {
     origin_.epoch = replay_->chunks()[0].frame.epoch;
 
   ISOFEED_ASSIGN_OR_RETURN(const proto::Identity* now, Identity());
+  // The recording's history holds, as its seed does.
+  proto::History history = header.identity().pipeline().history();
+  proto::Pipeline stages = now->pipeline();
+  stages.clear_history();
+  if (header.identity().pipeline().has_history())
+    *stages.mutable_history() = history;
   ISOFEED_RETURN_IF_ERROR(
-      WithFix(CheckSameStages(header.identity().pipeline(), now->pipeline()),
-              what, "use the pipeline that was recorded"));
+      WithFix(CheckSameStages(header.identity().pipeline(), stages), what,
+              "use the pipeline that was recorded"));
+  const auto grown = CompareData(header.identity(), *now, *pipeline_);
   ISOFEED_RETURN_IF_ERROR(
-      WithFix(CheckSameData(header.identity(), *now, *pipeline_), what,
-              "restore the data that was recorded"));
+      WithFix(grown.status(), what, "restore the data that was recorded"));
+  // Files that were added since the recording never join it.
+  for (const GrownSource& source : *grown)
+    AddGrowth(*pipeline_, source, kEndless, history);
+  ISOFEED_RETURN_IF_ERROR(At(AdoptHistory(history, code), what));
+  amendments_ = header.amendments();
   if (!std::ranges::equal(header.leaf_sources(), pipeline_->leaf_sources))
     return Damaged(
         what, ": its header does not fit its own pipeline; use another copy");
@@ -84,26 +107,15 @@ absl::Status Job::AdoptRecording(const IterateOptions& options) {
   return AddMasks(header.masked());
 }
 
-absl::Status Job::AdoptCheckpoint(const IterateOptions& options) {
+absl::Status Job::AdoptCheckpoint(const IterateOptions& options,
+                                  const BoundCode& code) {
   const proto::Checkpoint& saved = Access::Of(*options.resume);
   constexpr absl::string_view kWhat = "cannot resume from this checkpoint";
   const proto::Pipeline& before = saved.identity().pipeline();
   if (before.seed() != seed_)
     return Refused(kWhat, ": its seed is ", before.seed(),
                    " but this run's is ", seed_, "; use the same seed");
-  ISOFEED_ASSIGN_OR_RETURN(const proto::Identity* now, Identity());
-  ISOFEED_RETURN_IF_ERROR(WithFix(
-      CheckSameStages(CutToPast(before, saved.mixture_rows()),
-                      CutToPast(now->pipeline(), saved.mixture_rows())),
-      kWhat,
-      saved.mixture_rows().empty() || saved.mixture_rows(0) == kEndless
-          ? "use the pipeline that was saved"
-          : absl::StrCat(
-                "keep it as it was, except for a mixture's phases from row ",
-                saved.mixture_rows(0), " on")));
-  ISOFEED_RETURN_IF_ERROR(
-      WithFix(CheckSameData(saved.identity(), *now, *pipeline_), kWhat,
-              "restore the data, or start a new job"));
+  ISOFEED_RETURN_IF_ERROR(At(AdoptChanges(saved, code), kWhat));
 
   origin_ = {saved.origin().epoch(), saved.origin().step()};
   if (options.first_epoch.value_or(origin_.epoch) != origin_.epoch ||
@@ -111,10 +123,9 @@ absl::Status Job::AdoptCheckpoint(const IterateOptions& options) {
     return Refused(kWhat, ": its job began at epoch ", origin_.epoch, ", step ",
                    origin_.step,
                    "; give that first epoch and start step, or neither");
-  start_ = {{saved.next().epoch(), saved.next().step()},
-            saved.steps(),
-            saved.elements(),
-            CursorsFor(saved, *pipeline_)};
+  start_.next = {saved.next().epoch(), saved.next().step()};
+  start_.steps = saved.steps();
+  start_.elements = saved.elements();
   if (!options.epochs && !options.replay && start_.next.epoch > origin_.epoch)
     return Refused(kWhat, ": it was saved in epoch ", start_.next.epoch,
                    ", but this run ends with epoch ", origin_.epoch,
@@ -124,7 +135,7 @@ absl::Status Job::AdoptCheckpoint(const IterateOptions& options) {
        replay_->HashBefore(start_.next) != saved.replayed()))
     return Refused(kWhat,
                    ": it was saved in a replay; replay the same recording");
-  if (saved.steps() > 0) earlier_ = Restore(saved.tally());
+  if (saved.steps() > 0) earlier_ = Restore(*options.resume);
   for (const proto::StepRange& range : saved.skipped())
     bounds_.skipped.push_back({range.epoch(), range.begin(), range.end()});
   return AddMasks(saved.masked());
@@ -170,6 +181,7 @@ absl::StatusOr<proto::RecordingHeader> Job::RecordingHeader() {
   header.mutable_leaf_sources()->Assign(pipeline_->leaf_sources.begin(),
                                         pipeline_->leaf_sources.end());
   *header.mutable_masked() = ListMasks();
+  *header.mutable_amendments() = amendments_;
   if (pipeline_->decodes_images) header.set_decoders(ImageDecoderVersions());
   return header;
 }
@@ -201,6 +213,7 @@ absl::StatusOr<proto::Checkpoint> Job::CheckpointAt(
     stored.set_end(range.end);
   }
   *saved.mutable_masked() = ListMasks();
+  *saved.mutable_amendments() = amendments_;
   saved.mutable_cursors()->Assign(progress.cursors.begin(),
                                   progress.cursors.end());
 

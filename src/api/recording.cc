@@ -122,7 +122,8 @@ absl::Status RecordIndices(const Dataset& dataset,
                                own.remainder,
                                own.pads,
                                nullptr,
-                               own.leaf_uses};
+                               own.leaf_uses,
+                               own.schedule};
 
   ISOFEED_ASSIGN_OR_RETURN(proto::RecordingHeader header,
                            job.RecordingHeader());

@@ -159,6 +159,7 @@ absl::Status Run::Deliver(Slot& slot) {
 
   for (size_t i = 0; i < tallies_.size(); ++i)
     tallies_[i] += slot.shards[i].tally;
+  source_totals_.Add(slot.leaf_counts);
   progress_.next = {slot.plan.epoch, slot.plan.step + 1};
   ++progress_.steps;
   progress_.elements += slot.plan.valid_rows;
@@ -196,11 +197,16 @@ bool Run::Ready(double seconds) {
 Tally Run::tally() const {
   Tally sum;
   for (const Tally& tally : tallies_) sum += tally;
+  sum.sources = source_totals_.ByName(*job_.pipeline());
   return sum;
 }
 
 absl::StatusOr<Tally> Run::JobTally() {
-  return peer_.index == 0 ? ReplicasShare() : Tally{};
+  if (peer_.index == 0) return ReplicasShare();
+  // All the ranks of an all-reduce must name the same sources.
+  return job_.gets_earlier_sources()
+             ? Tally{.sources = SourceTotals().ByName(*job_.pipeline())}
+             : Tally{};
 }
 
 absl::StatusOr<Tally> Run::ReplicasShare() {
@@ -212,6 +218,7 @@ absl::StatusOr<Tally> Run::ReplicasShare() {
   // A sum over only some of the steps would look like a wrong one.
   if (checksums_ == Checksums::kNone) sum.order = {};
   if (!knows_content()) sum.content = {};
+  if (!job_.gets_earlier_sources()) sum.sources.clear();
   return sum;
 }
 
@@ -229,7 +236,8 @@ absl::StatusOr<Checkpoint> Run::Save(std::optional<Tally> combined) {
   }
   std::optional<KnownTally> known;
   if (combined)
-    known = {*combined, checksums_ != Checksums::kNone, knows_content()};
+    known = {*combined, checksums_ != Checksums::kNone, knows_content(),
+             !combined->sources.empty()};
   ISOFEED_ASSIGN_OR_RETURN(proto::Checkpoint saved,
                            job_.CheckpointAt(progress_, known));
   return Access::Wrap(

@@ -82,6 +82,7 @@ class Run {
 
   JobProgress progress_;
   std::vector<Tally> tallies_;
+  SourceTotals source_totals_;
   uint64_t bad_rows_ = 0;
   bool ended_ = false;
   absl::Status error_;

@@ -21,6 +21,7 @@ Fault PlaceFault(Fault fault, Position position, int replica, Peer peer) {
 
 StepVerifier::StepVerifier(const LogReader& logs, const LoggedStep& first,
                            Run& run, const proto::Identity& identity,
+                           const std::set<uint64_t>& earlier_hashes,
                            Fingerprint print, bool all_replicas)
     : logs_(logs),
       run_(run),
@@ -33,7 +34,8 @@ StepVerifier::StepVerifier(const LogReader& logs, const LoggedStep& first,
     for (size_t i = 0; i < logs.runs().size(); ++i) {
       const auto logged = logs.runs()[i].source_hashes.find(source.name());
       if (logged != logs.runs()[i].source_hashes.end() &&
-          logged->second != source.hash())
+          logged->second != source.hash() &&
+          !earlier_hashes.contains(logged->second))
         changed_sources_[i] = source.name();
     }
   }
@@ -44,8 +46,7 @@ std::optional<Fault> StepVerifier::Check(const Batch& batch, LoggedSteps lines,
   const Position position = {batch.epoch(), batch.step()};
   if (auto fault = CheckCoverage(position, lines)) return fault;
   records_ = batch.records();
-  const uint64_t first_position =
-      batch.step() * run_.job().pipeline()->order.batch_size;
+  const uint64_t first_position = Access::PlanOf(batch).position;
   const RowHashes order = RowHashes::OfRecords(records_, source_ids_,
                                                batch.epoch(), first_position);
   std::vector<RowHashes> features;

@@ -2,6 +2,7 @@
 #define ISOFEED_SRC_API_STEP_VERIFIER_H_
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,9 +23,11 @@ class StepVerifier {
  public:
   using Cause = Fault::Cause;
 
-  // `first` is the earliest line of the logs.
+  // `first` is the earliest line of the logs. `earlier_hashes` are those that
+  // sources had before they grew.
   StepVerifier(const LogReader& logs, const LoggedStep& first, Run& run,
-               const proto::Identity& identity, Fingerprint print,
+               const proto::Identity& identity,
+               const std::set<uint64_t>& earlier_hashes, Fingerprint print,
                bool all_replicas);
 
   std::optional<Fault> Check(const Batch& batch, LoggedSteps lines,

@@ -165,6 +165,34 @@ std::string StoredInfo(
   return text + (json ? "}\n" : "\n");
 }
 
+std::string DescribeCheckpoint(const std::string& path,
+                               const Checkpoint& checkpoint, bool json) {
+  std::vector<std::pair<const char*, std::string>> facts = {
+      {"seed", absl::StrCat(checkpoint.seed())},
+      {"steps", absl::StrCat(checkpoint.steps())},
+      {"epoch", absl::StrCat(checkpoint.position().epoch)},
+      {"step", absl::StrCat(checkpoint.position().step)}};
+  std::vector<std::string> rows;
+  for (const uint64_t row : checkpoint.mixture_rows())
+    rows.push_back(row != kEndless ? absl::StrCat(row)
+                   : json          ? "null"
+                                   : "none");
+  if (json || !rows.empty())
+    facts.emplace_back("mixture_rows",
+                       absl::StrCat("[", absl::StrJoin(rows, ", "), "]"));
+  const std::string history = checkpoint.history();
+  if (json) {
+    facts.emplace_back("history", JsonString(history));
+    facts.emplace_back("sources", SourcesAsJson(checkpoint.sources()));
+    return StoredInfo(path, "checkpoint", facts, json);
+  }
+  // A spec takes this line as it is.
+  if (!history.empty())
+    facts.emplace_back("history", absl::StrCat("{ ", history, " }"));
+  return StoredInfo(path, "checkpoint", facts, json) +
+         SourcesAsText(checkpoint.sources());
+}
+
 absl::StatusOr<std::string> DescribeStored(const std::string& path,
                                            const Flags& flags) {
   if (flags.starter_spec)
@@ -179,12 +207,7 @@ absl::StatusOr<std::string> DescribeStored(const std::string& path,
                       flags.json);
   }
   ISOFEED_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Read(path));
-  return StoredInfo(path, "checkpoint",
-                    {{"seed", absl::StrCat(checkpoint.seed())},
-                     {"steps", absl::StrCat(checkpoint.steps())},
-                     {"epoch", absl::StrCat(checkpoint.position().epoch)},
-                     {"step", absl::StrCat(checkpoint.position().step)}},
-                    flags.json);
+  return DescribeCheckpoint(path, checkpoint, flags.json);
 }
 
 // Takes the paths as one source, unless one of them is isofeed's own.

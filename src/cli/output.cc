@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "src/cli/json.h"
 
 namespace isofeed::cli {
 
@@ -22,9 +23,9 @@ std::string JsonFields(uint64_t steps, const Tally& tally, bool has_content) {
 
 std::string AsJson(const Summary& summary) {
   std::string text = absl::StrFormat(
-      "{%s, \"seconds\": %.6f, \"replicas\": [",
+      "{%s, \"seconds\": %.6f, \"sources\": %s, \"replicas\": [",
       JsonFields(summary.steps, summary.total, summary.has_content),
-      summary.seconds);
+      summary.seconds, SourcesAsJson(summary.total.sources));
   for (size_t i = 0; i < summary.replicas.size(); ++i)
     absl::StrAppend(&text, i == 0 ? "\n" : ",\n",
                     "  {\"replica\": ", summary.first_replica + i, ", ",
@@ -43,6 +44,11 @@ std::string AsText(const Summary& summary) {
   if (summary.has_content)
     absl::StrAppend(&text, "content_checksum: ", summary.total.content.ToHex(),
                     "\n");
+  // For one source of whole records, the line would only repeat `elements`.
+  if (const SourceTallies& sources = summary.total.sources;
+      sources.size() > 1 ||
+      (!sources.empty() && sources.begin()->second.tokens > 0))
+    text += SourcesAsText(sources);
   for (size_t i = 0; summary.replicas.size() > 1 && i < summary.replicas.size();
        ++i) {
     const Tally& tally = summary.replicas[i];
@@ -66,6 +72,25 @@ absl::Status Print(absl::string_view text) {
 
 void Note(absl::string_view text) {
   absl::FPrintF(stderr, "isofeed: %s\n", text);
+}
+
+std::string SourcesAsJson(const SourceTallies& sources) {
+  std::string text;
+  for (const auto& [name, given] : sources)
+    absl::StrAppendFormat(&text, R"(%s%s: {"rows": %d, "tokens": %d})",
+                          text.empty() ? "" : ", ", JsonString(name),
+                          given.rows, given.tokens);
+  return absl::StrCat("{", text, "}");
+}
+
+std::string SourcesAsText(const SourceTallies& sources) {
+  std::string text;
+  for (const auto& [name, given] : sources)
+    absl::StrAppend(
+        &text, "source ", name, ": ", given.rows, " rows",
+        given.tokens > 0 ? absl::StrCat(", ", given.tokens, " tokens") : "",
+        "\n");
+  return text;
 }
 
 absl::Status PrintSummary(const Summary& summary, bool json) {

@@ -2,6 +2,7 @@
 #define ISOFEED_SRC_CLI_OUTPUT_H_
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,12 @@ struct Summary {
   uint64_t replica_steps = 0;
   double seconds = 0;
 };
+
+using SourceTallies = std::map<std::string, SourceTally>;
+// An object with a key for each source.
+std::string SourcesAsJson(const SourceTallies& sources);
+// A line for each source.
+std::string SourcesAsText(const SourceTallies& sources);
 
 absl::Status PrintSummary(const Summary& summary, bool json);
 

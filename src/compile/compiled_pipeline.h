@@ -61,6 +61,10 @@ struct CompiledPipeline {
   std::set<uint32_t> counter_leaves;
   // The lengths and verdicts that the order depends on.
   std::vector<std::shared_ptr<const RecordTable>> tables;
+  // For each leaf, the lengths that tallies count as its tokens, or null.
+  std::vector<std::shared_ptr<const RecordTable>> token_counts;
+  // The pipeline whose sources, tables and suspects this one shares, if any.
+  std::shared_ptr<const CompiledPipeline> donor;
 
   // By leaf and record.
   std::map<std::pair<uint32_t, uint64_t>, Suspect> suspects;
@@ -91,6 +95,9 @@ struct CompiledPipeline {
   bool has_maps = false;
   // Not OK if a map has no function, so that only the order can be had.
   absl::Status loadable;
+  // The steps before this one were packed to another length, so that only their
+  // order can be had.
+  Position first_loadable_step;
 };
 
 }  // namespace isofeed::internal

@@ -4,6 +4,7 @@
 
 #include "src/base/status.h"
 #include "src/base/thresholds.h"
+#include "src/compile/batch_phases.h"
 #include "src/compile/checks.h"
 #include "src/compile/lanes.h"
 #include "src/compile/limits.h"
@@ -35,7 +36,7 @@ absl::Status Chain::Settle() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::shared_ptr<const CompiledPipeline>> Compiler::Compile(
+absl::StatusOr<std::shared_ptr<CompiledPipeline>> Compiler::Compile(
     proto::Pipeline given, const BoundCode& code,
     const CompileOptions& options) {
   Compiler compiler(code, options);
@@ -48,6 +49,11 @@ absl::StatusOr<std::shared_ptr<const CompiledPipeline>> Compiler::Compile(
 
   ISOFEED_RETURN_IF_ERROR(
       CheckBetween("lanes", compiler.lanes(), 1, kMaxLanes));
+  if (options.donor != nullptr) {
+    compiler.pipeline_->donor = options.donor;
+    compiler.pipeline_->suspects = options.donor->suspects;
+    compiler.pipeline_->needed_masks = options.donor->needed_masks;
+  }
   // Stages that read records as they are compiled need this before its turn.
   for (const proto::Stage& stage : spec.stages()) {
     if (stage.has_mask_bad_records())
@@ -90,13 +96,26 @@ absl::StatusOr<Chain> Compiler::CompileStages(const Stages& stages) {
     return Invalid("there are ", stages.size(),
                    " stages in one list; the limit is ", kMaxStagesInList);
   Chain chain;
-  for (int i = 0; i < stages.size(); ++i) {
+  int repeat = 0;
+  for (int i = 0; options_.epoch && !pass_ && i < stages.size(); ++i) {
+    if (stages[i].has_repeat()) repeat = i;
+  }
+  if (repeat > 0) {
+    ISOFEED_ASSIGN_OR_RETURN(chain, CompileEachEraOfPasses(stages, repeat));
+  }
+  ISOFEED_RETURN_IF_ERROR(CompileSpan(stages, repeat, stages.size(), chain));
+  return chain;
+}
+
+absl::Status Compiler::CompileSpan(const Stages& stages, int begin, int end,
+                                   Chain& chain) {
+  for (int i = begin; i < end; ++i) {
     chain.recipe =
         Mix64(chain.recipe + HashName(stages[i].SerializeAsString()));
     ISOFEED_RETURN_IF_ERROR(At(CompileStage(stages[i], chain), "stages[", i,
                                "] (", KindOf(stages[i]), ")"));
   }
-  return chain;
+  return absl::OkStatus();
 }
 
 absl::Status Compiler::CheckPlace(const proto::Stage& stage,
@@ -163,6 +182,8 @@ absl::Status Compiler::Finish(Chain chain) {
   }
   pipeline.order.root = std::move(chain.order);
   pipeline.order.root->Number();
+  if (batch_stage_ != nullptr && options_.donor == nullptr)
+    WarnOfLatePhases(*batch_stage_, pipeline.order);
 
   if (pipeline.leaf_sources.size() > pipeline.sources.size()) {
     std::vector<uint32_t> uses(pipeline.sources.size());

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -55,6 +56,11 @@ struct CompileOptions {
   bool filters_as_rows_load = false;
   // Whether the rows of a stable order must be quick to get at any position.
   bool indexes_rows = false;
+  // The same stages, compiled already. Its sources and tables are used again.
+  std::shared_ptr<const CompiledPipeline> donor = {};
+  // Builds the order that the spec's history gives this epoch. It needs a
+  // donor. Without it, the history is left aside.
+  std::optional<uint64_t> epoch = {};
 };
 
 // Turns a spec into an order tree and a loader tree.
@@ -74,7 +80,7 @@ class Compiler {
   };
 
   // Requires a spec without snapshots.
-  static absl::StatusOr<std::shared_ptr<const CompiledPipeline>> Compile(
+  static absl::StatusOr<std::shared_ptr<CompiledPipeline>> Compile(
       proto::Pipeline spec, const BoundCode& code,
       const CompileOptions& options);
 
@@ -93,7 +99,17 @@ class Compiler {
                    const std::string& name = "");
 
   // Counts the uses of a key, and returns the number of earlier ones.
-  uint64_t NextRank(const std::string& key) { return ranks_[key]++; }
+  uint64_t NextRank(const std::string& key) {
+    return (*raised_ranks_.emplace_back(&ranks_[key]))++;
+  }
+
+  // If the next use of a source had fewer records in the epoch and pass that
+  // are being compiled, how many.
+  std::optional<uint64_t> EarlierRecordsOfNextUse(const std::string& source);
+
+  // Adds the donor's next table to the pipeline, and gives it. Null without a
+  // donor.
+  std::shared_ptr<const RecordTable> TableOfDonor();
 
   // The source of each name so far.
   auto& source_definitions() { return source_definitions_; }
@@ -110,6 +126,12 @@ class Compiler {
       : code_(code), options_(options) {}
 
   absl::StatusOr<Chain> CompileStages(const Stages& stages);
+  absl::Status CompileSpan(const Stages& stages, int begin, int end,
+                           Chain& chain);
+  // Compiles the stages before an outermost repeat, once for each run of its
+  // passes in which no source grows.
+  absl::StatusOr<Chain> CompileEachEraOfPasses(const Stages& stages,
+                                               int repeat);
   absl::Status CompileStage(const proto::Stage& stage, Chain& chain);
   absl::Status CheckPlace(const proto::Stage& stage, const Chain& chain) const;
   absl::Status Finish(Chain chain);
@@ -119,6 +141,12 @@ class Compiler {
   std::shared_ptr<CompiledPipeline> pipeline_ =
       std::make_shared<CompiledPipeline>();
   std::map<std::string, uint64_t> ranks_;
+  // The count that each call of NextRank raised, so that it can be taken back.
+  std::vector<uint64_t*> raised_ranks_;
+  // Inside an outermost repeat, while an earlier epoch is compiled: the pass
+  // that is being compiled, and those at which its sources grow.
+  std::optional<uint64_t> pass_;
+  std::set<uint64_t> growth_passes_;
   std::map<std::string, SourceDefinition> source_definitions_;
   std::map<std::pair<const RecordSource*, size_t>, ValuesPtr> indexed_lengths_;
   uint64_t plain_records_ = 0;

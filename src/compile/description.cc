@@ -70,6 +70,9 @@ Dataset DatasetAccess::Start(proto::Stage stage,
     Absorb(other.code, other.status, *description);
     description->status.Update(
         CheckSameSettings(Of(inputs[0]).spec, other.spec));
+    if (other.spec.has_history())
+      description->status.Update(
+          Invalid("an input has a history; set it on the whole pipeline"));
     description->spec.set_seed(other.spec.seed());
     description->spec.set_lanes(other.spec.lanes());
     description->spec.set_order_version(other.spec.order_version());

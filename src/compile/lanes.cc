@@ -41,7 +41,7 @@ absl::Status MergeLanes(Compiler& compiler, Chain& chain) {
         "or pack, or leave out `lanes`");
   ISOFEED_RETURN_IF_ERROR(EnterLanes(compiler, chain));
   chain.order =
-      MakeLaneMerge(std::move(chain.order), compiler.lanes(), order.batch_size);
+      MakeLaneMerge(std::move(chain.order), compiler.lanes(), order.schedule);
   return absl::OkStatus();
 }
 

@@ -14,6 +14,7 @@ inline constexpr int kMaxNesting = 16;
 inline constexpr int kMaxStagesInList = 128;
 inline constexpr int kMaxInputs = 65536;
 inline constexpr uint64_t kMaxBatchRows = uint64_t{1} << 24;
+inline constexpr int kMaxBatchPhases = 4096;
 inline constexpr uint64_t kDefaultMixWindow = 1024;
 inline constexpr uint64_t kDefaultWindowBlocks = 32;
 inline constexpr uint64_t kMaxWindow = uint64_t{1} << 20;

@@ -18,6 +18,7 @@
 #include "src/base/log.h"
 #include "src/base/status.h"
 #include "src/compile/checks.h"
+#include "src/compile/history.h"
 #include "src/compile/limits.h"
 #include "src/compile/provenances.h"
 #include "src/compile/stage_table.h"
@@ -259,7 +260,7 @@ absl::StatusOr<std::shared_ptr<const CompiledPipeline>> CompileWithSnapshots(
                                  .Resolve(*spec.mutable_stages(), 0));
     return ready ? absl::OkStatus() : absl::UnavailableError(kOtherTasksRemain);
   }));
-  return Compiler::Compile(std::move(spec), code, options);
+  return CompileWithHistory(std::move(spec), code, options);
 }
 
 }  // namespace isofeed::internal

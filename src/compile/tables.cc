@@ -325,9 +325,18 @@ TablePtr AdoptTable(Compiler& compiler, const Chain& chain,
 
 absl::StatusOr<TablePtr> LengthsOf(Compiler& compiler, Chain& chain,
                                    size_t feature) {
-  ISOFEED_ASSIGN_OR_RETURN(RecordTable::Leaves leaves,
-                           MeasureLengths(compiler, chain, feature));
-  return AdoptTable(compiler, chain, std::move(leaves));
+  TablePtr lengths = compiler.TableOfDonor();
+  if (lengths == nullptr) {
+    ISOFEED_ASSIGN_OR_RETURN(RecordTable::Leaves leaves,
+                             MeasureLengths(compiler, chain, feature));
+    lengths = AdoptTable(compiler, chain, std::move(leaves));
+  }
+  for (uint32_t leaf = chain.branch.first_leaf; leaf < chain.branch.end_leaf;
+       ++leaf) {
+    TablePtr& token_counts = compiler.pipeline().token_counts[leaf];
+    if (token_counts == nullptr) token_counts = lengths;
+  }
+  return lengths;
 }
 
 absl::Status CheckNoneLonger(Compiler& compiler, Chain& chain, size_t feature,

@@ -50,7 +50,8 @@ absl::StatusOr<RecordTable::Leaves> JudgeLengths(
 TablePtr AdoptTable(Compiler& compiler, const Chain& chain,
                     RecordTable::Leaves leaves);
 
-// MeasureLengths, and then AdoptTable.
+// MeasureLengths, and then AdoptTable. Tallies count the first lengths that a
+// leaf is asked for as its tokens.
 absl::StatusOr<TablePtr> LengthsOf(Compiler& compiler, Chain& chain,
                                    size_t feature);
 

@@ -174,6 +174,15 @@ void Filler::Plan(Slot& slot, WorkerScratch& scratch) const {
 size_t Filler::Open(Slot& slot, WorkerScratch& scratch) const {
   size_t rows = 0;
   Attempt(slot, [&]() -> absl::Status {
+    if (const Position first = pipeline_->first_loadable_step;
+        options_.load_payloads &&
+        Position{slot.plan.epoch, slot.plan.step} < first)
+      return Refused("epoch ", slot.plan.epoch, ", step ", slot.plan.step,
+                     " was packed to an earlier length of the history; start "
+                     "at epoch ",
+                     first.epoch, ", step ", first.step,
+                     ", or read only the order");
+    CountLeaves(*pipeline_, slot.plan.rows, slot.leaf_counts);
     // With a look-ahead, a file's first use must wait for that to open it.
     if (options_.load_payloads && !is_remote())
       ReadAhead(slot.plan, scratch.arena);

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "isofeed/pipeline/batch.h"
+#include "src/compile/source_counts.h"
 #include "src/deliver/format.h"
 #include "src/deliver/staging.h"
 #include "src/load/context.h"
@@ -95,6 +96,7 @@ struct Slot {
 
   std::shared_ptr<const BatchFormat> format;
   StepPlan plan;
+  std::vector<LeafCount> leaf_counts;
   std::vector<Shard> shards;
 
   // The run has no such step, or it failed.

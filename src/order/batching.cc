@@ -11,19 +11,17 @@ namespace {
 class BatchPlanner final : public Planner {
  public:
   BatchPlanner(const BatchedOrder& order, uint64_t seed)
-      : order_(order),
-        root_(*order.root),
-        seed_(seed),
-        rows_per_step_(order.buckets ? 1 : order.batch_size) {}
+      : order_(order), root_(*order.root), seed_(seed) {}
 
   std::optional<uint64_t> steps_per_epoch() const override {
     if (root_.endless()) return kEndless;
-    if (!root_.traits().size) return std::nullopt;
-    return StepsFor(*root_.traits().size);
+    if (!root_.traits().size || order_.schedule.has_phases())
+      return std::nullopt;
+    return StepsFor(0, *root_.traits().size);
   }
 
   bool sequential() const override {
-    return root_.traits().scanned || !root_.traits().size;
+    return root_.traits().scanned || !steps_per_epoch();
   }
 
   absl::StatusOr<uint64_t> CountSteps(Workspace& workspace, uint64_t epoch,
@@ -32,20 +30,20 @@ class BatchPlanner final : public Planner {
     uint64_t rows = 0;
     ISOFEED_RETURN_IF_ERROR(Guarded([&] {
       rows = root_.Count(workspace, {seed_, epoch},
-                         SaturatingMultiply(limit, rows_per_step_));
+                         order_.RootRowsBefore({epoch, limit}));
       return workspace.error;
     }));
-    return StepsFor(rows);
+    return StepsFor(epoch, rows);
   }
 
   absl::Status Plan(Workspace& workspace, Replica replica,
                     StepPlan& plan) const override {
-    if (plan.step > kMaxRows / order_.batch_size) {
+    plan.position = order_.PositionOf({plan.epoch, plan.step});
+    if (plan.position > kMaxRows) {
       return Invalid("step ", plan.step,
                      " lies past the limit of 2^62 rows in an epoch; start at "
                      "an earlier step");
     }
-    plan.position = plan.step * order_.batch_size;
     plan.rows.Clear();
     plan.padded_lengths.clear();
     ISOFEED_RETURN_IF_ERROR(Guarded([&] {
@@ -65,15 +63,16 @@ class BatchPlanner final : public Planner {
   }
 
  private:
-  uint64_t StepsFor(uint64_t rows) const {
-    return order_.remainder == Remainder::kDrop
-               ? rows / rows_per_step_
-               : DivideRoundingUp(rows, rows_per_step_);
+  uint64_t StepsFor(uint64_t epoch, uint64_t rows) const {
+    if (order_.buckets || rows == 0) return rows;
+    const EpochBatches& batches = order_.schedule.In(epoch);
+    return order_.remainder == Remainder::kDrop ? batches.StepOf(rows)
+                                                : batches.StepOf(rows - 1) + 1;
   }
 
   void PlanBatch(Workspace& workspace, Replica replica, StepPlan& plan) const {
     const Visit visit = {seed_, plan.epoch};
-    plan.batch_size = order_.batch_size;
+    plan.batch_size = order_.schedule.In(plan.epoch).SizeAt(plan.step);
     plan.valid_rows =
         root_.Count(workspace, visit, plan.position + plan.batch_size) -
         plan.position;
@@ -139,7 +138,6 @@ class BatchPlanner final : public Planner {
   const BatchedOrder& order_;
   const Node& root_;
   uint64_t seed_;
-  uint64_t rows_per_step_;
 };
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <memory>
 #include <vector>
 
+#include "isofeed/pipeline/position.h"
+#include "src/order/batch_schedule.h"
 #include "src/order/planner.h"
 #include "src/order/record_table.h"
 
@@ -27,6 +29,16 @@ struct BatchedOrder {
     uint32_t uses = 1;
   };
 
+  // The global position of a step's first row, which checksums hold. kEndless
+  // if it would overflow.
+  uint64_t PositionOf(Position step) const {
+    return schedule.In(step.epoch).FirstRowOf(step.step);
+  }
+  // How many rows of `root` the earlier steps of its epoch take, if all exist.
+  uint64_t RootRowsBefore(Position step) const {
+    return buckets ? step.step : PositionOf(step);
+  }
+
   NodePtr root;
   // Of the largest global batch.
   uint64_t batch_size = 1;
@@ -36,6 +48,8 @@ struct BatchedOrder {
   std::shared_ptr<const BucketRule> buckets;
   // For each leaf. Empty if no source is used twice.
   std::vector<LeafUse> leaf_uses;
+  // Where batches differ in size by their rows, it has `batch_size` throughout.
+  BatchSchedule schedule = BatchSchedule();
 };
 
 // `order` must outlive the planner.

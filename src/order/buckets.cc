@@ -21,6 +21,7 @@ class BucketNode final : public ScanNode {
                                                  rule->batch_sizes.end()))),
         rule_(std::move(rule)),
         drop_remainder_(drop_remainder) {
+    blocks_are_free_ = true;
     traits_.keyed_by_record = false;
     traits_.arity = 0;
   }

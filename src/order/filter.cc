@@ -44,7 +44,9 @@ class ScannedFilterNode final : public ScanNode {
  public:
   ScannedFilterNode(NodePtr source, TablePtr verdicts, uint64_t stage_id)
       : ScanNode(std::move(source), "filter", stage_id, kFilterBlock),
-        verdicts_(std::move(verdicts)) {}
+        verdicts_(std::move(verdicts)) {
+    blocks_are_free_ = true;
+  }
 
   const RecordTable* verdicts() const override { return verdicts_.get(); }
 

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "isofeed/sharding/replica.h"
+#include "src/order/mix_rule.h"
 #include "src/order/node.h"
 
 namespace isofeed::internal {
@@ -48,20 +49,18 @@ absl::StatusOr<NodePtr> MakeChoose(std::vector<NodePtr> inputs,
                                    std::vector<uint32_t> choices,
                                    uint64_t rounds, bool stop_on_empty);
 
-struct MixPhase {
-  uint64_t start = 0;
-  // One for each input. Finite, not negative, and not all zero.
-  std::vector<double> weights;
-};
-struct MixRule {
-  uint64_t stage_id = 0;
-  // In rising order of start. The first starts at 0.
-  std::vector<MixPhase> phases;
-  uint64_t window = 0;
-  bool stop_on_empty = false;
-};
 absl::StatusOr<NodePtr> MakeMix(std::vector<NodePtr> inputs,
                                 const MixRule& rule);
+
+// One of several orders of the same leaves, and the first epoch or pass in
+// which it holds.
+struct Era {
+  uint64_t start;
+  NodePtr order;
+};
+// Gives the rows of the era that the visit's `field` lies in. Requires the
+// latest to come first, and the last to start at 0.
+NodePtr MakeEraSwitch(std::vector<Era> eras, uint64_t Visit::*field);
 
 }  // namespace isofeed::internal
 

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "src/order/batch_schedule.h"
 #include "src/order/node.h"
 
 namespace isofeed::internal {
@@ -26,13 +27,8 @@ class LaneDeal {
   LaneDeal(uint64_t lanes, uint64_t batch_size)
       : lanes_(lanes), batch_size_(batch_size) {}
 
-  uint32_t lanes() const { return lanes_; }
-  uint64_t batch_size() const { return batch_size_; }
-
-  // The rows from this position to the end of its lane's part of the batch.
-  Run RunAt(uint64_t position) const {
-    const uint64_t step = position / batch_size_;
-    const uint64_t row = position % batch_size_;
+  // The rows from this one to the end of its lane's part of the batch.
+  Run RunAt(uint64_t step, uint64_t row) const {
     const uint64_t turn = step % lanes_;
     const uint64_t lane = (row * lanes_ + lanes_ - 1 - turn) / batch_size_;
     return {static_cast<uint32_t>(lane),
@@ -69,6 +65,55 @@ class LaneDeal {
 
   uint64_t lanes_;
   uint64_t batch_size_;
+};
+
+// The same for an epoch whose batches may change in size. Each step is dealt as
+// it would be if all had its size.
+class EpochDeal {
+ public:
+  // `batches` must outlive this.
+  EpochDeal(uint32_t lanes, const EpochBatches& batches)
+      : lanes_(lanes), batches_(batches) {}
+
+  LaneDeal::Run RunAt(uint64_t position) const {
+    const uint64_t step = batches_.StepOf(position);
+    const LaneDeal deal(lanes_, batches_.SizeAt(step));
+    LaneDeal::Run run = deal.RunAt(step, position - batches_.FirstRowOf(step));
+    if (batches_.stretches().size() > 1)
+      run.first_index +=
+          GivenBefore(run.lane, step) - deal.GivenBefore(run.lane, step);
+    return run;
+  }
+
+  uint64_t GivenBefore(uint64_t lane, uint64_t step) const {
+    uint64_t given = 0;
+    const auto stretches = batches_.stretches();
+    for (auto stretch = stretches.rbegin(); stretch != stretches.rend();
+         ++stretch) {
+      if (stretch->first_step >= step) continue;
+      const LaneDeal deal(lanes_, stretch->size);
+      given += deal.GivenBefore(lane, step) -
+               deal.GivenBefore(lane, stretch->first_step);
+      step = stretch->first_step;
+    }
+    return given;
+  }
+
+  uint64_t StepsThatLast(uint64_t lane, uint64_t rows) const {
+    const auto stretches = batches_.stretches();
+    for (size_t i = 0;; ++i) {
+      const LaneDeal deal(lanes_, stretches[i].size);
+      rows += deal.GivenBefore(lane, stretches[i].first_step);
+      const uint64_t steps = deal.StepsThatLast(lane, rows);
+      if (i + 1 == stretches.size() || steps < stretches[i + 1].first_step)
+        return steps;
+      rows -= deal.GivenBefore(lane, stretches[i + 1].first_step);
+    }
+  }
+
+ private:
+  uint32_t lanes_;
+  const EpochBatches& batches_;
 };
 
 }  // namespace isofeed::internal

@@ -11,7 +11,7 @@
 #include "src/base/interrupt.h"
 #include "src/order/lane_deal.h"
 #include "src/order/lanes.h"
-#include "src/order/scan.h"
+#include "src/order/walk.h"
 
 namespace isofeed::internal {
 namespace {
@@ -22,8 +22,8 @@ constexpr uint64_t kLaneCursorId = 0x73656E616C;
 
 class LaneMergeNode final : public Node {
  public:
-  LaneMergeNode(NodePtr source, LaneDeal deal)
-      : Node(std::move(source)), deal_(deal) {
+  LaneMergeNode(NodePtr source, uint32_t lanes, BatchSchedule schedule)
+      : Node(std::move(source)), lanes_(lanes), schedule_(std::move(schedule)) {
     traits_.stable = false;
     if (input().endless()) {
       traits_.size = kEndless;
@@ -34,7 +34,7 @@ class LaneMergeNode final : public Node {
       Ending ending = CountLanes(workspace, {});
       if (!workspace.error.ok()) return;
       traits_.size = ending.rest_starts.back();
-      known_ending_ = std::move(ending);
+      if (!schedule_.has_phases()) known_ending_ = std::move(ending);
     }
   }
 
@@ -54,6 +54,26 @@ class LaneMergeNode final : public Node {
                       out);
       workspace.error.Update(own.error);
       positions.remove_prefix(count);
+    }
+  }
+
+  bool ReachesRest(Workspace& workspace, const Visit& visit,
+                   uint64_t count) const {
+    return count > EndingFor(workspace, visit, count).dealt_rows;
+  }
+
+  void FindPassesBegun(Workspace& workspace, const Visit& visit, uint64_t count,
+                       absl::Span<uint64_t> passes) const override {
+    if (ReachesRest(workspace, visit, count))
+      return RaisePasses(kEndless, passes);
+    const uint64_t steps = schedule_.In(visit.epoch).StepOf(count);
+    for (uint32_t lane = 0; lane < lanes_ && workspace.error.ok(); ++lane) {
+      Workspace own;
+      own.lane = lane;
+      own.pipeline_seed = visit.seed;
+      if (const uint64_t given = DealOf(visit).GivenBefore(lane, steps))
+        input().FindPassesBegun(own, VisitOfLane(visit, lane), given, passes);
+      workspace.error.Update(own.error);
     }
   }
 
@@ -108,9 +128,12 @@ class LaneMergeNode final : public Node {
     std::optional<Ending> ending;
   };
 
+  EpochDeal DealOf(const Visit& visit) const {
+    return {lanes_, schedule_.In(visit.epoch)};
+  }
+
   Visit VisitOfLane(const Visit& visit, uint32_t lane) const {
-    return {DeriveKey(visit.seed, lane, deal_.lanes()), visit.epoch,
-            visit.pass};
+    return {DeriveKey(visit.seed, lane, lanes_), visit.epoch, visit.pass};
   }
 
   Workspace& WorkspaceOfLane(Workspace& workspace, const Visit& visit,
@@ -126,24 +149,26 @@ class LaneMergeNode final : public Node {
 
   Ending CountLanes(Workspace& workspace, const Visit& visit) const {
     std::vector<uint64_t> sizes;
+    const EpochDeal deal = DealOf(visit);
     uint64_t steps = kEndless;
-    for (uint32_t lane = 0; lane < deal_.lanes(); ++lane) {
+    for (uint32_t lane = 0; lane < lanes_; ++lane) {
       Workspace own;
       own.lane = lane;
       own.pipeline_seed = visit.seed;
       sizes.push_back(input().Count(own, VisitOfLane(visit, lane), kEndless));
-      if (sizes.back() > kMaxRows / deal_.lanes() + 1)
-        own.error.Update(CheckRowCount(static_cast<__uint128_t>(sizes.back()) *
-                                       deal_.lanes()));
-      steps = std::min(steps, deal_.StepsThatLast(lane, sizes.back()));
+      if (sizes.back() > kMaxRows / lanes_ + 1)
+        own.error.Update(
+            CheckRowCount(static_cast<__uint128_t>(sizes.back()) * lanes_));
+      steps = std::min(steps, deal.StepsThatLast(lane, sizes.back()));
       workspace.error.Update(own.error);
       workspace.error.Update(CheckInterrupt());
       if (!workspace.error.ok()) return {0, {0}};
     }
-    Ending ending = {steps * deal_.batch_size(), {steps * deal_.batch_size()}};
-    for (uint32_t lane = 0; lane < deal_.lanes(); ++lane)
+    const uint64_t dealt_rows = schedule_.In(visit.epoch).FirstRowOf(steps);
+    Ending ending = {dealt_rows, {dealt_rows}};
+    for (uint32_t lane = 0; lane < lanes_; ++lane)
       ending.rest_starts.push_back(ending.rest_starts.back() + sizes[lane] -
-                                   deal_.GivenBefore(lane, steps));
+                                   deal.GivenBefore(lane, steps));
     return ending;
   }
 
@@ -165,14 +190,14 @@ class LaneMergeNode final : public Node {
                       uint64_t position) const {
     const Ending& ending = EndingFor(workspace, visit, position + 1);
     if (position < ending.dealt_rows || !workspace.error.ok())
-      return deal_.RunAt(position);
+      return DealOf(visit).RunAt(position);
     const std::vector<uint64_t>& starts = ending.rest_starts;
     const uint32_t lane =
         std::upper_bound(starts.begin(), starts.end(), position) -
         starts.begin() - 1;
+    const uint64_t steps = schedule_.In(visit.epoch).StepOf(ending.dealt_rows);
     return {lane,
-            deal_.GivenBefore(lane, ending.dealt_rows / deal_.batch_size()) +
-                position - starts[lane],
+            DealOf(visit).GivenBefore(lane, steps) + position - starts[lane],
             starts[lane + 1] - position};
   }
 
@@ -185,16 +210,23 @@ class LaneMergeNode final : public Node {
                : std::min(limit, ending.rest_starts.back());
   }
 
-  LaneDeal deal_;
+  uint32_t lanes_;
+  BatchSchedule schedule_;
   // Set if it is the same on every visit.
   std::optional<Ending> known_ending_;
 };
 
 }  // namespace
 
-NodePtr MakeLaneMerge(NodePtr input, uint32_t lanes, uint64_t batch_size) {
-  return std::make_unique<LaneMergeNode>(std::move(input),
-                                         LaneDeal(lanes, batch_size));
+NodePtr MakeLaneMerge(NodePtr input, uint32_t lanes, BatchSchedule schedule) {
+  return std::make_unique<LaneMergeNode>(std::move(input), lanes,
+                                         std::move(schedule));
+}
+
+bool ReachesRestOfLanes(const Node& root, Workspace& workspace,
+                        const Visit& visit, uint64_t count) {
+  const auto* merge = dynamic_cast<const LaneMergeNode*>(&root.ForVisit(visit));
+  return merge != nullptr && merge->ReachesRest(workspace, visit, count);
 }
 
 }  // namespace isofeed::internal

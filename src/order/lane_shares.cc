@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "absl/types/span.h"
 #include "isofeed/sharding/replica.h"
@@ -66,6 +67,14 @@ class LaneSliceNode final : public Node {
   }
 
  private:
+  std::vector<uint64_t> LeastInputReach(Workspace& workspace,
+                                        const Visit& /*visit*/,
+                                        uint64_t count) const override {
+    if (taken_ != kEndless)
+      count = std::min(count, ShareOfLane(workspace, lanes_, taken_).size());
+    return {ShareOfLane(workspace, lanes_, skipped_).size() + count};
+  }
+
   uint64_t CountVarying(Workspace& workspace, const Visit& visit,
                         uint64_t limit) const override {
     const uint64_t first = ShareOfLane(workspace, lanes_, skipped_).size();

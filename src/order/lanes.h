@@ -7,6 +7,7 @@
 
 #include <cstdint>
 
+#include "src/order/batch_schedule.h"
 #include "src/order/node.h"
 
 namespace isofeed::internal {
@@ -20,8 +21,13 @@ NodePtr MakeLaneRun(NodePtr input, uint32_t lanes);
 NodePtr MakeLaneSlice(NodePtr input, uint32_t lanes, uint64_t skipped,
                       uint64_t taken);
 
-// Deals the lanes' rows into batches of `batch_size`. It must be the root.
-NodePtr MakeLaneMerge(NodePtr input, uint32_t lanes, uint64_t batch_size);
+// Deals the lanes' rows into batches. It must be the root of an epoch's order.
+NodePtr MakeLaneMerge(NodePtr input, uint32_t lanes, BatchSchedule schedule);
+
+// Whether the first `count` rows of `root` reach those that its lanes had left
+// over at the end of the epoch. False if it has no lanes.
+bool ReachesRestOfLanes(const Node& root, Workspace& workspace,
+                        const Visit& visit, uint64_t count);
 
 }  // namespace isofeed::internal
 

@@ -23,40 +23,11 @@ class MixNode final : public Node {
   }
 
   absl::Status SettleSize() {
-    __uint128_t total = 0;
-    bool drains_all = !rule_.stop_on_empty;
-    bool ends_on_endless = false;
-    bool ends_on_finite = false;
-    bool draws_finite = false;
-    for (size_t i = 0; i < inputs().size(); ++i) {
-      if (std::none_of(
-              rule_.phases.begin(), rule_.phases.end(),
-              [&](const MixPhase& phase) { return phase.weights[i] > 0; }))
-        continue;
-      const Node& node = *inputs()[i];
-      const bool in_last_phase = rule_.phases.back().weights[i] > 0;
-      (node.endless() ? ends_on_endless : ends_on_finite) |= in_last_phase;
-      draws_finite |= !node.endless();
-      drains_all &= in_last_phase && node.traits().size.has_value();
-      if (!node.endless()) total += node.traits().size.value_or(0);
-    }
-    if (rule_.stop_on_empty ? !draws_finite : ends_on_endless) {
-      traits_.size = kEndless;
-      return absl::OkStatus();
-    }
-    if (rule_.stop_on_empty && !ends_on_finite) {
-      return Invalid(
-          "with stop_on_empty_dataset, whether these phases ever end would "
-          "depend on the seed; repeat the finite inputs, or leave that option "
-          "out");
-    }
-    if (drains_all) {
-      traits_.size = static_cast<uint64_t>(total);
-    } else if (same_timeline_each_visit_) {
-      Workspace workspace;
-      traits_.size = total = CountVarying(workspace, {}, kEndless);
-    }
-    return CheckRowCount(total);
+    ISOFEED_ASSIGN_OR_RETURN(traits_.size, EvidentSizeOfMix(inputs(), rule_));
+    if (traits_.size || !same_timeline_each_visit_) return absl::OkStatus();
+    Workspace workspace;
+    traits_.size = CountVarying(workspace, {}, kEndless);
+    return CheckRowCount(*traits_.size);
   }
 
   void Resolve(Workspace& workspace, const Visit& visit,
@@ -135,11 +106,7 @@ class MixNode final : public Node {
   }
 
   bool Draws(size_t input, uint64_t count) const override {
-    return std::any_of(rule_.phases.begin(), rule_.phases.end(),
-                       [&](const MixPhase& phase) {
-                         return (phase.start == 0 || phase.start < count) &&
-                                phase.weights[input] > 0;
-                       });
+    return rule_.Draws(input, count);
   }
 
  private:
@@ -154,6 +121,20 @@ class MixNode final : public Node {
     MixSegment::Scratch scratch;
     Router router;
   };
+
+  std::vector<uint64_t> LeastInputReach(Workspace& workspace,
+                                        const Visit& visit,
+                                        uint64_t count) const override {
+    const bool keeps_to_phases = KeepsToPhases(workspace, visit, count);
+    std::vector<uint64_t> reach =
+        Taken(workspace, visit, Count(workspace, visit, count));
+    // A finite input would cut the window short if it ended there.
+    for (size_t i = 0; i < reach.size(); ++i) {
+      if (!inputs()[i]->endless() && (!keeps_to_phases || Draws(i, count)))
+        reach[i] += rule_.window + 1;
+    }
+    return reach;
+  }
 
   State& StateFor(Workspace& workspace, const Visit& visit) const {
     State& state = workspace.StateOf<State>(*this);

@@ -6,15 +6,11 @@
 
 namespace isofeed::internal {
 
-namespace {
-
 std::vector<NodePtr> OnlyInput(NodePtr input) {
   std::vector<NodePtr> inputs;
   inputs.push_back(std::move(input));
   return inputs;
 }
-
-}  // namespace
 
 absl::Span<const uint64_t> FindCursor(absl::Span<const uint64_t> cursors,
                                       uint64_t stage_id) {
@@ -48,6 +44,22 @@ std::vector<uint64_t> Node::InputReach(Workspace& /*workspace*/,
                                        const Visit& /*visit*/,
                                        uint64_t count) const {
   return std::vector<uint64_t>(inputs_.size(), count == 0 ? 0 : kEndless);
+}
+
+void Node::FindPassesBegun(Workspace& workspace, const Visit& visit,
+                           uint64_t count, absl::Span<uint64_t> passes) const {
+  if (inputs_.empty() || count == kEndless)
+    return RaisePasses(kEndless, passes);
+  const std::vector<uint64_t> reach = LeastInputReach(workspace, visit, count);
+  for (size_t i = 0; i < inputs_.size() && workspace.error.ok(); ++i) {
+    if (reach[i] > 0)
+      inputs_[i]->FindPassesBegun(workspace, visit, reach[i], passes);
+  }
+}
+
+void Node::RaisePasses(uint64_t begun, absl::Span<uint64_t> passes) const {
+  for (uint32_t leaf = traits_.first_leaf; leaf < traits_.end_leaf; ++leaf)
+    passes[leaf] = std::max(passes[leaf], begun);
 }
 
 void Node::SaveCursors(Workspace& workspace, Cursors& out) const {

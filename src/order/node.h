@@ -130,6 +130,17 @@ class Node {
                                            const Visit& visit,
                                            uint64_t count) const;
 
+  // For each leaf, raises `passes` to the number of passes of its outermost
+  // repeat that the first `count` rows here depend on. kEndless stands for the
+  // whole visit. Requires a count above 0.
+  virtual void FindPassesBegun(Workspace& workspace, const Visit& visit,
+                               uint64_t count,
+                               absl::Span<uint64_t> passes) const;
+
+  // The node that gives this one's rows on that visit. It is another only where
+  // the pipeline's history holds several orders.
+  virtual const Node& ForVisit(const Visit& /*visit*/) const { return *this; }
+
   // Which records pass, if this node is a scanned filter. Otherwise null.
   virtual const RecordTable* verdicts() const { return nullptr; }
 
@@ -169,6 +180,17 @@ class Node {
     return 0;
   }
 
+  // As InputReach, but without what is read ahead and decides none of those
+  // rows. It may be slow.
+  virtual std::vector<uint64_t> LeastInputReach(Workspace& workspace,
+                                                const Visit& visit,
+                                                uint64_t count) const {
+    return InputReach(workspace, visit, count);
+  }
+
+  // Raises the entry of each leaf below this node to `begun`.
+  void RaisePasses(uint64_t begun, absl::Span<uint64_t> passes) const;
+
   Traits traits_;
 
  private:
@@ -185,6 +207,8 @@ State& Workspace::StateOf(const Node& node) {
   if (state == nullptr) state = std::make_shared<State>();
   return *static_cast<State*>(state.get());
 }
+
+std::vector<NodePtr> OnlyInput(NodePtr input);
 
 // Appends the rows at [begin, end). `scratch` is for the positions.
 void ResolveRange(const Node& node, Workspace& workspace, const Visit& visit,

@@ -55,7 +55,10 @@ class RecordValues {
   virtual void Copy(uint64_t first, absl::Span<uint32_t> out) const = 0;
 
   // What checkpoints know the values by. docs/storage.md defines it.
-  virtual uint64_t Hash(uint64_t seed) const = 0;
+  uint64_t Hash(uint64_t seed) const { return HashOfFirst(size_, seed); }
+  // What Hash gave when the source had only its first `count` records, which
+  // must end with one of its files.
+  virtual uint64_t HashOfFirst(uint64_t count, uint64_t seed) const = 0;
 
   // The totals over all the records, if the source's index already holds them.
   virtual std::shared_ptr<const RunningTotals> Totals() const {

@@ -86,6 +86,16 @@ class RepeatNode final : public Node {
                                                                : kEndless};
   }
 
+  void FindPassesBegun(Workspace& workspace, const Visit& visit, uint64_t count,
+                       absl::Span<uint64_t> passes) const override {
+    const uint64_t period = input().Count(workspace, visit, kEndless);
+    const uint64_t begun =
+        count == kEndless || period == kEndless || period == 0
+            ? kEndless
+            : DivideRoundingUp(count, period);
+    RaisePasses(begun < count_ ? begun : kEndless, passes);
+  }
+
  private:
   uint64_t CountVarying(Workspace& workspace, const Visit& visit,
                         uint64_t limit) const override {
@@ -125,6 +135,17 @@ class VaryingRepeatNode final : public Node {
       input().Resolve(workspace, inner, positions.first(run), out);
       positions.remove_prefix(run);
     }
+  }
+
+  void FindPassesBegun(Workspace& workspace, const Visit& visit, uint64_t count,
+                       absl::Span<uint64_t> passes) const override {
+    const uint64_t begun =
+        count == kEndless
+            ? kEndless
+            : Find(workspace, visit, workspace.StateOf<Place>(*this), count - 1)
+                      .index +
+                  1;
+    RaisePasses(begun < count_ ? begun : kEndless, passes);
   }
 
   void SaveCursors(Workspace& workspace, Cursors& out) const override {

@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "src/order/mix_rule.h"
 #include "src/order/node.h"
 #include "src/order/record_table.h"
 
@@ -28,6 +30,12 @@ NodePtr MakeUnbatch(NodePtr input, TablePtr lengths, uint64_t stage_id);
 // In a packed row, each document's first piece says which part of it is there.
 struct PackRule {
   enum class LongDocuments { kSplit, kTruncate, kDrop };
+  // The length of the rows before a resumed job changed it.
+  struct EarlierLength {
+    uint32_t length;
+    // For each lane, its first row of another length.
+    std::vector<uint64_t> end_rows;
+  };
 
   uint64_t stage_id = 0;
   TablePtr lengths;
@@ -35,6 +43,8 @@ struct PackRule {
   // For best fit.
   uint32_t window = 0;
   LongDocuments long_documents = LongDocuments::kSplit;
+  // For MakeSplitPack alone. The earliest comes first.
+  std::vector<EarlierLength> earlier_lengths = {};
 };
 NodePtr MakeSplitPack(NodePtr input, const PackRule& rule);
 NodePtr MakeBestFitPack(NodePtr input, const PackRule& rule);
@@ -64,6 +74,16 @@ struct BudgetRule {
 };
 // Each row is a whole batch. Requires that any input row fits the budget.
 NodePtr MakeBudgetBatches(NodePtr input, const BudgetRule& rule);
+
+// An input of a mixture whose weights count lengths.
+struct MeasuredInput {
+  TablePtr lengths;
+  // It names the input in cursors, and stays the same if others are added.
+  uint64_t id;
+};
+absl::StatusOr<NodePtr> MakeLengthMix(std::vector<NodePtr> inputs,
+                                      std::vector<MeasuredInput> measured,
+                                      MixRule rule);
 
 // Walks a stable scan once and keeps its rows, which can then come in any
 // order. Any other input is returned as it is.

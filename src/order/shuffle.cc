@@ -113,8 +113,8 @@ absl::StatusOr<NodePtr> MakeShuffle(NodePtr input, const ShuffleRule& rule) {
   if (input->traits().scanned) {
     return Invalid(
         "these rows come only in order, as they were packed or filtered after "
-        "a shuffle, or repeat passes of differing sizes; move this shuffle "
-        "before that stage");
+        "a shuffle, were mixed by length, or repeat passes of differing sizes; "
+        "move this shuffle before that stage");
   }
   return std::make_unique<ShuffleNode>(std::move(input), rule);
 }

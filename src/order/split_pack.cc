@@ -16,16 +16,26 @@ class SplitPackNode final : public ScanNode {
       : ScanNode(std::move(source), "pack", rule.stage_id,
                  BlockRowsFor(rule.lengths->Mean() / rule.length)),
         rule_(rule) {
+    blocks_are_free_ = true;
     traits_.keyed_by_record = false;
     traits_.arity = 0;
   }
 
  private:
+  // `row` counts from the first that this block completes.
+  uint32_t LengthOfRow(const Scratch& scratch, uint64_t row) const {
+    for (const PackRule::EarlierLength& earlier : rule_.earlier_lengths) {
+      if (scratch.rows_before + row < earlier.end_rows[scratch.lane])
+        return earlier.length;
+    }
+    return rule_.length;
+  }
+
   // `open` is the row that is being filled.
   void Scan(Scratch& scratch, bool last, std::vector<Piece>& open,
             Rows& out) const override {
     rule_.lengths->Gather(scratch.in, scratch.values);
-    uint32_t room = rule_.length;
+    uint32_t room = LengthOfRow(scratch, 0);
     for (const Piece& piece : open) room -= piece.length;
     for (size_t i = 0; i < scratch.in.size(); ++i) {
       const auto document = scratch.in[i];
@@ -38,7 +48,7 @@ class SplitPackNode final : public ScanNode {
         if ((room -= length) > 0) continue;
         out.Append(open);
         open.clear();
-        room = rule_.length;
+        room = LengthOfRow(scratch, out.size());
       }
     }
     if (last && !open.empty()) out.Append(std::exchange(open, {}));

@@ -14,6 +14,7 @@ class UnbatchNode final : public ScanNode {
       : ScanNode(std::move(source), "unbatch", stage_id,
                  BlockRowsFor(lengths->Mean())),
         lengths_(std::move(lengths)) {
+    blocks_are_free_ = true;
     traits_.keyed_by_record = false;
   }
 

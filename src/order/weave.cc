@@ -109,6 +109,34 @@ class WeaveNode final : public Node {
     size_t end_turn;
   };
 
+  // The sizes of the finite inputs shape the patterns, so those count as read.
+  std::vector<uint64_t> LeastInputReach(Workspace& /*workspace*/,
+                                        const Visit& /*visit*/,
+                                        uint64_t count) const override {
+    std::vector<uint64_t> reach;
+    for (const NodePtr& node : inputs())
+      reach.push_back(node->endless() ? 0 : kEndless);
+    count = std::min(count, *traits_.size);
+    for (auto pattern = patterns_.rbegin(); pattern != patterns_.rend();
+         ++pattern) {
+      if (pattern->start >= count) continue;
+      const uint64_t rows =
+          std::exchange(count, pattern->start) - pattern->start;
+      for (size_t i = pattern->first_turn;
+           i < pattern->end_turn && turns_[i].offset < rows; ++i) {
+        const Turn& turn = turns_[i];
+        const uint64_t end =
+            i + 1 < pattern->end_turn ? turns_[i + 1].offset : pattern->period;
+        const uint64_t round = (rows - 1 - turn.offset) / pattern->period;
+        const uint64_t given =
+            std::min(end, rows - round * pattern->period) - turn.offset;
+        reach[turn.input] = std::max(reach[turn.input],
+                                     turn.first + round * turn.stride + given);
+      }
+    }
+    return reach;
+  }
+
   std::vector<Turn> turns_;
   std::vector<Pattern> patterns_;
   // For building.

@@ -33,8 +33,8 @@ class PlainValues final : public RecordValues {
     std::copy_n(plain_ + first, out.size(), out.begin());
   }
 
-  uint64_t Hash(uint64_t seed) const override {
-    return XXH3_64bits_withSeed(plain_, size_ * sizeof(uint32_t), seed);
+  uint64_t HashOfFirst(uint64_t count, uint64_t seed) const override {
+    return XXH3_64bits_withSeed(plain_, count * sizeof(uint32_t), seed);
   }
 
  private:
@@ -44,15 +44,17 @@ class PlainValues final : public RecordValues {
 // Values of which only each part's summary is in memory.
 class SummarisedValues : public RecordValues {
  public:
-  uint64_t Hash(uint64_t seed) const final {
+  uint64_t HashOfFirst(uint64_t count, uint64_t seed) const final {
     constexpr uint64_t kMostRecordsHashedWhole = uint64_t{1} << 31;
-    if (size_ > kMostRecordsHashedWhole) {
-      for (size_t part = 0; part < pass_->parts().size(); ++part)
+    if (count > kMostRecordsHashedWhole) {
+      for (size_t part = 0;
+           part < pass_->parts().size() && pass_->parts()[part].end <= count;
+           ++part)
         seed = XXH3_64bits_withSeed(&pass_->summary(part)[kPartHash], 8, seed);
       return seed;
     }
-    const auto build = [&] { return IndexWords{HashWhole(seed)}; };
-    if (pass_->store() == nullptr) return build()[0];
+    const auto build = [&] { return IndexWords{HashWhole(count, seed)}; };
+    if (pass_->store() == nullptr || count < size_) return build()[0];
     const absl::StatusOr<Words> stored = pass_->store()->FindOrBuild(
         {pass_->stamp().With(seed), "hash", "a table"}, build);
     ThrowIfError(stored.status());
@@ -71,15 +73,15 @@ class SummarisedValues : public RecordValues {
   PassResultPtr pass_;
 
  private:
-  uint64_t HashWhole(uint64_t seed) const {
+  uint64_t HashWhole(uint64_t count, uint64_t seed) const {
     const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(
         XXH3_createState(), XXH3_freeState);
     if (state == nullptr) throw std::bad_alloc();
     XXH3_64bits_reset_withSeed(state.get(), seed);
     std::vector<uint32_t> block;
-    for (uint64_t first = 0; first < size_; first += block.size()) {
+    for (uint64_t first = 0; first < count; first += block.size()) {
       ThrowIfError(CheckInterrupt());
-      block.resize(std::min<uint64_t>(size_ - first, 1 << 16));
+      block.resize(std::min<uint64_t>(count - first, 1 << 16));
       Copy(first, absl::MakeSpan(block));
       XXH3_64bits_update(state.get(), block.data(),
                          block.size() * sizeof(uint32_t));

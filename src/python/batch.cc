@@ -16,6 +16,7 @@
 
 #include "isofeed/pipeline/show.h"
 #include "src/python/parts.h"
+#include "src/python/source_counts.h"
 
 namespace isofeed::python {
 
@@ -165,15 +166,18 @@ void DefineBatch(nb::module_& module) {
   nb::class_<Tally>(module, "Tally")
       .def("__init__",
            [](Tally* tally, uint64_t elements, uint64_t masked,
-              const std::string& order, const std::string& content) {
+              const std::string& order, const std::string& content,
+              const SourceCounts& sources) {
              new (tally)
                  Tally{elements, masked, Check(Checksum::FromHex(order)),
                        Check(Checksum::FromHex(content))};
+             for (const auto& [name, counts] : sources)
+               tally->sources[name] = {counts.first, counts.second};
            })
       .def("__add__", [](const Tally& a, const Tally& b) { return a + b; })
       .def("fields", [](const Tally& tally) {
         return nb::make_tuple(tally.elements, tally.masked, tally.order.ToHex(),
-                              tally.content.ToHex());
+                              tally.content.ToHex(), CountsOf(tally.sources));
       });
 
   module.def("mark_as_copy", MarkAsCopy);

@@ -10,6 +10,7 @@
 
 #include "isofeed/isofeed.h"
 #include "src/python/parts.h"
+#include "src/python/source_counts.h"
 
 namespace isofeed::python {
 
@@ -17,6 +18,14 @@ namespace {
 
 void DefineCheckpoint(nb::module_& module) {
   nb::class_<Checkpoint>(module, "Checkpoint")
+      .def("fields",
+           [](const Checkpoint& checkpoint) {
+             return nb::make_tuple(
+                 checkpoint.seed(), checkpoint.position().epoch,
+                 checkpoint.position().step, checkpoint.steps(),
+                 checkpoint.mixture_rows(), CountsOf(checkpoint.sources()),
+                 checkpoint.history());
+           })
       .def("to_bytes",
            [](const Checkpoint& checkpoint) {
              const std::string bytes = checkpoint.ToBytes();

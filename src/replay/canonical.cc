@@ -128,6 +128,7 @@ proto::Pipeline Canonical(proto::Pipeline spec,
                           const CompiledPipeline& pipeline) {
   spec.set_order_version(std::max(spec.order_version(), 1U));
   if (spec.lanes() == 1) spec.clear_lanes();
+  if (spec.history().ByteSizeLong() == 0) spec.clear_history();
   Stages& stages = *spec.mutable_stages();
   DropNeutralStages(stages);
 

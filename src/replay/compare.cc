@@ -55,9 +55,21 @@ std::optional<Difference> DiffRows(const RecordingCursor& a,
   return std::nullopt;
 }
 
+// One of the recordings to merge.
+struct MergedPart : RecordingCursor {
+  MergedPart(const RecordingFile& file, Lineage own)
+      : RecordingCursor(file), lineage(std::move(own)) {}
+
+  bool used_up() const {
+    return ended() || (lineage.end && position() >= *lineage.end);
+  }
+
+  Lineage lineage;
+};
+
 // Joins the rows that `holders` have of one step. Returns the first row that
 // none has, which is plan.valid_rows if the step is whole.
-absl::StatusOr<uint64_t> JoinStep(std::vector<RecordingCursor*>& holders,
+absl::StatusOr<uint64_t> JoinStep(std::vector<MergedPart*>& holders,
                                   StepPlan& plan) {
   std::sort(holders.begin(), holders.end(),
             [](const RecordingCursor* a, const RecordingCursor* b) {
@@ -67,7 +79,7 @@ absl::StatusOr<uint64_t> JoinStep(std::vector<RecordingCursor*>& holders,
   plan.first_row = 0;
   plan.rows.Clear();
   const RecordingCursor* furthest = holders[0];
-  for (const RecordingCursor* holder : holders) {
+  for (const MergedPart* holder : holders) {
     const RowRange rows = holder->rows();
     if (rows.begin > plan.rows.size()) break;
     if (const auto difference = DiffRows(
@@ -76,18 +88,20 @@ absl::StatusOr<uint64_t> JoinStep(std::vector<RecordingCursor*>& holders,
       return Refused(difference->description,
                      "; merge only the recordings of one job");
     if (rows.end > plan.rows.size()) furthest = holder;
+    const size_t earlier_pieces = plan.rows.pieces().size();
     for (uint64_t row = plan.rows.size(); row < rows.end; ++row)
       plan.rows.Append(RowAt(*holder, row));
+    holder->lineage.Renumber(
+        plan.rows.mutable_pieces().subspan(earlier_pieces));
   }
   return plan.rows.size();
 }
 
 // The cursors that stand at the earliest step.
-std::vector<RecordingCursor*> EarliestOf(
-    std::vector<RecordingCursor>& cursors) {
-  std::vector<RecordingCursor*> earliest;
-  for (RecordingCursor& cursor : cursors) {
-    if (cursor.ended()) continue;
+std::vector<MergedPart*> EarliestOf(std::vector<MergedPart>& cursors) {
+  std::vector<MergedPart*> earliest;
+  for (MergedPart& cursor : cursors) {
+    if (cursor.used_up()) continue;
     if (!earliest.empty() && cursor.position() < earliest[0]->position())
       earliest.clear();
     if (earliest.empty() || cursor.position() == earliest[0]->position())
@@ -98,18 +112,20 @@ std::vector<RecordingCursor*> EarliestOf(
 
 // Without a writer, it only checks. Returns whether the result is complete.
 absl::StatusOr<bool> JoinAll(const std::vector<const RecordingFile*>& parts,
+                             const std::vector<Lineage>& lineages,
                              RecordingWriter* writer) {
-  std::vector<RecordingCursor> cursors;
+  std::vector<MergedPart> cursors;
   bool all_complete = true;
   for (const RecordingFile* part : parts) {
-    ISOFEED_RETURN_IF_ERROR(cursors.emplace_back(*part).Advance());
+    ISOFEED_RETURN_IF_ERROR(
+        cursors.emplace_back(*part, lineages[cursors.size()]).Advance());
     all_complete &= part->complete();
   }
   bool complete = all_complete;
   StepPlan plan;
   uint64_t next_number = 0;
   for (bool first = true;; first = false) {
-    std::vector<RecordingCursor*> holders = EarliestOf(cursors);
+    std::vector<MergedPart*> holders = EarliestOf(cursors);
     if (holders.empty()) return complete;
     ISOFEED_ASSIGN_OR_RETURN(const uint64_t missing, JoinStep(holders, plan));
     if (missing < plan.valid_rows) {
@@ -178,23 +194,31 @@ absl::Status MergeRecordings(const std::vector<const RecordingFile*>& parts,
                              const std::string& path) {
   if (parts.empty())
     return Invalid("there are no recordings to merge; give at least one");
+  const RecordingFile& latest =
+      **std::ranges::max_element(parts, {}, [](const RecordingFile* part) {
+        return part->header().amendments_size();
+      });
+  std::vector<Lineage> lineages;
   for (const RecordingFile* part : parts) {
     if (std::error_code ignored;
         std::filesystem::equivalent(part->path(), path, ignored))
       return Invalid(
           path,
           ": it is one of the recordings to merge; write to another path");
-    if (const absl::Status same =
-            CheckSameJob(parts[0]->header(), part->header());
-        !same.ok())
-      return Refused(parts[0]->path(), " and ", part->path(),
-                     " are not of one job, because ", same.message());
+    const absl::StatusOr<Lineage> lineage =
+        TraceLineage(part->header(), latest.header());
+    if (!lineage.ok())
+      return Refused(part->path(), " and ", latest.path(),
+                     " are not of one job, because ",
+                     lineage.status().message());
+    lineages.push_back(*lineage);
   }
   // First, because on some file systems opening the writer cuts the old file.
-  ISOFEED_RETURN_IF_ERROR(JoinAll(parts, nullptr).status());
+  ISOFEED_RETURN_IF_ERROR(JoinAll(parts, lineages, nullptr).status());
   ISOFEED_ASSIGN_OR_RETURN(const auto writer,
-                           RecordingWriter::Open(path, parts[0]->header()));
-  ISOFEED_ASSIGN_OR_RETURN(const bool complete, JoinAll(parts, writer.get()));
+                           RecordingWriter::Open(path, latest.header()));
+  ISOFEED_ASSIGN_OR_RETURN(const bool complete,
+                           JoinAll(parts, lineages, writer.get()));
   return complete ? writer->Close() : writer->Sync();
 }
 

@@ -64,6 +64,11 @@ std::string FormatLines(const LoggedRun& run) {
                     range.end, "\n");
   for (const auto& [name, record] : run.masked)
     absl::StrAppend(&text, "mask\t", name, "\t", record, "\n");
+  if (!run.history.empty())
+    absl::StrAppend(&text, "history\t", run.history, "\n");
+  if (run.content_since != Position{})
+    absl::StrAppend(&text, "content\t", run.content_since.epoch, "\t",
+                    run.content_since.step, "\n");
   return text;
 }
 
@@ -129,6 +134,10 @@ bool ParseDetailLine(absl::string_view line, LoggedRun& run) {
   } else if (tag == "peer") {
     run.peer = {fields.Integer<int>(), fields.Integer<int>()};
     if (run.peer.index < 0 || run.peer.index >= run.peer.count) return false;
+  } else if (tag == "history") {
+    run.history = std::string(fields.Text());
+  } else if (tag == "content") {
+    run.content_since = {fields.Integer(), fields.Integer()};
   } else {
     return false;
   }

@@ -32,6 +32,10 @@ struct LoggedRun {
   std::vector<StepRange> skipped = {};
   std::set<std::pair<std::string, uint64_t>> masked = {};
   Peer peer = {};
+  // The pipeline's history, as text.
+  std::string history = {};
+  // Where the job last gained a stage or changed its pack length.
+  Position content_since = {};
   // Not stored.
   std::string path = {};
 };
@@ -60,7 +64,7 @@ absl::Status CheckLogTitle(absl::string_view line, const std::string& path);
 std::optional<LoggedRun> ParseRunLine(absl::string_view line);
 std::optional<LoggedStep> ParseStepLine(absl::string_view line,
                                         const LoggedRun& run);
-// For a source, skip, mask or peer line, which it adds to `run`.
+// For any other line of a run, which it adds to `run`.
 bool ParseDetailLine(absl::string_view line, LoggedRun& run);
 
 }  // namespace isofeed::internal

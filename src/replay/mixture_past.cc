@@ -1,13 +1,11 @@
 #include "src/replay/mixture_past.h"
 
 #include <algorithm>
-#include <deque>
-#include <map>
-#include <string>
 
 #include "src/base/status.h"
 #include "src/compile/walk_spec.h"
-#include "src/order/scan.h"
+#include "src/order/walk.h"
+#include "src/replay/identity.h"
 
 namespace isofeed::internal {
 
@@ -19,9 +17,10 @@ bool HoldsMixture(const Node& node) {
                      [](const NodePtr& input) { return HoldsMixture(*input); });
 }
 
-void CollectMixtureRows(const Node& node, Workspace& workspace,
+void CollectMixtureRows(const Node& of_any_era, Workspace& workspace,
                         const Visit& visit, uint64_t rows,
                         std::vector<uint64_t>& out) {
+  const Node& node = of_any_era.ForVisit(visit);
   if (!HoldsMixture(node)) return;
   if (rows != kEndless && !node.KeepsToPhases(workspace, visit, rows))
     rows = kEndless;
@@ -71,30 +70,18 @@ absl::StatusOr<std::vector<uint64_t>> MixtureRows(
   order.root->RestoreCursors(workspace, cursors);
   std::vector<uint64_t> rows;
   ISOFEED_RETURN_IF_ERROR(Guarded([&] {
-    CollectMixtureRows(
-        *order.root, workspace, visit,
-        SaturatingMultiply(steps, order.buckets ? 1 : order.batch_size), rows);
+    CollectMixtureRows(*order.root, workspace, visit,
+                       order.RootRowsBefore({visit.epoch, steps}), rows);
     return workspace.error;
   }));
   return rows;
 }
 
-Cursors CursorsFor(const proto::Checkpoint& saved,
+Cursors CursorsFor(const proto::Checkpoint& saved, const proto::Identity& now,
                    const CompiledPipeline& pipeline) {
-  // A leaf is known by its source's name, and its rank among that one's uses.
-  std::map<std::string, std::deque<uint32_t>> leaves;
-  for (uint32_t leaf = 0;
-       !saved.cursors().empty() && leaf < pipeline.leaf_sources.size(); ++leaf)
-    leaves[pipeline.SourceOfLeaf(leaf).name].push_back(leaf);
-  std::vector<uint32_t> new_leaves;
-  for (const uint32_t source : saved.leaf_sources()) {
-    if (source >= static_cast<uint32_t>(saved.identity().sources_size()))
-      return {};
-    std::deque<uint32_t>& uses =
-        leaves[saved.identity().sources(static_cast<int>(source)).name()];
-    new_leaves.push_back(uses.empty() ? UINT32_MAX : uses.front());
-    if (!uses.empty()) uses.pop_front();
-  }
+  if (saved.cursors().empty()) return {};
+  const std::vector<uint32_t> new_leaves = MatchLeaves(
+      saved.identity(), saved.leaf_sources(), now, pipeline.leaf_sources);
   Cursors cursors(saved.cursors().begin(), saved.cursors().end());
   return RenumberLeaves(absl::MakeSpan(cursors), new_leaves) ? cursors
                                                              : Cursors{};

@@ -23,7 +23,7 @@ absl::StatusOr<std::vector<uint64_t>> MixtureRows(
     absl::Span<const uint64_t> cursors);
 
 // A checkpoint's cursors, for a pipeline whose inputs may have come and gone.
-Cursors CursorsFor(const proto::Checkpoint& saved,
+Cursors CursorsFor(const proto::Checkpoint& saved, const proto::Identity& now,
                    const CompiledPipeline& pipeline);
 
 // `spec` without the phases and inputs that those rows do not reach.

@@ -72,7 +72,7 @@ class RecordedSteps final : public Steps {
     const Frame& frame = file_->chunks()[stretch.chunk].frame;
     plan.epoch = frame.epoch;
     plan.step = stretch.step + (number - stretch.number);
-    plan.position = plan.step * order_.batch_size;
+    plan.position = order_.PositionOf({plan.epoch, plan.step});
     ISOFEED_RETURN_IF_ERROR(
         ReadStep(cache.reader, plan.step - frame.step, plan));
     return true;

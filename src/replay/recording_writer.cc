@@ -6,9 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "google/protobuf/util/message_differencer.h"
+#include "src/base/interrupt.h"
 #include "src/base/status.h"
-#include "src/replay/identity.h"
 #include "src/replay/recording_file.h"
 #include "src/replay/stored_strings.h"
 
@@ -21,26 +20,6 @@ constexpr size_t kChunkPieces = 8192;
 constexpr size_t kChunkSteps = 256;
 
 }  // namespace
-
-absl::Status CheckSameJob(const proto::RecordingHeader& a,
-                          const proto::RecordingHeader& b) {
-  const proto::Pipeline& first = a.identity().pipeline();
-  const proto::Pipeline& second = b.identity().pipeline();
-  if (first.seed() != second.seed())
-    return Refused("the seeds are ", first.seed(), " and ", second.seed());
-  ISOFEED_RETURN_IF_ERROR(CheckSameStages(first, second));
-  const auto same = [](const auto& left, const auto& right) {
-    return std::equal(
-        left.begin(), left.end(), right.begin(), right.end(),
-        [](const auto& x, const auto& y) {
-          return google::protobuf::util::MessageDifferencer::Equals(x, y);
-        });
-  };
-  if (!same(a.identity().sources(), b.identity().sources()))
-    return Refused("the data differs");
-  if (!same(a.masked(), b.masked())) return Refused("other records are masked");
-  return absl::OkStatus();
-}
 
 absl::StatusOr<std::unique_ptr<RecordingWriter>> RecordingWriter::Open(
     const std::string& path, proto::RecordingHeader header,
@@ -77,10 +56,15 @@ absl::Status RecordingWriter::Restart(const proto::RecordingHeader& header) {
 absl::Status RecordingWriter::PlanCut(const proto::RecordingHeader& header,
                                       Position next) {
   ISOFEED_ASSIGN_OR_RETURN(const auto file, RecordingFile::Open(path_));
-  if (const absl::Status same = CheckSameJob(file->header(), header);
-      !same.ok())
+  const absl::StatusOr<Lineage> lineage = TraceLineage(file->header(), header);
+  if (!lineage.ok())
     return Refused(path_, ": cannot add to this recording, because ",
-                   same.message(), "; record to a new file");
+                   lineage.status().message(), "; record to a new file");
+  if (lineage->end.value_or(next) != next)
+    return Refused(
+        path_,
+        ": cannot add to this recording, because the job has changed "
+        "since, and gone on without it; record to a new file");
   const auto& chunks = file->chunks();
   const uint64_t resumed_at = number_;
   const size_t whole =
@@ -119,6 +103,8 @@ absl::Status RecordingWriter::PlanCut(const proto::RecordingHeader& header,
           "the checkpoint's job took; record to a new file");
   }
 
+  if (lineage->end) return CopyUnderHeader(*file, *lineage, header);
+
   // The chunk that the checkpoint falls in is written again, up to there.
   std::vector<StepPlan> kept;
   RecordingCursor cursor(*file, whole);
@@ -131,6 +117,32 @@ absl::Status RecordingWriter::PlanCut(const proto::RecordingHeader& header,
   cut_ = Cut{whole == 0 ? file->header_end() : chunks[whole - 1].end(),
              std::move(kept)};
   return absl::OkStatus();
+}
+
+absl::Status RecordingWriter::CopyUnderHeader(
+    const RecordingFile& older, const Lineage& lineage,
+    const proto::RecordingHeader& header) {
+  // Where a file cannot be replaced, starting over would cut the steps to copy.
+  if (const absl::Status status = FileReplacement().Rehearse(path_);
+      !status.ok())
+    return Refused(
+        path_,
+        ": the job has changed, so this recording needs a new header, "
+        "but it cannot be replaced; record to a new file");
+  ISOFEED_RETURN_IF_ERROR(Restart(header));
+  const uint64_t resumed_at = number_;
+  RecordingCursor cursor(older);
+  for (StepPlan plan;;) {
+    ISOFEED_RETURN_IF_ERROR(CheckInterrupt());
+    ISOFEED_RETURN_IF_ERROR(cursor.Advance());
+    if (cursor.ended() || cursor.number() >= resumed_at) break;
+    number_ = cursor.number();
+    plan = cursor.plan();
+    lineage.Renumber(plan.rows.mutable_pieces());
+    ISOFEED_RETURN_IF_ERROR(Add(plan));
+  }
+  number_ = resumed_at;
+  return FinishChunk();
 }
 
 absl::Status RecordingWriter::CutIfPlanned() {

@@ -12,6 +12,8 @@
 #include "src/replay/chunk.h"
 #include "src/replay/frame.h"
 #include "src/replay/growing_file.h"
+#include "src/replay/lineage.h"
+#include "src/replay/recording_file.h"
 
 namespace isofeed::internal {
 
@@ -53,6 +55,10 @@ class RecordingWriter {
   RecordingWriter() = default;
   absl::Status Restart(const proto::RecordingHeader& header);
   absl::Status PlanCut(const proto::RecordingHeader& header, Position next);
+  // For a job that has changed: starts a new file with the steps so far.
+  absl::Status CopyUnderHeader(const RecordingFile& older,
+                               const Lineage& lineage,
+                               const proto::RecordingHeader& header);
   absl::Status CutIfPlanned();
   absl::Status FinishChunk();
   // Writes `buffer_`, which holds room for the frame and then its payload.
@@ -69,10 +75,6 @@ class RecordingWriter {
   std::string buffer_;
   absl::Status status_;
 };
-
-// Fails, and says why, unless two recordings are of one job.
-absl::Status CheckSameJob(const proto::RecordingHeader& a,
-                          const proto::RecordingHeader& b);
 
 }  // namespace isofeed::internal
 

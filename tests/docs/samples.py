@@ -13,6 +13,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Its commands need what its Python samples write, so tests/python runs both.
+RUN_FROM_PYTHON = "language-models.md"
 PREAMBLE = """#include <isofeed/isofeed.h>
 
 #include <filesystem>
@@ -86,6 +88,8 @@ def run(program, tool):
     calls = 0
     for page in PAGES:
         check_links(page)
+        if page.name == RUN_FROM_PYTHON:
+            continue
         with tempfile.TemporaryDirectory() as folder:
             for spec in blocks(page, "textproto"):
                 if name := re.match(r"# (\S+\.txtpb)\n", spec):

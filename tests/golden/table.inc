@@ -747,4 +747,79 @@ stages { batch { size: 6 } }
 @order fcb094e2e5d49d550e090c0e5b698b76
 @content 680351cf956acfcd54e84747533bb475
 
+== BatchSizesInPhases
+seed: 42
+stages { range { count: 200 } }
+stages { shuffle {} }
+stages { batch { size: 4 phases { start_step: 5 size: 9 } phases { epoch: 1 start_step: 3 size: 31 } remainder: DROP } }
+@epochs 3
+@replicas 3
+@replica 1
+@order 0476f9ea27804f2431026a3b4256a0bf
+@content 63c4a1579eac9e600f3c3ce255379fdc
+
+== LanesDealBatchSizesInPhases
+seed: 42
+lanes: 6
+stages { range { count: 200 } }
+stages { shuffle {} }
+stages { batch { size: 4 phases { start_step: 5 size: 9 } phases { epoch: 1 start_step: 3 size: 31 } } }
+@epochs 3
+@order 35726b6fa42598976628e2c46f0edc59
+@content 0921667b04638f7051764253284b56a7
+
+== MixByLengthInPhasesUntilDry
+seed: 42
+stages { sample_from_datasets {
+  inputs { weight: 0.7 stages { custom_source { name: "docs" } } stages { shuffle {} } }
+  inputs { weight: 0.3 stages { custom_source { name: "notes" } } stages { shuffle {} } }
+  phases { start: 100 weights: [1, 2] }
+  weight_by_length: "value"
+} }
+stages { pack { length: 50 } }
+stages { batch { size: 12 } }
+@order de07cc70719587b8ddaea0c92df937da
+@content d49e2cbb8ea1bf4eba1563a2740254c0
+
+== LanesMixByLength
+seed: 42
+lanes: 3
+stages { sample_from_datasets {
+  inputs { weight: 5 stages { custom_source { name: "docs" } } stages { shuffle {} } stages { repeat {} } }
+  inputs { weight: 1 stages { custom_source { name: "notes" } } stages { shuffle {} } stages { repeat {} } }
+  weight_by_length: "value"
+} }
+stages { take { count: 900 } }
+stages { padded_batch { size: 10 } }
+@order 9240788898005ab5b026cf24e4cfd010
+@content 8d3cfc01048b6043abf20180c7d3e6c3
+
+== HistoryOfASourceThatGrew
+seed: 42
+history {
+  growth { source: "notes" records: 30 until_pass: 2 }
+  growth { source: "notes" records: 70 until_epoch: 1 }
+}
+stages { custom_source { name: "notes" } }
+stages { pack { length: 32 } }
+stages { shuffle {} }
+stages { repeat { count: 3 } }
+stages { batch { size: 8 } }
+@epochs 2
+@order 71d9fc8b46d2ec647ac2d53b180136ae
+@content d8c7e241482d572c276a75282f721a23
+
+== HistoryOfPackLengthsInLanes
+seed: 42
+lanes: 3
+history { pack_lengths { length: 16 until_step: 4 } pack_lengths { length: 20 until_step: 9 } }
+stages { custom_source { name: "docs" } }
+stages { shuffle {} }
+stages { pack { length: 48 } }
+stages { batch { size: 4 phases { start_step: 6 size: 7 } } }
+@start_step 9
+@epochs 2
+@order 58e5a9c4085eb061d896c2086f19e1f2
+@content df107328706817ea9d718c6e013df920
+
 )"

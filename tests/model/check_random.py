@@ -86,7 +86,11 @@ class Generator(random.Random):
             fields = f"{listing} choices: {choices} {rounds} {self.maybe(stop)}"
             return stage("choose_from_datasets", fields)
         fields = stop + self.maybe('name: "m" ')
-        fields += self.maybe(f"window: {self.choice([1, 5, 64, 300])}\n")
+        # The model walks this one from its start too.
+        if documents and short and self.random() < 0.4:
+            fields += 'weight_by_length: "value"\n'
+        else:
+            fields += self.maybe(f"window: {self.choice([1, 5, 64, 300])}\n")
         for each, weight in zip(inputs, self.weights(count), strict=True):
             fields += f"inputs {{ weight: {weight}\n{each}}}\n"
         for start in sorted(self.sample(range(1, 120), self.choice([0, 0, 1, 3]))):
@@ -129,6 +133,12 @@ class Generator(random.Random):
 
     def batch(self, kind, fields):
         remainder = self.choice(["KEEP", "PAD", "DROP"])
+        if kind in ("batch", "padded_batch"):
+            for epoch, step in (0, 2), (0, 7), (1, 0), (3, 4):
+                start = f"epoch: {epoch} start_step: {step}"
+                fields += self.maybe(
+                    f" phases {{ {start} size: {self.randint(1, 20)} }}"
+                )
         return stage(kind, f"{fields} remainder: {remainder}")
 
     def numbers(self):
@@ -174,6 +184,12 @@ class Generator(random.Random):
         # Lanes refuse these stages, or some places for them.
         if not re.search("bucket|interleave|choose|enumerate", text):
             text = self.maybe(f"lanes: {self.choice([2, 3, 8])}\n") + text
+        if '"notes"' in text and "split" not in text and self.random() < 0.5:
+            until = (
+                f"until_epoch: {self.choice([0, 1, 3])} until_pass: {self.randrange(3)}"
+            )
+            growth = f'source: "notes" records: {self.randint(30, 90)} {until}'
+            text += f"history {{ growth {{ {growth} }} }}\n"
         return f"seed: {self.getrandbits(64)}\n{text}", {
             "epoch": self.choice([0, 0, 3]),
             "epochs": self.choice([1, 2]),
@@ -203,6 +219,11 @@ def main():
             flags = [f"--{k.replace('_', '-')}={v}" for k, v in options.items()]
             command = [arguments.tool, "run", folder / "spec", "--json", *flags]
             done = subprocess.run(command, capture_output=True, timeout=60)
+            # A lane without rows to repeat fails only the replicas that read it.
+            if done.returncode == 0 and "lanes" in text:
+                command.remove(f"--replica={options['replica']}")
+                whole = subprocess.run(command, capture_output=True, timeout=60)
+                done = whole if whole.returncode == 2 else done
             if done.returncode == 2:
                 reason = done.stderr.decode().strip().rpartition("): ")[2]
                 refusals[re.sub(r"\d+", "N", reason)] += 1

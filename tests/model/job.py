@@ -9,7 +9,9 @@ import budget
 import lanes
 import spec
 from draws import MASK64, G, mix
+from history import History
 from rows import Rows, Visit, listed
+from schedule import Schedule
 from values import Value, pad
 
 from pipeline import BATCH_STAGES, Builder
@@ -70,20 +72,23 @@ def _by_length(rows, options):
         yield len(held), held if options.get("ragged") else _padded(held, options, {})
 
 
-def _steps(rows, kind, options):
+def _steps(rows, kind, options, schedule):
     """An epoch's steps, each as (the size that replicas share, its rows)."""
     if kind == "bucket_by_sequence_length":
         return listed(_buckets(rows, options), rows.size == math.inf)
     if kind == "batch_by_length":
         return listed(_by_length(rows, options), rows.size == math.inf)
-    size = options.get("size", 1)
 
     def at(s):
-        held = [rows.at(p) for p in range(s * size, min(s * size + size, rows.size))]
+        first, size = schedule.first_row(s), schedule.size(s)
+        held = [rows.at(p) for p in range(first, min(first + size, rows.size))]
         return size, _padded(held, options, {}) if kind == "padded_batch" else held
 
-    extra = 0 if options.get("remainder") == "DROP" else size - 1
-    return Rows(math.inf if rows.size == math.inf else (rows.size + extra) // size, at)
+    if rows.size in (0, math.inf):
+        return Rows(rows.size, at)
+    if options.get("remainder") == "DROP":
+        return Rows(schedule.step_of(rows.size), at)
+    return Rows(schedule.step_of(rows.size - 1) + 1, at)
 
 
 def _feature_hash(number, data):
@@ -121,21 +126,27 @@ def run(text, epoch=0, epochs=1, start_step=0, steps=None, replicas=1, replica=N
         else:
             row_stages.append(stage)
     lane_count = pipeline.get("lanes", 1)
-    builder = Builder(lane_count)
-    root = builder.enter_lanes(builder.build(row_stages))
     stride = max(options.all("batch_sizes") or [options.get("size", 1)])
     if kind == "batch_by_length":
         stride = budget.most_rows(options)
 
+    def schedule_of(e):
+        return Schedule(stride, options.all("phases"), e)
+
+    past = pipeline.get("history", spec.Message([]))
+    builder = Builder(lane_count, History(past, lane_count, schedule_of))
+    root = builder.enter_lanes(builder.build(row_stages))
+
     def walk(visit):
         if lane_count == 1:
             return root.walk(visit)
-        return lanes.merge(root.walk, lane_count, stride, visit)
+        return lanes.merge(root.walk, lane_count, schedule_of(visit.epoch), visit)
 
     def delivered():
         to_skip = start_step
         for e in range(epoch, epoch + epochs):
-            plan = _steps(walk(Visit(pipeline.get("seed", 0), e)), kind, options)
+            rows = walk(Visit(pipeline.get("seed", 0), e))
+            plan = _steps(rows, kind, options, schedule_of(e))
             s, to_skip = to_skip, max(0, to_skip - plan.size)
             while s < plan.size:
                 yield e, s, *plan.at(s)
@@ -143,10 +154,11 @@ def run(text, epoch=0, epochs=1, start_step=0, steps=None, replicas=1, replica=N
 
     order, content = Checksum(), Checksum()
     for e, s, size, rows in itertools.islice(delivered(), steps):
+        first = schedule_of(e).first_row(s)
         for i, row in enumerate(rows):
             if replica not in (None, _owner(i, size, replicas)):
                 continue
-            order.add(e, s * stride + i, row.identity())
+            order.add(e, first + i, row.identity())
             for f, value in enumerate(row.features.values()):
-                content.add(e, s * stride + i, _feature_hash(f, value.to_bytes()))
+                content.add(e, first + i, _feature_hash(f, value.to_bytes()))
     return str(order), str(content)

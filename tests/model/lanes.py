@@ -28,7 +28,23 @@ def mix_windows(rows, window, key):
     return Rows(rows.size, at)
 
 
-def merge(walk, lanes, size, visit):
+def _first_row(lanes, lane, size, step):
+    return (lane * size + step % lanes) // lanes
+
+
+def given(lanes, lane, schedule, steps):
+    """How many rows a lane gives in the first steps of an epoch."""
+    total = 0
+    for size, first, end in schedule.stretches(steps):
+        rounds, rest = divmod(end - first, lanes)
+        total += rounds * size + sum(
+            _first_row(lanes, lane + 1, size, s) - _first_row(lanes, lane, size, s)
+            for s in range(first, first + rest)
+        )
+    return total
+
+
+def merge(walk, lanes, schedule, visit):
     lists = [
         walk(
             visit._replace(
@@ -40,27 +56,25 @@ def merge(walk, lanes, size, visit):
         for lane in range(lanes)
     ]
 
-    def first_row(lane, step):
-        return (lane * size + step % lanes) // lanes
-
-    def given(lane, steps):
-        rounds, rest = divmod(steps, lanes)
-        return rounds * size + sum(
-            first_row(lane + 1, s) - first_row(lane, s) for s in range(rest)
-        )
-
     def dealt(p):
-        step, row = divmod(p, size)
-        lane = max(n for n in range(lanes) if first_row(n, step) <= row)
-        return lists[lane].at(given(lane, step) + row - first_row(lane, step))
+        step = schedule.step_of(p)
+        row, size = p - schedule.first_row(step), schedule.size(step)
+        firsts = [_first_row(lanes, n, size, step) for n in range(lanes)]
+        lane = max(n for n in range(lanes) if firsts[n] <= row)
+        return lists[lane].at(given(lanes, lane, schedule, step) + row - firsts[lane])
+
+    def all_last(steps):
+        due = (given(lanes, n, schedule, steps) for n in range(lanes))
+        return all(n <= rows.size for n, rows in zip(due, lists, strict=True))
 
     shortest = min(rows.size for rows in lists)
     if shortest == math.inf:
         return Rows(math.inf, dealt)
-    steps = shortest // size * lanes
-    while all(given(n, steps + 1) <= rows.size for n, rows in enumerate(lists)):
-        steps += 1
+    steps = 0
+    for bit in reversed(range(64)):
+        steps += 2**bit if all_last(steps + 2**bit) else 0
     rests = [
-        stages.skip(rows, {"count": given(n, steps)}) for n, rows in enumerate(lists)
+        stages.skip(rows, {"count": given(lanes, n, schedule, steps)})
+        for n, rows in enumerate(lists)
     ]
-    return stages.concatenate([Rows(steps * size, dealt), *rests])
+    return stages.concatenate([Rows(schedule.first_row(steps), dealt), *rests])

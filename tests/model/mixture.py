@@ -6,7 +6,14 @@ import math
 from fractions import Fraction
 
 from draws import derive, perm
-from rows import Rows
+from rows import Rows, listed
+
+
+def _whole(weights):
+    return [
+        max(1, math.floor(Fraction(w / max(weights)) * 2**46 + Fraction(1, 2)))
+        for w in weights
+    ]
 
 
 class Segment:
@@ -14,10 +21,7 @@ class Segment:
         """`weights` and `left` are those of the live inputs."""
         self._phase_key = derive(stage_id, number, 0)
         self._key, self._number, self._window = key, number, window
-        self._weights = [
-            max(1, math.floor(Fraction(w / max(weights)) * 2**46 + Fraction(1, 2)))
-            for w in weights
-        ]
+        self._weights = _whole(weights)
         self._leaves_of = functools.cache(self._list_window)
         self.full_size = self._largest_draw_count(left)
 
@@ -67,12 +71,42 @@ def first_weights(options):
     return [each.get("weight", 1) for each in options.all("inputs")]
 
 
+def _by_length(inputs, feature, stop, weights, ends):
+    def length(i):
+        return len(inputs[i].at(used[i]).features[feature].items)
+
+    used = [0] * len(inputs)
+    for shares, end in zip(weights, ends, strict=True):
+        given, whole = [0] * len(inputs), _whole(shares)
+        while sum(used) < end:
+            weighted = [i for i, w in enumerate(shares) if w]
+            live = [i for i in weighted if used[i] < inputs[i].size]
+            if stop and live != weighted:
+                return
+            if not live:
+                break
+            _, i = min((Fraction(2 * given[i] + length(i), whole[i]), i) for i in live)
+            yield inputs[i].at(used[i])
+            given[i] += length(i)
+            used[i] += 1
+
+
+def _is_endless(inputs, stop, weights):
+    endless = [rows.size == math.inf for rows in inputs]
+    if stop:
+        return all(e or not any(w) for e, *w in zip(endless, *weights, strict=True))
+    return any(e and w for e, w in zip(endless, weights[-1], strict=True))
+
+
 def sample_from_datasets(inputs, options, stage_id, key, lanes):
     stop = options.get("stop_on_empty_dataset", False)
     window = options.get("window", 1024)
     phases = options.all("phases")
     weights = [first_weights(options)] + [p.all("weights") for p in phases]
     ends = [-(-p.get("start", 0) // lanes) for p in phases] + [math.inf]
+    if feature := options.get("weight_by_length"):
+        rows = _by_length(inputs, feature, stop, weights, ends)
+        return listed(rows, _is_endless(inputs, stop, weights))
 
     used = [0] * len(inputs)
     starts, segments = [], []

@@ -1,5 +1,6 @@
 """The two ways to pack. A part is (document, offset, length)."""
 
+import itertools
 import math
 
 from rows import Row, count_to, listed
@@ -10,8 +11,9 @@ def _length(document, names):
     return len(document.features[(names or list(document.features))[0]].items)
 
 
-def _concatenate(documents, length, names):
-    parts, room = [], length
+def _concatenate(documents, length_of, names):
+    lengths = map(length_of, itertools.count())
+    parts, room = [], next(lengths)
     for document in documents.walk():
         offset = 0
         while size := min(room, _length(document, names) - offset):
@@ -19,7 +21,7 @@ def _concatenate(documents, length, names):
             offset, room = offset + size, room - size
             if room == 0:
                 yield parts
-                parts, room = [], length
+                parts, room = [], next(lengths)
     if parts:
         yield parts
 
@@ -90,11 +92,14 @@ def _join(parts, length, names, options):
     return Row([piece for d, at, n in parts for piece in d.part(at, n)], features)
 
 
-def pack(documents, options):
+def pack(documents, options, length_of=None):
+    """`length_of` gives each row's length by the history. The rows that it makes
+    other than the stage's own length cannot be loaded."""
     length, names = options.get("length"), options.all("features")
+    length_of = length_of or (lambda row: length)
     if options.get("method") == "BEST_FIT":
-        plan = _best_fit(documents, length, names, options)
+        plan = _best_fit(documents, length_of(0), names, options)
     else:
-        plan = _concatenate(documents, length, names)
+        plan = _concatenate(documents, length_of, names)
     rows = (_join(parts, length, names, options) for parts in plan)
     return listed(rows, documents.size == math.inf)

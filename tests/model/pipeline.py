@@ -72,8 +72,8 @@ def _each_row(node, change):
 class Builder:
     """Reads stages in order, and keeps the counts that names and ids need."""
 
-    def __init__(self, lane_count=1):
-        self._lanes = lane_count
+    def __init__(self, lane_count=1, history=None):
+        self._lanes, self._history = lane_count, history
         self._unnamed = collections.Counter()
         self._uses = collections.Counter()
         self._ranks = collections.Counter()
@@ -110,9 +110,11 @@ class Builder:
 
         def walk(visit):
             pass_ = visit.pass_ * self._uses[name] + use & MASK64
-            return Rows(size, lambda p: Row([Piece(name, p, pass_)], read(p)))
+            held = self._history.records(name, use, size, visit) if grows else size
+            return Rows(held, lambda p: Row([Piece(name, p, pass_)], read(p)))
 
-        return Node(walk, frozenset([name]))
+        grows = self._history is not None and self._history.has_growth()
+        return Node(walk, frozenset([name]), sizes_vary=grows)
 
     def _range(self, name, size, start, feature):
         return self._source(
@@ -147,7 +149,7 @@ class Builder:
                 rows, options, stage_id, visit.key(stage_id), self._lanes
             )
 
-        phased = bool(options.all("phases"))
+        phased = bool(options.all("phases") or options.get("weight_by_length"))
         sizes_vary = phased or any(node.sizes_vary for node in inputs)
         return Node(walk, names, sizes_vary, inputs[0].in_lanes)
 
@@ -189,6 +191,10 @@ class Builder:
                         1
                     ]
                 }
+            if kind == "pack" and self._history:
+                length = options.get("length")
+                length_of = functools.partial(self._history.pack_length, length, visit)
+                return pack(node.walk(visit), own, length_of)
             return _PLAIN_STAGES[kind](node.walk(visit), own)
 
         scans = kind in ("filter", "unbatch", "pack")

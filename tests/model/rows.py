@@ -46,10 +46,12 @@ class Visit(NamedTuple):
     # Inside a lane: its number, and the seed of the pipeline itself.
     lane: int = 0
     pipeline_seed: int | None = None
+    # Of the outermost repeat, if there is one.
+    round_: int | None = None
 
     def outside_lanes(self):
         seed = self.seed if self.pipeline_seed is None else self.pipeline_seed
-        return Visit(seed, self.epoch, self.pass_)
+        return Visit(seed, self.epoch, self.pass_, round_=self.round_)
 
     def key(self, stage_id):
         return derive(derive(self.seed, stage_id, 0), self.epoch, self.pass_)

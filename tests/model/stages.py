@@ -55,7 +55,9 @@ def zip_(inputs):
 def repeat(walk_input, visit, count, sizes_vary):
     def round_(i):
         rounds = ENDLESS_COUNT if count is None else count
-        return walk_input(visit._replace(pass_=visit.pass_ * rounds + i & MASK64))
+        outermost = i if visit.round_ is None else visit.round_
+        pass_ = visit.pass_ * rounds + i & MASK64
+        return walk_input(visit._replace(pass_=pass_, round_=outermost))
 
     rounds = math.inf if count is None else count
     if sizes_vary and count is not None:

@@ -280,9 +280,10 @@ Model Generator::OneLane(const Pair& pair) const {
                                       : LaneRun(pair.model, lanes_);
 }
 
-Model Generator::Whole(const Pair& pair, uint64_t batch_size) const {
+Model Generator::Whole(const Pair& pair, uint64_t batch_size,
+                       const std::vector<BatchPhase>& phases) const {
   return lanes_ == 1 ? pair.model
-                     : MergeLanes(OneLane(pair), lanes_, batch_size);
+                     : MergeLanes(OneLane(pair), lanes_, batch_size, phases);
 }
 
 Pair Generator::Shuffled(const Pair& in, const ShuffleOptions& options) const {
@@ -329,13 +330,18 @@ std::map<std::string, Generator::Combiner> Generator::Combiners() {
     return {ChooseFromDatasets(datasets, choices, options),
             Choose(models, choices, options)};
   };
-  for (const bool phases : {false, true}) {
-    combiners[phases ? "mix in phases" : "mix"] =
-        [=, this](const Datasets& datasets, const Models& models) -> Pair {
+  for (const std::string kind : {"mix", "mix in phases", "mix by length"}) {
+    combiners[kind] = [=, this](const Datasets& datasets,
+                                const Models& models) -> Pair {
       SampleOptions options = {.stop_on_empty_dataset = Between(0, 3) == 0,
                                .window = Between(1, Coin() ? 20 : 600),
                                .name = Name()};
-      if (phases)
+      const bool by_length = kind == "mix by length";
+      if (by_length) {
+        options.window = SampleOptions().window;
+        options.weight_by_length = "tokens";
+      }
+      if (kind == "mix in phases" || (by_length && Coin()))
         options.phases.push_back({Between(1, 60), Weights(models.size())});
       const std::vector<double> weights = Weights(models.size());
       std::vector<WeightedDataset> inputs;
@@ -345,7 +351,8 @@ std::map<std::string, Generator::Combiner> Generator::Combiners() {
       const Dataset mixture = SampleFromDatasets(inputs, options);
       for (WeightPhase& phase : options.phases)
         phase.start = (phase.start + lanes_ - 1) / lanes_;
-      return {mixture, Mix(models, weights, options)};
+      return {mixture,
+              (by_length ? MixByLength : Mix)(models, weights, options)};
     };
   }
   return combiners;
@@ -382,6 +389,7 @@ Pair Generator::Source() {
                                      : kind < 3 ? Between(1000, 1500)
                                                 : Between(3, 70),
                                      12, rng_.Bits64());
+  if (factory_) return factory_(name, lengths);
   if (lengths.size() >= 3 && Coin()) {
     const auto [stored_as, make] = Pick(SourceKinds(), rng_.Bits32());
     std::filesystem::create_directory(folder_ / name);
@@ -394,7 +402,7 @@ Pair Generator::Source() {
           model::Source(name, lengths)};
 }
 
-Pair Generator::Start(int depth) {
+Pair Generator::Start(int depth, const std::function<Pair()>& make_input) {
   if (depth == 0 || Between(0, 2) == 0) return Source();
   std::vector<Dataset> datasets;
   std::vector<Model> models;
@@ -402,7 +410,7 @@ Pair Generator::Start(int depth) {
   const auto [kind, combine] = Pick(Combiners(), rng_.Bits32());
   std::vector<Pair> inputs;
   for (uint64_t count = kind == "zip" ? 2 : Between(1, 3); count > 0; --count)
-    inputs.push_back(Pipeline(depth - 1));
+    inputs.push_back(make_input());
   const bool in_lanes = kind.starts_with("mix") ||
                         std::ranges::any_of(inputs, [&](const Pair& input) {
                           return InLanes(input);
@@ -418,21 +426,40 @@ Pair Generator::Start(int depth) {
   return Works(pair) ? pair : Source();
 }
 
-Pair Generator::Pipeline(int depth) {
-  Pair pair = Start(depth);
-  for (uint64_t count = Between(0, 4); count > 0; --count) {
+Pair Generator::Extended(const Pair& pair, const std::string& kind,
+                         const Stage& stage) const {
+  try {
+    Pair longer = stage(pair);
+    longer.kinds = pair.kinds;
+    longer.kinds.insert(kind);
+    return Works(longer) ? longer : pair;
+  } catch (const TooLong&) {
+    return pair;
+  }
+}
+
+Pair Generator::WithStages(Pair pair, uint64_t count) {
+  for (; count > 0; --count) {
     const auto [kind, stage] =
         Pick(Between(0, 3) == 0 ? RowStages() : OrderStages(), rng_.Bits32());
-    try {
-      Pair longer = stage(pair);
-      longer.kinds = pair.kinds;
-      longer.kinds.insert(kind);
-      if (Works(longer)) pair = longer;
-    } catch (const TooLong&) {
-      continue;
-    }
+    pair = Extended(pair, kind, stage);
   }
   return pair;
+}
+
+Pair Generator::Pipeline(int depth) {
+  const Pair start = Start(depth, [=, this] { return Pipeline(depth - 1); });
+  return WithStages(start, Between(0, 4));
+}
+
+Pair Generator::RepeatedPipeline() {
+  const auto repeated = [this] {
+    const Pair once = Pipeline(Between(0, 3) == 0 ? 1 : 0);
+    const char* const kind = Between(0, 3) == 0 ? "repeat" : "endless repeat";
+    return Extended(once, kind, OrderStages().at(kind));
+  };
+  const Pair start = Between(0, 3) == 0 ? repeated() : Start(1, repeated);
+  return WithStages(start, Between(0, 2));
 }
 
 }  // namespace isofeed::model

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "isofeed/isofeed.h"
@@ -29,9 +30,19 @@ class Generator {
 
   uint32_t lanes() const { return lanes_; }
   // The model of the pair as a whole pipeline, with its lanes merged.
-  Model Whole(const Pair& pair, uint64_t batch_size) const;
+  Model Whole(const Pair& pair, uint64_t batch_size,
+              const std::vector<BatchPhase>& phases = {}) const;
+
+  // Makes every source from here on, in place of the usual kinds.
+  using SourceFactory = std::function<Pair(
+      const std::string& name, const std::vector<uint32_t>& lengths)>;
+  void set_source_factory(SourceFactory factory) {
+    factory_ = std::move(factory);
+  }
 
   Pair Pipeline(int depth);
+  // One of the shapes that long jobs have, most of which repeat their sources.
+  Pair RepeatedPipeline();
   std::vector<std::string> Kinds();
 
   uint64_t Between(uint64_t low, uint64_t high) {
@@ -48,7 +59,11 @@ class Generator {
   std::map<std::string, Stage> RowStages();
   std::map<std::string, Combiner> Combiners();
   Pair Source();
-  Pair Start(int depth);
+  Pair Start(int depth, const std::function<Pair()>& make_input);
+  // The pair with one more stage, or as it is if that stage cannot follow.
+  Pair Extended(const Pair& pair, const std::string& kind,
+                const Stage& stage) const;
+  Pair WithStages(Pair pair, uint64_t count);
   bool Works(const Pair& pair) const;
   std::vector<double> Weights(size_t count);
   std::string Name() { return "n" + std::to_string(names_++); }
@@ -62,6 +77,7 @@ class Generator {
   uint32_t lanes_;
   Rng rng_;
   int names_ = 0;
+  SourceFactory factory_;
   // It holds the files of the sources.
   TempDir folder_;
 };

@@ -13,7 +13,8 @@ uint64_t ShareOf(uint64_t count, uint64_t lanes, Visit visit) {
 
 Model LaneRun(Model input, uint64_t lanes) {
   return [=, input = std::move(input)](Visit visit) {
-    const List all = input({*visit.pipeline_seed, visit.epoch, visit.pass});
+    const List all = input(
+        {*visit.pipeline_seed, visit.epoch, visit.pass, 0, {}, visit.round});
     auto first = all.rows.begin();
     for (Visit earlier = {}; earlier.lane < visit.lane; ++earlier.lane)
       first += ShareOf(all.rows.size(), lanes, earlier);
@@ -30,7 +31,8 @@ Model ShuffleIntoLanes(const Model& input, const ShuffleOptions& options,
                                              1'000'000, options.window});
 }
 
-Model MergeLanes(Model input, uint64_t lanes, uint64_t batch_size) {
+Model MergeLanes(Model input, uint64_t lanes, uint64_t first_size,
+                 const std::vector<BatchPhase>& phases) {
   return [=, input = std::move(input)](Visit visit) {
     std::vector<std::deque<Element>> left;
     List out;
@@ -46,6 +48,8 @@ Model MergeLanes(Model input, uint64_t lanes, uint64_t batch_size) {
         out.rows.push_back(left[lane].front());
     };
     for (uint64_t step = 0;; ++step) {
+      const uint64_t batch_size =
+          BatchSizeAt({visit.epoch, step}, first_size, phases);
       const auto due = [&](uint64_t lane) {
         return ((lane + 1) * batch_size + step % lanes) / lanes -
                (lane * batch_size + step % lanes) / lanes;

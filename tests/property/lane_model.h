@@ -15,7 +15,8 @@ Model LaneRun(Model input, uint64_t lanes);
 // The first shuffle of a pipeline that has lanes.
 Model ShuffleIntoLanes(const Model& input, const ShuffleOptions& options,
                        uint64_t lanes);
-Model MergeLanes(Model input, uint64_t lanes, uint64_t batch_size);
+Model MergeLanes(Model input, uint64_t lanes, uint64_t first_size,
+                 const std::vector<BatchPhase>& phases);
 
 }  // namespace isofeed::model
 

@@ -104,6 +104,50 @@ bool MixSegment(Readers& readers, const std::vector<double>& weights,
   return true;
 }
 
+// Draws until the mixture has `end` rows. Returns false if it ends there.
+bool MixPhaseByLength(Readers& readers, const std::vector<double>& weights,
+                      bool stop_on_empty, uint64_t end) {
+  std::vector<uint64_t> given(weights.size());
+  const auto length = [&](size_t i) {
+    return readers.lists[i].rows[readers.next[i]].tokens.size();
+  };
+  const auto middle_times_weight = [&](size_t i, size_t other) {
+    return static_cast<__uint128_t>(2 * given[i] + length(i)) *
+           std::llround(weights[other] / std::ranges::max(weights) * 0x1p46);
+  };
+  while (readers.out.rows.size() < end && !readers.stopped()) {
+    std::optional<size_t> best;
+    for (size_t i = 0; i < weights.size(); ++i) {
+      if (weights[i] == 0) continue;
+      if (readers.Left(i) == 0 && stop_on_empty) return false;
+      if (readers.Left(i) == 0) continue;
+      // An endless input's next row is not known.
+      if (readers.next[i] == readers.lists[i].rows.size())
+        return readers.Give(i), false;
+      if (!best ||
+          middle_times_weight(i, *best) < middle_times_weight(*best, i))
+        best = i;
+    }
+    if (!best) break;
+    given[*best] += length(*best);
+    readers.Give(*best);
+  }
+  return !readers.stopped();
+}
+
+List FinishMix(Readers& readers, const std::vector<double>& weights,
+               const SampleOptions& options) {
+  const std::vector<double>& last =
+      options.phases.empty() ? weights : options.phases.back().weights;
+  bool any = false;
+  bool all = true;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    any |= last[i] > 0 && readers.lists[i].endless;
+    all &= (last[i] == 0 && weights[i] == 0) || readers.lists[i].endless;
+  }
+  return readers.Finish(options.stop_on_empty_dataset ? all : any);
+}
+
 void AddPart(const Element& document, size_t offset, size_t length,
              int64_t segment, Element& row) {
   row.pieces.insert(row.pieces.end(), document.pieces.begin(),
@@ -263,6 +307,7 @@ Model Repeat(Model input, uint64_t count) {
     List out;
     for (uint64_t i = 0; i < count && !out.endless; ++i) {
       Visit inner = visit;
+      inner.round = visit.round.value_or(i);
       inner.pass =
           visit.pass * (count == kEndless ? 1'000'000'000'039 : count) + i;
       List pass = input(inner);
@@ -426,21 +471,42 @@ Model Mix(std::vector<Model> inputs, const std::vector<double>& weights,
       if (phase_over ? last : options.stop_on_empty_dataset) break;
       phase += phase_over ? 1 : 0;
     }
-    const std::vector<double>& last =
-        options.phases.empty() ? weights : options.phases.back().weights;
-    bool any = false;
-    bool all = true;
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      any |= last[i] > 0 && readers.lists[i].endless;
-      all &= (last[i] == 0 && weights[i] == 0) || readers.lists[i].endless;
-    }
-    return readers.Finish(options.stop_on_empty_dataset ? all : any);
+    return FinishMix(readers, weights, options);
   };
 }
 
+Model MixByLength(std::vector<Model> inputs, const std::vector<double>& weights,
+                  const SampleOptions& options) {
+  return [=, inputs = std::move(inputs)](Visit visit) {
+    Readers readers(inputs, visit);
+    std::vector<WeightPhase> phases = options.phases;
+    phases.insert(phases.begin(), {0, weights});
+    bool goes_on = true;
+    for (size_t i = 0; i < phases.size() && goes_on; ++i)
+      goes_on = MixPhaseByLength(
+          readers, phases[i].weights, options.stop_on_empty_dataset,
+          i + 1 < phases.size() ? phases[i + 1].start : kEndless);
+    return FinishMix(readers, weights, options);
+  };
+}
+
+uint64_t BatchSizeAt(Position step, uint64_t first_size,
+                     const std::vector<BatchPhase>& phases) {
+  for (const BatchPhase& phase : phases) {
+    if (Position{phase.epoch, phase.start_step} <= step)
+      first_size = phase.size;
+  }
+  return first_size;
+}
+
 SeenSteps Batches(const List& list, uint64_t epoch,
-                  const BucketOptions& options, bool padded) {
+                  const BucketOptions& options, bool padded,
+                  const std::vector<BatchPhase>& phases) {
   SeenSteps steps;
+  const auto size_of = [&](size_t bucket) {
+    return BatchSizeAt({epoch, steps.size()}, options.batch_sizes[bucket],
+                       phases);
+  };
   std::vector<std::vector<Element>> buckets(options.batch_sizes.size());
   const auto emit = [&](size_t index) {
     std::vector<Element> rows = std::exchange(buckets[index], {});
@@ -448,8 +514,7 @@ SeenSteps Batches(const List& list, uint64_t epoch,
     for (const Element& row : rows)
       longest = std::max(longest, (row.tokens.size() + options.multiple - 1) /
                                       options.multiple * options.multiple);
-    if (options.remainder == Remainder::kPad)
-      rows.resize(options.batch_sizes[index]);
+    if (options.remainder == Remainder::kPad) rows.resize(size_of(index));
     steps.push_back({{epoch, steps.size()}, {}});
     for (const Element& row : rows)
       steps.back().rows.push_back(RowOf(row, longest, padded));
@@ -459,7 +524,7 @@ SeenSteps Batches(const List& list, uint64_t epoch,
         options.boundaries,
         [&](uint64_t boundary) { return boundary <= row.tokens.size(); });
     buckets[index].push_back(row);
-    if (buckets[index].size() == options.batch_sizes[index]) emit(index);
+    if (buckets[index].size() == size_of(index)) emit(index);
   }
   for (size_t index = 0; index < buckets.size(); ++index) {
     if (!buckets[index].empty() && !list.endless &&

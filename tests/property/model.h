@@ -48,6 +48,8 @@ struct Visit {
   // Inside a lane: its number, and the seed of the pipeline itself.
   uint64_t lane = 0;
   std::optional<uint64_t> pipeline_seed = {};
+  // Of the outermost repeat, if there is one.
+  std::optional<uint64_t> round = {};
 
   uint64_t Key(uint64_t id) const {
     return DeriveKey(DeriveKey(seed, id), epoch, pass);
@@ -80,11 +82,17 @@ Model Choose(std::vector<Model> inputs, const std::vector<uint32_t>& choices,
              const ChooseOptions& options);
 Model Mix(std::vector<Model> inputs, const std::vector<double>& weights,
           const SampleOptions& options);
+Model MixByLength(std::vector<Model> inputs, const std::vector<double>& weights,
+                  const SampleOptions& options);
+
+uint64_t BatchSizeAt(Position step, uint64_t first_size,
+                     const std::vector<BatchPhase>& phases);
 
 // One bucket, without boundaries, stands for a plain or a padded batch. Of an
 // endless list, only the whole batches come.
 SeenSteps Batches(const List& list, uint64_t epoch,
-                  const BucketOptions& options, bool padded);
+                  const BucketOptions& options, bool padded,
+                  const std::vector<BatchPhase>& phases = {});
 
 }  // namespace isofeed::model
 

@@ -34,8 +34,15 @@ Trial MakeTrial(Generator& random, const Pair& pair, uint64_t seed,
       .padding = {{.value = -1}},
       .multiple = random.Between(1, 4),
       .remainder = static_cast<Remainder>(random.Between(0, 2))};
+  std::vector<BatchPhase> phases;
+  for (Position start; kind != 3 && random.Between(0, 2) == 0;) {
+    start = random.Coin()
+                ? Position{start.epoch, start.step + random.Between(1, 6)}
+                : Position{start.epoch + 1, random.Between(0, 3)};
+    phases.push_back({start.step, random.Between(1, 40), start.epoch});
+  }
   Dataset batched =
-      pair.dataset.Batch(options.batch_sizes[0], options.remainder);
+      pair.dataset.Batch(options.batch_sizes[0], phases, options.remainder);
   bool padded = false;
   if (kind >= 2) {
     BucketOptions buckets = options;
@@ -46,13 +53,14 @@ Trial MakeTrial(Generator& random, const Pair& pair, uint64_t seed,
     }
     const Dataset other =
         kind == 3 ? pair.dataset.BucketBySequenceLength(buckets)
-                  : pair.dataset.PaddedBatch(
-                        options.batch_sizes[0],
-                        {options.padding, options.multiple, options.remainder});
+                  : pair.dataset.PaddedBatch(options.batch_sizes[0],
+                                             {options.padding, options.multiple,
+                                              options.remainder, phases});
     if ((padded = other.WithLanes(random.lanes()).schema().ok()))
       std::tie(batched, options) = std::tie(other, buckets);
   }
   batching = !padded ? "batch" : kind == 3 ? "buckets" : "padded batch";
+  if (!phases.empty()) batching += " in phases";
 
   Trial trial = {batched.Prefetch(static_cast<int>(random.Between(0, 6)))
                      .WithSeed(seed)
@@ -64,8 +72,8 @@ Trial MakeTrial(Generator& random, const Pair& pair, uint64_t seed,
   for (uint64_t epoch = *trial.job.first_epoch;
        epoch < *trial.job.first_epoch + 2; ++epoch) {
     const List list =
-        random.Whole(pair, options.batch_sizes[0])({seed, epoch, 0});
-    const SeenSteps steps = Batches(list, epoch, options, padded);
+        random.Whole(pair, options.batch_sizes[0], phases)({seed, epoch, 0});
+    const SeenSteps steps = Batches(list, epoch, options, padded, phases);
     trial.expected.insert(trial.expected.end(), steps.begin(), steps.end());
     if (!list.endless) continue;
     trial.job.steps = trial.expected.size();
@@ -115,6 +123,26 @@ void CheckLocate(const Trial& trial, size_t step) {
   ASSERT_EQ(found, expected);
 }
 
+// A source's rows are the pieces that begin one of its records.
+void CheckSourceRows(const SeenSteps& expected, const Tally& tally) {
+  std::map<std::string, uint64_t> rows, counted;
+  for (const SeenStep& step : expected) {
+    for (const SeenRow& row : step.rows) {
+      for (const auto piece :
+           absl::StrSplit(row.records, ' ', absl::SkipEmpty())) {
+        const std::vector<std::string> parts = absl::StrSplit(piece, ':');
+        if (tally.sources.contains(parts[0]) &&
+            (parts.size() == 3 || parts[3] == "0"))
+          ++rows[parts[0]];
+      }
+    }
+  }
+  for (const auto& [name, given] : tally.sources) {
+    if (given.rows > 0) counted[name] = given.rows;
+  }
+  ASSERT_EQ(counted, rows);
+}
+
 void CheckLaws(Generator& random, const Trial& trial) {
   const TempDir folder;
   const absl::Span<const SeenStep> expected = trial.expected;
@@ -123,6 +151,7 @@ void CheckLaws(Generator& random, const Trial& trial) {
   ASSERT_TRUE(Equal(Drain(whole), expected));
   ASSERT_EQ(ExpectedTally(trial.dataset, trial.job).value().order,
             whole.tally().order);
+  CheckSourceRows(trial.expected, whole.tally());
 
   IterateOptions separate = trial.job;
   separate.replica.count = static_cast<int>(random.Between(2, 3));
@@ -143,6 +172,7 @@ void CheckLaws(Generator& random, const Trial& trial) {
     done += count;
     if (part == 2) {
       ASSERT_EQ(iterator.JobTally().value(), whole.tally());
+      ASSERT_EQ(iterator.JobTally().value().sources, whole.tally().sources);
     }
     Drain(iterator, 2);  // Work that a crash would lose.
   }
@@ -212,7 +242,8 @@ TEST(Property, AnyThreadsReplicasResumePointAndReplayGiveTheModelsBatches) {
   }
   if (seeds < kSeeds) return;
   std::vector<std::string> kinds = Generator(0).Kinds();
-  kinds.insert(kinds.end(), {"batch", "padded batch", "buckets", "lanes"});
+  kinds.insert(kinds.end(), {"batch", "padded batch", "buckets", "lanes",
+                             "batch in phases", "padded batch in phases"});
   for (const std::string& kind : kinds) EXPECT_GE(uses[kind], 3) << kind;
 }
 

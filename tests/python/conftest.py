@@ -15,15 +15,20 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
-def tool() -> Callable[..., dict]:
-    """Runs the isofeed tool, and returns its JSON, its rows or its exit status."""
+def tool_path() -> Path:
     path = Path(os.environ.get("ISOFEED_TOOL", ROOT / "build/isofeed"))
     if not path.exists():
         pytest.skip(f"{path} is not built; build it, or set ISOFEED_TOOL")
+    return path
+
+
+@pytest.fixture
+def tool(tool_path: Path) -> Callable[..., dict]:
+    """Runs the isofeed tool, and returns its JSON, its rows or its exit status."""
 
     def run(*arguments: object) -> dict:
-        command = [path, *map(str, arguments)]
-        if arguments[0] == "verify":
+        command = [tool_path, *map(str, arguments)]
+        if arguments[0] in ("verify", "merge"):
             return {"status": subprocess.call(command)}
         if arguments[0] == "order":
             lines = subprocess.check_output(command, text=True).splitlines()

@@ -1,9 +1,13 @@
 """The Python samples in the docs run."""
 
+import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -26,3 +30,48 @@ def test_the_samples_run_one_after_another(tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out == "(512, 2049)\n" * 10
     assert names["again"].rows == 100
     assert len(list(names["flipped"])) == 10
+
+
+def write_corpus():
+    """Parquet files of random words, and a tokeniser that knows those words."""
+    pyarrow = pytest.importorskip("pyarrow")
+    parquet = pytest.importorskip("pyarrow.parquet")
+    pytest.importorskip("tokenizers")
+    words = ["<|endoftext|>", *(f"w{number}" for number in range(50))]
+    model = {"type": "WordLevel", "unk_token": "w0"}
+    model["vocab"] = {word: number for number, word in enumerate(words)}
+    definition = {"version": "1.0", "added_tokens": [], "model": model}
+    definition["pre_tokenizer"] = {"type": "WhitespaceSplit"}
+    Path("tokenizer.json").write_text(json.dumps(definition))
+    rng = np.random.default_rng(0)
+    for name, longest in ("web/00", 100), ("crawl/01", 100), ("code/00", 1000):
+        Path(name).parent.mkdir()
+        lengths = rng.integers(1, longest, 300)
+        texts = [" ".join(rng.choice(words[1:], length)) for length in lengths]
+        parquet.write_table(pyarrow.table({"text": texts}), f"{name}.parquet")
+
+
+def test_the_language_model_page_runs_from_text_to_a_verified_job(
+    tmp_path, monkeypatch, tool_path
+):
+    monkeypatch.chdir(tmp_path)
+    write_corpus()
+    page = (DOCS / "language-models.md").read_text()
+    aliases = f"""set -e
+        python() {{ '{sys.executable}' "$@"; }}
+        isofeed() {{ '{tool_path}' "$@"; }}
+    """
+    names, printed = {}, ""
+    for language, sample in re.findall(
+        r"^```(python|sh)\n(.*?)^```", page, re.M | re.S
+    ):
+        if language == "python":
+            exec(sample, names)
+        else:
+            printed += subprocess.check_output(
+                ["bash", "-c", aliases + sample], text=True
+            )
+
+    assert names["shares"]["code"] == pytest.approx(0.3, abs=0.01)
+    assert 'history: { growth { source: "web" records: 300 until_pass:' in printed
+    assert "steps: 120" in printed.rpartition("history")[2]

@@ -96,7 +96,7 @@ TEST(Recording, ReplicasFilesMergeIntoOne) {
               Mentions("another path"));
   parts.push_back(Record(data, folder / "other", {.seed = 1}));
   EXPECT_THAT(ErrorOf(Recording::Merge(parts, folder / "mixed")),
-              Mentions("seeds are 7 and 1"));
+              Mentions("seeds are 1 and 7"));
 }
 
 TEST(Recording, EachRunsFilesMergeIntoOneUnlessARunIsMissing) {

@@ -58,14 +58,17 @@ std::string Describe(const std::string& source, const RecordRef& record) {
                                                         record.length));
 }
 
-SeenSteps Drain(Iterator& iterator, uint64_t most) {
+SeenSteps Drain(Iterator& iterator, uint64_t most, ChecksumLog* log) {
   SeenSteps steps;
   while (steps.size() < most) {
     const std::vector<Batch> batches = iterator.NextAll().value();
     if (batches.empty()) break;
     steps.emplace_back();
-    for (const Batch& batch : batches)
+    for (const Batch& batch : batches) {
       AddRows(batch, iterator.source_names(), steps.back());
+      if (log != nullptr && !log->Add(batch).ok())
+        throw std::runtime_error("a batch could not be logged");
+    }
   }
   return steps;
 }

@@ -35,7 +35,8 @@ std::string Describe(const std::string& source, const RecordRef& record);
 
 // Joins the replicas' batches of up to `most` steps. Errors are thrown, with
 // their message, and so fail the test.
-SeenSteps Drain(Iterator& iterator, uint64_t most = kEndless);
+SeenSteps Drain(Iterator& iterator, uint64_t most = kEndless,
+                ChecksumLog* log = nullptr);
 SeenSteps Drain(const Dataset& dataset, const IterateOptions& options = {});
 // The same, with an iterator of its own for each of options.replica.count.
 SeenSteps DrainSeparately(const Dataset& dataset, IterateOptions options);

@@ -271,7 +271,13 @@ class Commands(ToolCase):
         self.call("record mix --start-step 2 --steps 3 -o order --checkpoint saved")
         self.assertEqual(
             self.call("inspect saved").stdout,
-            "format: checkpoint\nseed: 42\nsteps: 3\nepoch: 0\nstep: 5\n",
+            "format: checkpoint\nseed: 42\nsteps: 3\nepoch: 0\nstep: 5\n"
+            "mixture_rows: [250]\nsource a: 108 rows\nsource b: 42 rows\n",
+        )
+        saved = json.loads(self.call("inspect saved --json").stdout)
+        self.assertEqual(
+            (saved["mixture_rows"], saved["sources"]["b"], saved["history"]),
+            ([250], {"rows": 42, "tokens": 0}, ""),
         )
         self.assertEqual(
             json.loads(self.call("inspect order --json").stdout),

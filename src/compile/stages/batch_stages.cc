@@ -4,6 +4,7 @@
 
 #include "src/base/features.h"
 #include "src/base/status.h"
+#include "src/compile/batch_phases.h"
 #include "src/compile/checks.h"
 #include "src/compile/limits.h"
 #include "src/compile/stage_table.h"
@@ -18,6 +19,7 @@ absl::Status SetShape(uint64_t size, int remainder, BatchedOrder& order) {
   ISOFEED_RETURN_IF_ERROR(CheckBetween("size", size, 1, kMaxBatchRows));
   ISOFEED_RETURN_IF_ERROR(CheckBetween("remainder", remainder, 0, 2));
   order.batch_size = size;
+  order.schedule = BatchSchedule(size);
   order.remainder = static_cast<Remainder>(remainder);
   return absl::OkStatus();
 }
@@ -236,8 +238,10 @@ absl::Status CompileBuckets(const proto::Stage& stage, Compiler& compiler,
 
 absl::Status CompileBatch(const proto::Stage& stage, Compiler& compiler,
                           Chain& /*chain*/) {
-  return SetShape(stage.batch().size(), stage.batch().remainder(),
-                  compiler.pipeline().order);
+  const proto::Batch& spec = stage.batch();
+  BatchedOrder& order = compiler.pipeline().order;
+  ISOFEED_RETURN_IF_ERROR(SetShape(spec.size(), spec.remainder(), order));
+  return AddBatchPhases(spec.phases(), order);
 }
 
 absl::Status CompilePaddedBatch(const proto::Stage& stage, Compiler& compiler,
@@ -245,6 +249,8 @@ absl::Status CompilePaddedBatch(const proto::Stage& stage, Compiler& compiler,
   const proto::PaddedBatch& spec = stage.padded_batch();
   ISOFEED_RETURN_IF_ERROR(
       SetShape(spec.size(), spec.remainder(), compiler.pipeline().order));
+  ISOFEED_RETURN_IF_ERROR(
+      AddBatchPhases(spec.phases(), compiler.pipeline().order));
   return CompilePadding(spec, {}, compiler, chain);
 }
 
@@ -272,8 +278,14 @@ void SetPadding(const Options& options, Spec& spec) {
 }  // namespace
 
 Dataset Dataset::Batch(uint64_t size, Remainder remainder) const {
+  return Batch(size, {}, remainder);
+}
+
+Dataset Dataset::Batch(uint64_t size, const std::vector<BatchPhase>& phases,
+                       Remainder remainder) const {
   proto::Stage stage;
   stage.mutable_batch()->set_size(size);
+  *stage.mutable_batch()->mutable_phases() = internal::SpecOfPhases(phases);
   stage.mutable_batch()->set_remainder(
       static_cast<proto::Batch::Remainder>(remainder));
   return DatasetAccess::Append(*this, std::move(stage));
@@ -283,6 +295,8 @@ Dataset Dataset::PaddedBatch(uint64_t size,
                              const PaddedBatchOptions& options) const {
   proto::Stage stage;
   stage.mutable_padded_batch()->set_size(size);
+  *stage.mutable_padded_batch()->mutable_phases() =
+      internal::SpecOfPhases(options.phases);
   SetPadding(options, *stage.mutable_padded_batch());
   return DatasetAccess::Append(*this, std::move(stage));
 }

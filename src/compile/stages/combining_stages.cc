@@ -8,6 +8,7 @@
 #include "src/compile/lanes.h"
 #include "src/compile/limits.h"
 #include "src/compile/stage_table.h"
+#include "src/compile/tables.h"
 #include "src/order/indexed.h"
 #include "src/order/scanned.h"
 
@@ -159,6 +160,41 @@ absl::StatusOr<MixRule> MixRuleOf(const proto::SampleFromDatasets& spec) {
   return rule;
 }
 
+absl::StatusOr<MeasuredInput> MeasureInput(const std::string& feature_name,
+                                           Compiler& compiler, Chain& input) {
+  ISOFEED_ASSIGN_OR_RETURN(const size_t feature,
+                           FindFeature(input.schema(), feature_name));
+  ISOFEED_ASSIGN_OR_RETURN(TablePtr lengths,
+                           LengthsOf(compiler, input, feature));
+  if (input.order->endless() && lengths->Max() == 0)
+    return Invalid(
+        "every record of this endless input is empty, so it would never "
+        "reach its share; check \"",
+        feature_name, "\"");
+  const uint64_t source = compiler.pipeline().leaf_ids[input.branch.first_leaf];
+  return MeasuredInput{
+      std::move(lengths),
+      DeriveKey(source, compiler.NextRank(absl::StrCat("measured ", source)))};
+}
+
+// Empty unless the weights count lengths.
+absl::StatusOr<std::vector<MeasuredInput>> MeasureInputs(
+    const proto::SampleFromDatasets& spec, Compiler& compiler, Chains& inputs) {
+  std::vector<MeasuredInput> measured;
+  if (spec.weight_by_length().empty()) return measured;
+  if (spec.has_window() && spec.window() != kDefaultMixWindow)
+    return Invalid("window is ", spec.window(),
+                   ", but weight_by_length keeps the shares from row to row; "
+                   "leave the window out");
+  for (Chain& input : inputs) {
+    const auto own = MeasureInput(spec.weight_by_length(), compiler, input);
+    ISOFEED_RETURN_IF_ERROR(
+        At(own.status(), "weight_by_length of inputs[", measured.size(), "]"));
+    measured.push_back(*own);
+  }
+  return measured;
+}
+
 }  // namespace
 
 absl::Status CompileConcatenate(const proto::Stage& stage, Compiler& compiler,
@@ -253,6 +289,8 @@ absl::Status CompileMix(const proto::Stage& stage, Compiler& compiler,
   ISOFEED_ASSIGN_OR_RETURN(Chains inputs,
                            CompileInputs(spec.inputs(), compiler));
   ISOFEED_ASSIGN_OR_RETURN(MixRule rule, MixRuleOf(spec));
+  ISOFEED_ASSIGN_OR_RETURN(std::vector<MeasuredInput> measured,
+                           MeasureInputs(spec, compiler, inputs));
   for (Chain& input : inputs)
     ISOFEED_RETURN_IF_ERROR(EnterLanes(compiler, input));
   for (size_t i = 1; i < rule.phases.size(); ++i) {
@@ -269,7 +307,10 @@ absl::Status CompileMix(const proto::Stage& stage, Compiler& compiler,
   }
   ISOFEED_ASSIGN_OR_RETURN(auto nodes, AdoptAlternatives(inputs, chain));
   rule.stage_id = compiler.StageId("sample_from_datasets", chain, spec.name());
-  ISOFEED_ASSIGN_OR_RETURN(chain.order, MakeMix(std::move(nodes), rule));
+  ISOFEED_ASSIGN_OR_RETURN(
+      chain.order, measured.empty() ? MakeMix(std::move(nodes), rule)
+                                    : MakeLengthMix(std::move(nodes),
+                                                    std::move(measured), rule));
   return absl::OkStatus();
 }
 

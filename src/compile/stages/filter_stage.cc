@@ -270,9 +270,12 @@ absl::Status CompileFilter(const proto::Stage& stage, Compiler& compiler,
         MakeFilterLoader(chain.branch.loader, test.features, test.verdict);
     return absl::OkStatus();
   }
-  ISOFEED_ASSIGN_OR_RETURN(Leaves leaves,
-                           Verdicts(stage, test, compiler, chain));
-  const TablePtr verdicts = AdoptTable(compiler, chain, std::move(leaves));
+  TablePtr verdicts = compiler.TableOfDonor();
+  if (verdicts == nullptr) {
+    ISOFEED_ASSIGN_OR_RETURN(Leaves leaves,
+                             Verdicts(stage, test, compiler, chain));
+    verdicts = AdoptTable(compiler, chain, std::move(leaves));
+  }
   if (chain.order->endless() && verdicts->Max() == 0)
     return Invalid(
         "it keeps no record of an endless dataset, and would search forever; "

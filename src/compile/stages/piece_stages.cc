@@ -6,6 +6,7 @@
 #include "src/base/features.h"
 #include "src/base/status.h"
 #include "src/compile/checks.h"
+#include "src/compile/history.h"
 #include "src/compile/limits.h"
 #include "src/compile/provenances.h"
 #include "src/compile/sequence_outputs.h"
@@ -186,6 +187,12 @@ absl::Status CompilePack(const proto::Stage& stage, Compiler& compiler,
       MakePackLoader(chain.branch.loader, parts, std::move(row)));
   if (spec.source_ids()) chain.pad_values[kSourceIds] = kNoSource;
   ISOFEED_RETURN_IF_ERROR(FinishSequenceOutputs(spec, compiler, chain));
+  ISOFEED_ASSIGN_OR_RETURN(rule.earlier_lengths,
+                           EarlierPackLengths(compiler, chain));
+  if (!rule.earlier_lengths.empty()) {
+    chain.order = MakeSplitPack(std::move(chain.order), rule);
+    return absl::OkStatus();
+  }
   if (best_fit) {
     chain.order = MakeBestFitPack(std::move(chain.order), rule);
     return absl::OkStatus();

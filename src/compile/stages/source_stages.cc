@@ -35,9 +35,12 @@ absl::Status AddSource(const proto::Stage& stage, const std::string& given_name,
       name, Compiler::SourceDefinition{
                 static_cast<uint32_t>(pipeline.sources.size()), definition});
   if (is_new) {
+    const auto& donor = compiler.options().donor;
     ISOFEED_ASSIGN_OR_RETURN(
         RecordSourcePtr source,
-        OpenSource(stage, compiler.code(), compiler.options().preparation));
+        donor != nullptr ? donor->sources.at(pipeline.sources.size()).records
+                         : OpenSource(stage, compiler.code(),
+                                      compiler.options().preparation));
     ISOFEED_RETURN_IF_ERROR(CheckRowCount(source->size()));
     ISOFEED_ASSIGN_OR_RETURN(known->second.provenance,
                              ProvenanceOfSource(stage, source));
@@ -55,6 +58,18 @@ absl::Status AddSource(const proto::Stage& stage, const std::string& given_name,
   chain.branch = {MakeSourceLoader(source, leaf), leaf, leaf + 1};
   chain.source_ids = {HashName(name)};
   chain.provenances = {known->second.provenance};
+  pipeline.token_counts.push_back(
+      stage.has_tokens()
+          ? std::make_shared<RecordTable>(
+                leaf, RecordTable::Leaves{RecordTable::Leaf(
+                          static_cast<uint32_t>(stage.tokens().length()))})
+          : nullptr);
+  if (const auto records = compiler.EarlierRecordsOfNextUse(name)) {
+    proto::Stage take;
+    take.mutable_take()->set_count(*records);
+    ISOFEED_RETURN_IF_ERROR(CompileTake(take, compiler, chain));
+    AddToProvenances(take, compiler.code(), chain);
+  }
   return absl::OkStatus();
 }
 
