@@ -99,7 +99,9 @@ absl::Span<RowRef> ChunkLoader::RowsToLoad(Shard& shard, size_t begin,
   for (uint32_t id = 0; id < rows.size(); ++id) {
     const auto pieces = planned[first + id];
     if (absl::Status status =
-            screen_.CheckRow(pieces, /*may_read=*/loader_ != nullptr);
+            screen_.passes_all()
+                ? absl::OkStatus()
+                : screen_.CheckRow(pieces, /*may_read=*/loader_ != nullptr);
         !status.ok()) {
       context.Fail(id, std::move(status));
     } else {

@@ -142,6 +142,15 @@ class FileSource final : public RecordSource,
     return status.ok() ? bytes : nullptr;
   }
 
+  void PrefetchIndexEntry(uint64_t record) const override {
+    // The read itself will meet any fault again, and report it at its row.
+    Guarded([&] {
+      const auto [shard, own] = shards_.Find(record);
+      shard->PrefetchIndexEntry(own);
+      return absl::OkStatus();
+    }).IgnoreError();
+  }
+
   bool wants_read_ahead() const override { return pace_.due(); }
 
   void ReadAhead(absl::Span<const Piece> pieces,

@@ -89,6 +89,8 @@ class FileShard {
   // The mapped bytes that Read will look at, if it does more than lend them.
   // They start moving into the CPU's cache a few records earlier.
   virtual MemoryRegion Examined(uint64_t /*record*/) const { return {}; }
+  // As in StoredRecords.
+  virtual void PrefetchIndexEntry(uint64_t /*record*/) const {}
 
   // As in SourceIdentity.
   virtual absl::StatusOr<uint64_t> Fingerprint() const;

@@ -50,10 +50,11 @@ DocumentParts::DocumentParts(LoaderPtr input, PartsRule rule)
                   [&](size_t feature) { return input_->BorrowsAll(feature); });
   for (size_t i = 0; i < rule_.lengths->leaves().size(); ++i) {
     Access access = Access::kKept;
+    const StoredRecords* stored = nullptr;
     for (size_t f = 0; untouched && f < rule_.features.size(); ++f) {
       const auto origin =
           input_->OriginOf(rule_.features[f], rule_.lengths->first_leaf() + i);
-      const StoredRecords* stored = origin ? origin->source->stored() : nullptr;
+      stored = origin ? origin->source->stored() : nullptr;
       access = stored != nullptr
                    ? (stored->reads_ranges(origin->feature) ? Access::kRange
                                                             : Access::kKept)
@@ -63,6 +64,19 @@ DocumentParts::DocumentParts(LoaderPtr input, PartsRule rule)
       if (access == Access::kKept) break;
     }
     access_.push_back(access);
+    ranged_files_.push_back(access == Access::kRange ? stored : nullptr);
+  }
+}
+
+// Each document's length and place are cache misses, which overlap only in a
+// loop of their own.
+void DocumentParts::PrefetchLookUps(absl::Span<const RowRef> parts) const {
+  for (const RowRef& part : parts) {
+    const Piece& piece = *part.pieces;
+    rule_.lengths->Prefetch(piece);
+    if (const StoredRecords* files =
+            ranged_files_[piece.leaf - rule_.lengths->first_leaf()])
+      files->PrefetchIndexEntry(piece.record);
   }
 }
 
@@ -90,6 +104,7 @@ DocumentParts::Access DocumentParts::AccessFor(const LoadContext& context,
 
 void DocumentParts::Load(LoadContext& context, absl::Span<const RowRef> parts,
                          Columns columns) const {
+  PrefetchLookUps(parts);
   const auto whole = context.arena().Array<RowRef>(parts.size());
   const auto places = context.arena().Array<size_t>(parts.size());
   size_t count = 0;

@@ -45,6 +45,7 @@ class DocumentParts {
  private:
   enum class Access { kWhole, kRange, kKept };
 
+  void PrefetchLookUps(absl::Span<const RowRef> parts) const;
   Access AccessFor(const LoadContext& context, const Piece& part,
                    Columns columns) const;
   bool ReadRange(LoadContext& context, const RowRef& part, size_t row,
@@ -66,6 +67,8 @@ class DocumentParts {
   std::vector<size_t> element_bytes_;
   // For each leaf, how to get a part that is not its whole document.
   std::vector<Access> access_;
+  // For each leaf, its files if ranges of them can be read. Otherwise null.
+  std::vector<const StoredRecords*> ranged_files_;
 };
 
 }  // namespace isofeed::internal

@@ -110,6 +110,9 @@ class StoredRecords {
   virtual const std::byte* ReadRange(uint64_t record, size_t feature,
                                      const CellRange& range,
                                      Arena& arena) const = 0;
+  // Starts moving the record's entry in its file's index into the CPU's cache,
+  // where that is in memory. Many such calls in a row overlap their misses.
+  virtual void PrefetchIndexEntry(uint64_t record) const = 0;
 
   // While this is true, ReadAhead should be told a whole batch's records as
   // soon as they are planned. It starts their reads without waiting for them.

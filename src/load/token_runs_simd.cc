@@ -56,7 +56,7 @@ class RunPrefetcher {
       end_ = first + runs_[0].count * sizeof(From);
       runs_.remove_prefix(1);
     }
-    PrefetchForLater(reinterpret_cast<const void*>(next_));
+    __builtin_prefetch(reinterpret_cast<const void*>(next_));
     next_ += kCacheLine;
   }
 
@@ -64,6 +64,21 @@ class RunPrefetcher {
   uintptr_t next_ = 0;
   uintptr_t end_ = 0;
 };
+
+// A run's first read of each page must look that page up, which takes longer
+// than the rest of a short run. Look-ups overlap only if they come in a burst.
+template <typename From>
+HWY_INLINE void PrefetchPages(absl::Span<const LabelledRun> runs) {
+  constexpr uintptr_t kPage = 4096;
+  constexpr size_t kFirstBytes = 3 * kCacheLine;
+  for (const LabelledRun& run : runs) {
+    const size_t size = std::min(run.count * sizeof(From), kLongestRowAhead);
+    PrefetchBytes(run.in, std::min(size, kFirstBytes));
+    for (size_t at = kPage - reinterpret_cast<uintptr_t>(run.in) % kPage;
+         at < size; at += kPage)
+      PrefetchBytes(run.in + at, 1);
+  }
+}
 
 template <typename From, typename To>
 HWY_INLINE void WritePairs(const std::byte* HWY_RESTRICT in,
@@ -78,8 +93,13 @@ HWY_INLINE void WritePairs(const std::byte* HWY_RESTRICT in,
 template <typename From, typename To>
 HWY_NOINLINE void WriteRuns(absl::Span<const LabelledRun> runs,
                             To ignore_value) {
+  constexpr size_t kBurst = 32;
+  PrefetchPages<From>(runs.subspan(0, kBurst));
   RunPrefetcher<From> prefetcher(runs);
-  for (const LabelledRun run : runs) {
+  for (size_t index = 0; index < runs.size(); ++index) {
+    if (index % kBurst == 0 && index + kBurst < runs.size())
+      PrefetchPages<From>(runs.subspan(index + kBurst, kBurst));
+    const LabelledRun run = runs[index];
     auto* const tokens = reinterpret_cast<To*>(run.tokens);
     auto* const labels = reinterpret_cast<To*>(run.labels);
     const size_t last = run.count - 1;

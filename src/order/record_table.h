@@ -51,6 +51,12 @@ class RecordTable {
     return value;
   }
 
+  // Starts moving a piece's value into the CPU's cache.
+  void Prefetch(const Piece& piece) const {
+    if (const uint32_t* plain = leaves_[piece.leaf - first_leaf_].plain)
+      __builtin_prefetch(plain + piece.record);
+  }
+
   // The value of each row. The look-ups miss the cache, and overlap only in a
   // loop of their own.
   void Gather(const Rows& rows, std::vector<uint32_t>& out) const {

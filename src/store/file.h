@@ -119,6 +119,11 @@ class File {
   // The first few kilobytes, or all that there is.
   absl::StatusOr<std::string> Head() const;
 
+  // Starts moving a byte into the CPU's cache, if the file is in memory.
+  void Prefetch(uint64_t offset) const {
+    if (data_ != nullptr && offset < size_) __builtin_prefetch(data_ + offset);
+  }
+
   // Starts fetching a range, without waiting.
   void WillNeed(uint64_t offset, uint64_t size) const;
 

@@ -155,6 +155,11 @@ class Generator(random.Random):
         size = f"size: {self.choice([1, 3, 8])} "
         padding = self.maybe("padding { value: -1 } ") + self.maybe("multiple: 8")
         pick = self.randrange(6)
+        if pick == 0 and self.random() < 0.5:
+            budget = f"budget: {self.choice([40, 100, 700])} "
+            budget += f"window: {self.choice([1, 16, 1100])} "
+            budget += self.maybe("max_rows: 9 ") + self.choice([padding, "ragged: true"])
+            return text + stage("batch_by_length", budget)
         if pick == 0:
             return text + self.batch("padded_batch", size + padding)
         if pick == 1:
@@ -168,6 +173,7 @@ class Generator(random.Random):
         fields = 'features: "value" '
         if pick > 2:
             fields += f"length: {self.choice([7, 32, 50])} "
+            fields += self.maybe("labels {} ") + self.maybe("cu_seqlens: true ")
         if pick > 3:
             policy = self.choice(["SPLIT", "TRUNCATE", "DROP"])
             fields += f"method: BEST_FIT long_documents: {policy} "
@@ -182,7 +188,7 @@ class Generator(random.Random):
         text = self.documents() if self.random() < 0.4 else self.numbers()
         replicas = self.choice([1, 1, 2, 5])
         # Lanes refuse these stages, or some places for them.
-        if not re.search("bucket|interleave|choose|enumerate", text):
+        if not re.search("bucket|by_length|interleave|choose|enumerate", text):
             text = self.maybe(f"lanes: {self.choice([2, 3, 8])}\n") + text
         if '"notes"' in text and "split" not in text and self.random() < 0.5:
             until = (

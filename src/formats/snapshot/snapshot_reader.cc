@@ -79,6 +79,13 @@ class SnapshotShard final : public FileShard {
     return RangeOf(record, feature);
   }
 
+  void PrefetchIndexEntry(uint64_t record) const override {
+    for (const StoredColumn& column : columns_) {
+      if (column.offsets)
+        column.offsets->file()->Prefetch(8 * (kFirstOffset + record));
+    }
+  }
+
   bool CopyLengths(size_t feature, uint64_t first,
                    absl::Span<uint32_t> out) const override {
     if (!columns_[feature].offsets) return false;

@@ -155,6 +155,10 @@ class MegatronShard final : public FileShard {
     return RangeOf(record);
   }
 
+  void PrefetchIndexEntry(uint64_t record) const override {
+    index_file()->Prefetch(IndexEntryAt(record));
+  }
+
   absl::StatusOr<uint64_t> Fingerprint() const override {
     ISOFEED_ASSIGN_OR_RETURN(const uint64_t seed, idx_->Fingerprint());
     return bin_.Fingerprint(seed);
@@ -190,6 +194,10 @@ class MegatronShard final : public FileShard {
   }
 
  private:
+  uint64_t IndexEntryAt(uint64_t record) const {
+    return (in_place_ ? header_.offsets_at() : 0) + 8 * record;
+  }
+
   // Those of the documents from `first` on. The one after the last has one too.
   void CopyOffsets(uint64_t first, absl::Span<uint64_t> out) const {
     if (first + out.size() > size()) {
@@ -197,8 +205,7 @@ class MegatronShard final : public FileShard {
       out.remove_suffix(1);
     }
     ThrowIfError(
-        index_file()->Copy((in_place_ ? header_.offsets_at() : 0) + 8 * first,
-                           8 * out.size(), out.data()));
+        index_file()->Copy(IndexEntryAt(first), 8 * out.size(), out.data()));
   }
 
   ByteRange RangeOf(uint64_t record) const {
