@@ -1,3 +1,5 @@
-if(TARGET gpu_bench)
-  target_sources(gpu_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests/gpu/cuda/kernels.cu)
-endif()
+foreach(name gpu_bench gpu_photos_bench)
+  if(TARGET ${name})
+    target_sources(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/gpu/cuda/kernels.cu)
+  endif()
+endforeach()

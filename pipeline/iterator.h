@@ -25,6 +25,16 @@ class Run;
 
 enum class Checksums { kNone, kOrder, kOrderAndContent };
 
+// Where the image stage runs when batches go to a GPU. The batches, and which
+// records are bad, are the same with each.
+enum class DecodeOn {
+  // On the CPU while it keeps up, and on the GPU when the trainer would wait.
+  kAuto,
+  kCpu,
+  // On the GPU for every file that it takes, and on the CPU for the rest.
+  kGpu
+};
+
 struct RecordId {
   // May be empty if there is only one source.
   std::string source = {};
@@ -88,6 +98,8 @@ struct IterateOptions {
   // For a replica that several processes feed. `replica` is then the
   // data-parallel rank. Only peer 0 counts in JobTally, and only it records.
   Peer peer = {};
+
+  DecodeOn decode_on = DecodeOn::kAuto;
 };
 
 // Values that must be equal on all the replicas of a job.
@@ -170,6 +182,8 @@ class Iterator {
   absl::StatusOr<Tally> JobTally();
 
   WaitTimes wait_times() const;
+  // How many images of the delivered batches a GPU has decoded.
+  uint64_t images_decoded_on_gpu() const;
 
  private:
   friend class Dataset;

@@ -104,4 +104,6 @@ const std::vector<Tally>& Iterator::replica_tallies() const {
 absl::StatusOr<Tally> Iterator::JobTally() { return run_->JobTally(); }
 WaitTimes Iterator::wait_times() const { return run_->wait_times(); }
 
+uint64_t Iterator::images_decoded_on_gpu() const { return run_->device_jobs(); }
+
 }  // namespace isofeed

@@ -33,15 +33,22 @@ size_t GpuDepth(size_t threads, size_t slot_bytes, size_t replicas) {
 }
 
 DepthBudget::Rule DefaultDepthRule(const IterateOptions& options, int threads,
-                                   bool on_gpu) {
+                                   const Filler& filler) {
+  const bool on_gpu = filler.uses_gpu();
+  const bool device_stages = !filler.format().device_columns.empty();
   const int replicas =
       options.replica.index == kAllReplicas ? options.replica.count : 1;
   return [=](size_t slot_bytes) {
     constexpr size_t kDeepest = 256;
+    // Device stages add a phase to a slot's round, and need a lead to tell in
+    // time that the CPU is falling behind.
+    constexpr size_t kHugeSlotBytes = size_t{256} << 20;
+    const size_t least =
+        device_stages && slot_bytes / replicas < kHugeSlotBytes ? 4 : 2;
     return static_cast<int>(
         std::clamp<size_t>(on_gpu ? GpuDepth(threads, slot_bytes, replicas)
                                   : HostDepth(threads, slot_bytes),
-                           2, kDeepest));
+                           least, kDeepest));
   };
 }
 
@@ -118,8 +125,7 @@ absl::StatusOr<RingOptions> RingOptionsOf(const IterateOptions& options,
   const int threads = options.threads > 0
                           ? options.threads
                           : std::min(AvailableCores(), kMaxThreads);
-  const DepthBudget::Rule rule =
-      DefaultDepthRule(options, threads, filler.uses_gpu());
+  const DepthBudget::Rule rule = DefaultDepthRule(options, threads, filler);
   const int depth = options.prefetch.value_or(
       pipeline.prefetch.value_or(rule(filler.SlotBytes())));
   if (depth < 0 || depth > kMaxPrefetch)

@@ -43,10 +43,11 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Start(const Dataset& dataset,
   const Job& job = run->job_;
   ISOFEED_ASSIGN_OR_RETURN(
       std::unique_ptr<Filler> filler,
-      Filler::Create(
-          job.pipeline(), MakeInterruptibleSteps(job, options.replica),
-          {job.seed(), options.replica, std::move(devices), load_payloads,
-           run->checksums_, options.resident_bytes, job.masked()}));
+      Filler::Create(job.pipeline(),
+                     MakeInterruptibleSteps(job, options.replica),
+                     {job.seed(), options.replica, std::move(devices),
+                      load_payloads, run->checksums_, options.resident_bytes,
+                      job.masked(), options.decode_on}));
   run->schema_ = filler->format().schema;
   ISOFEED_ASSIGN_OR_RETURN(const RingOptions ring,
                            RingOptionsOf(options, *job.pipeline(), *filler));
@@ -157,8 +158,10 @@ absl::Status Run::Deliver(Slot& slot) {
     ISOFEED_RETURN_IF_ERROR(shard.staging->UseOn(shard.device.stream));
   if (recorder_ != nullptr) ISOFEED_RETURN_IF_ERROR(recorder_->Add(slot.plan));
 
-  for (size_t i = 0; i < tallies_.size(); ++i)
+  for (size_t i = 0; i < tallies_.size(); ++i) {
     tallies_[i] += slot.shards[i].tally;
+    device_jobs_ += slot.shards[i].device_jobs();
+  }
   source_totals_.Add(slot.leaf_counts);
   progress_.next = {slot.plan.epoch, slot.plan.step + 1};
   ++progress_.steps;

@@ -45,6 +45,8 @@ class Run {
   Tally tally() const;
   const std::vector<Tally>& replica_tallies() const { return tallies_; }
   WaitTimes wait_times() const { return ring_->wait_times(); }
+  // How many cells of the delivered batches a device stage has made.
+  uint64_t device_jobs() const { return device_jobs_; }
   // Turns true once the run has delivered a step or reached its end. A log
   // reads it, and may outlive the run.
   std::shared_ptr<const std::atomic<bool>> under_way() const {
@@ -84,6 +86,7 @@ class Run {
   std::vector<Tally> tallies_;
   SourceTotals source_totals_;
   uint64_t bad_rows_ = 0;
+  uint64_t device_jobs_ = 0;
   bool ended_ = false;
   absl::Status error_;
   std::shared_ptr<std::atomic<bool>> under_way_ =

@@ -29,6 +29,13 @@ struct Thresholds {
   // shuffle keep running totals in place of a list of their rows.
   uint64_t listed_filter_rows = uint64_t{1} << 22;
   uint64_t listed_document_rows = uint64_t{1} << 18;
+  // The most memory that one replica's device stages work in, and the most that
+  // one batch sends them. A row that needs more is finished on the CPU.
+  uint64_t device_workspace_bytes = uint64_t{256} << 20;
+  uint64_t device_job_bytes = uint64_t{256} << 20;
+  // Lets the host stand in for a GPU's device stages, so that tests can try
+  // them in the ring without one.
+  bool device_stages_on_host = false;
 };
 
 // Change them only while no pipeline is being built or run.

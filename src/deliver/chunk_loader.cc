@@ -139,7 +139,7 @@ void ChunkLoader::PlaceColumn(Shard& shard, size_t feature, size_t begin,
 }
 
 void ChunkLoader::Load(Shard& shard, size_t begin, size_t end,
-                       LoadContext& context) const {
+                       LoadContext& context, Offload* offload) const {
   Slot& slot = *shard.slot;
   const BatchFormat& format = *slot.format;
   const StandardFloatMode mode;
@@ -149,7 +149,8 @@ void ChunkLoader::Load(Shard& shard, size_t begin, size_t end,
   if (LoadDense(shard, begin, end, context.arena())) return;
   context.setting() = {.documents = &documents_,
                        .screen = screen_.passes_all() ? nullptr : &screen_,
-                       .masks_bad_records = pipeline_.bad_record_limit > 0};
+                       .masks_bad_records = pipeline_.bad_record_limit > 0,
+                       .offload = offload};
   context.set_padded_lengths(slot.plan.padded_lengths);
   const absl::Span<const RowRef> rows = RowsToLoad(shard, begin, end, context);
 

@@ -27,8 +27,9 @@ class ChunkLoader {
         screen_(pipeline, std::move(masked)),
         seed_(seed) {}
 
-  // Loads rows [begin, end) of the shard.
-  void Load(Shard& shard, size_t begin, size_t end, LoadContext& context) const;
+  // Loads rows [begin, end) of the shard. `offload` may be null.
+  void Load(Shard& shard, size_t begin, size_t end, LoadContext& context,
+            Offload* offload) const;
 
   // Fills rows [begin, end) of the shard with their blank values, and clears
   // their mask.

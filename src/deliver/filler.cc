@@ -100,6 +100,9 @@ absl::StatusOr<std::unique_ptr<Filler>> Filler::Create(
     std::unique_ptr<Steps> steps, FillerOptions options) {
   BatchFormat format = FormatOf(*pipeline, options);
   const bool gpu = options.devices[0].is_cuda();
+  ISOFEED_ASSIGN_OR_RETURN(
+      format.device_columns,
+      ChooseDeviceColumns(*pipeline, format, gpu, options.decode_on));
   ResidentImage resident = ResidentImage::Choose(
       *pipeline, gpu ? options.resident_bytes : 0, format.columns);
   std::unique_ptr<Filler> filler(
@@ -112,6 +115,14 @@ absl::StatusOr<std::unique_ptr<Filler>> Filler::Create(
   }
   while (filler->lanes_.size() < filler->options_.devices.size())
     filler->lanes_.push_back(MakeHostLane());
+  if (filler->format_->device_columns.empty()) return filler;
+  filler->device_share_ = std::make_unique<DeviceShare>(
+      *filler->format_,
+      RowsOf(filler->LocalReplica(0), filler->pipeline_->order.batch_size)
+          .size(),
+      filler->options_.decode_on);
+  for (const auto& lane : filler->lanes_)
+    ISOFEED_RETURN_IF_ERROR(filler->device_share_->Equip(*lane));
   return filler;
 }
 
@@ -151,6 +162,9 @@ absl::StatusOr<std::unique_ptr<Slot>> Filler::NewSlot() const {
     shard.LayOut(*format_, {});
     ISOFEED_ASSIGN_OR_RETURN(shard.staging, lanes_[i]->NewStaging());
     ISOFEED_RETURN_IF_ERROR(shard.staging->Reserve(shard, 0).status());
+    if (device_share_ == nullptr) continue;
+    shard.device_rows = std::make_unique<DeviceRows>();
+    ISOFEED_RETURN_IF_ERROR(device_share_->Open(shard, /*again=*/false));
   }
   return slot;
 }
@@ -159,8 +173,7 @@ void Filler::Plan(Slot& slot, WorkerScratch& scratch) const {
   slot.planning = Clock::now();
   slot.past_end = false;
   slot.status = absl::OkStatus();
-  slot.row_errors.clear();
-  slot.kept_count = 0;
+  slot.reloading = false;
   Attempt(slot, [&]() -> absl::Status {
     ISOFEED_ASSIGN_OR_RETURN(
         const bool exists,
@@ -172,7 +185,6 @@ void Filler::Plan(Slot& slot, WorkerScratch& scratch) const {
 }
 
 size_t Filler::Open(Slot& slot, WorkerScratch& scratch) const {
-  size_t rows = 0;
   Attempt(slot, [&]() -> absl::Status {
     if (const Position first = pipeline_->first_loadable_step;
         options_.load_payloads &&
@@ -186,6 +198,17 @@ size_t Filler::Open(Slot& slot, WorkerScratch& scratch) const {
     // With a look-ahead, a file's first use must wait for that to open it.
     if (options_.load_payloads && !is_remote())
       ReadAhead(slot.plan, scratch.arena);
+    return absl::OkStatus();
+  });
+  return OpenBuffers(slot);
+}
+
+size_t Filler::OpenBuffers(Slot& slot) const {
+  slot.verdict = Slot::Verdict::kSettled;
+  slot.row_errors.clear();
+  slot.kept_count = 0;
+  size_t rows = 0;
+  Attempt(slot, [&]() -> absl::Status {
     for (Shard& shard : slot.shards) ISOFEED_RETURN_IF_ERROR(OpenShard(shard));
     for (size_t i = 0; i < slot.ragged_cells.size(); ++i) {
       if (format_->columns[i].kind == ColumnFormat::Kind::kRagged)
@@ -217,7 +240,8 @@ absl::Status Filler::OpenShard(Shard& shard) const {
   ISOFEED_RETURN_IF_ERROR(shard.staging->Acquire());
   ISOFEED_ASSIGN_OR_RETURN(shard.host, shard.staging->Reserve(shard, 0));
   ChunkLoader::Blank(shard, shard.valid_rows, shard.rows);
-  return absl::OkStatus();
+  if (device_share_ == nullptr) return absl::OkStatus();
+  return device_share_->Open(shard, shard.slot->reloading);
 }
 
 void Filler::ReadAhead(const StepPlan& plan, Arena& arena) const {
@@ -243,13 +267,14 @@ void Filler::ReadAhead(const StepPlan& plan, Arena& arena) const {
 }
 
 absl::Status Filler::LoadRows(Slot& slot, size_t begin, size_t end,
-                              WorkerScratch& scratch) const {
+                              int shortfall, WorkerScratch& scratch) const {
   for (uint64_t row = slot.plan.first_row + begin;
        row < slot.plan.first_row + end;) {
-    Shard& shard =
-        slot.shards[slot.shards.size() == 1 ? 0
-                                            : OwnerOf(row, slot.plan.batch_size,
-                                                      options_.replica.count)];
+    const size_t owner =
+        slot.shards.size() == 1
+            ? 0
+            : OwnerOf(row, slot.plan.batch_size, options_.replica.count);
+    Shard& shard = slot.shards[owner];
     const uint64_t stop =
         std::min(slot.plan.first_row + end, shard.first_row + shard.valid_rows);
     LoadContext* context = &scratch.context;
@@ -259,24 +284,30 @@ absl::Status Filler::LoadRows(Slot& slot, size_t begin, size_t end,
         slot.kept_contexts.emplace_back();
       context = &slot.kept_contexts[slot.kept_count++];
     }
-    chunks_.Load(shard, row - shard.first_row, stop - shard.first_row,
-                 *context);
+    std::optional<DeviceRows::Chunk> offload;
+    if (device_share_ != nullptr &&
+        device_share_->TakesRows(*lanes_[owner], shortfall))
+      offload.emplace(*shard.device_rows, row - shard.first_row);
+    chunks_.Load(shard, row - shard.first_row, stop - shard.first_row, *context,
+                 offload ? &*offload : nullptr);
     row = stop;
   }
   return absl::OkStatus();
 }
 
-void Filler::Load(Slot& slot, size_t begin, size_t end,
+void Filler::Load(Slot& slot, size_t begin, size_t end, int shortfall,
                   WorkerScratch& scratch) const {
   const auto load = [&] {
     // Local sources beside the remote ones still want their hints.
     if (is_remote() && begin == 0 && end > 0)
       ReadAhead(slot.plan, scratch.arena);
-    return LoadRows(slot, begin, end, scratch);
+    return LoadRows(slot, begin, end, shortfall, scratch);
   };
   absl::Status status = Guarded([&] {
-    return is_remote() && begin < end ? look_ahead_->Load(slot.number, load)
-                                      : load();
+    // The look-ahead is done with a step once it has been loaded.
+    return is_remote() && begin < end && !slot.reloading
+               ? look_ahead_->Load(slot.number, load)
+               : load();
   });
   if (status.ok()) return;
   const std::lock_guard lock(slot.mutex);
@@ -357,7 +388,21 @@ absl::Status Filler::ConfirmReads(const StepPlan& plan) const {
   return status;
 }
 
+// A row's first error is the one that counts, and so is a step's. Where another
+// has been found, a row that was left to the device might have failed earlier.
+bool Filler::NeedsCpuVerdicts(Slot& slot) const {
+  bool needed = false;
+  for (Shard& shard : slot.shards) {
+    device_share_->Observe(shard);
+    needed |= slot.status.ok() ? shard.device_rows->HoldBackMasked(shard)
+                               : shard.device_rows->HoldBackAll();
+  }
+  return needed;
+}
+
 void Filler::Finish(Slot& slot) const {
+  const bool may_have_jobs =
+      device_share_ != nullptr && !slot.past_end && slot.status.ok();
   Attempt(slot, [&]() -> absl::Status {
     ISOFEED_RETURN_IF_ERROR(FirstFatalError(slot));
     for (Shard& shard : slot.shards)
@@ -365,11 +410,36 @@ void Filler::Finish(Slot& slot) const {
     ISOFEED_RETURN_IF_ERROR(ConfirmReads(slot.plan));
     return absl::OkStatus();
   });
-  if (is_remote() && !slot.past_end && slot.status.ok())
+  if (is_remote() && !slot.past_end && slot.status.ok() && !slot.reloading)
     look_ahead_->Retire(slot.number);
   slot.submitting = uses_gpu() ? Clock::now() : Clock::time_point::max();
+  if (may_have_jobs && NeedsCpuVerdicts(slot)) {
+    slot.verdict = Slot::Verdict::kReload;
+    return;
+  }
   for (Shard& shard : slot.shards)
     Attempt(slot, [&] { return shard.staging->Submit(shard); });
+  if (may_have_jobs && slot.status.ok() &&
+      std::ranges::any_of(slot.shards, &Shard::device_jobs))
+    slot.verdict = Slot::Verdict::kAwaited;
+}
+
+size_t Filler::Settle(Slot& slot, bool wait) const {
+  if (slot.verdict == Slot::Verdict::kAwaited) {
+    bool refused = false;
+    for (Shard& shard : slot.shards) {
+      if (shard.device_jobs() == 0) continue;
+      const absl::StatusOr<bool> answered = shard.staging->HasAnswered(wait);
+      if (answered.ok() && !*answered) return 0;
+      slot.status.Update(answered.status());
+      refused |= answered.ok() && shard.device_rows->HoldBackRefused();
+    }
+    slot.verdict = Slot::Verdict::kSettled;
+    if (!refused || !slot.status.ok()) return 0;
+  }
+  slot.status = absl::OkStatus();
+  slot.reloading = true;
+  return OpenBuffers(slot);
 }
 
 }  // namespace isofeed::internal

@@ -8,6 +8,7 @@
 
 #include "isofeed/pipeline/iterator.h"
 #include "src/deliver/chunk_loader.h"
+#include "src/deliver/device_share.h"
 #include "src/deliver/look_ahead.h"
 #include "src/order/steps.h"
 
@@ -29,10 +30,12 @@ struct FillerOptions {
   Checksums checksums = Checksums::kOrder;
   uint64_t resident_bytes = 0;
   MaskedRecords masked = {};
+  DecodeOn decode_on = DecodeOn::kAuto;
 };
 
 // Does the work on a slot: Open, then Load for all its rows in any chunks, then
-// Finish. The ring decides when and on which thread. Errors stay in the slot.
+// Finish, and then Settle if rows were left to the device. The ring decides
+// when and on which thread. Errors stay in the slot.
 class Filler {
  public:
   static absl::StatusOr<std::unique_ptr<Filler>> Create(
@@ -59,8 +62,14 @@ class Filler {
   void Plan(Slot& slot, WorkerScratch& scratch) const;
   // Readies the buffers, and returns how many rows there are to load.
   size_t Open(Slot& slot, WorkerScratch& scratch) const;
-  void Load(Slot& slot, size_t begin, size_t end, WorkerScratch& scratch) const;
+  // For `shortfall`, see DeviceShare::TakesRows.
+  void Load(Slot& slot, size_t begin, size_t end, int shortfall,
+            WorkerScratch& scratch) const;
   void Finish(Slot& slot) const;
+  // Updates the slot's verdict, if the device has answered or `wait` is set. If
+  // the step must be loaded again, it opens the slot anew and returns how many
+  // rows there are to load. Otherwise it returns 0.
+  size_t Settle(Slot& slot, bool wait) const;
 
  private:
   Filler(std::shared_ptr<const CompiledPipeline> pipeline,
@@ -68,12 +77,14 @@ class Filler {
          BatchFormat format, ResidentImage resident);
 
   Replica LocalReplica(size_t shard) const;
+  size_t OpenBuffers(Slot& slot) const;
   absl::Status OpenShard(Shard& shard) const;
   void ReadAhead(const StepPlan& plan, Arena& arena) const;
-  absl::Status LoadRows(Slot& slot, size_t begin, size_t end,
+  absl::Status LoadRows(Slot& slot, size_t begin, size_t end, int shortfall,
                         WorkerScratch& scratch) const;
   absl::Status GatherRagged(Shard& shard) const;
   absl::Status FirstFatalError(Slot& slot) const;
+  bool NeedsCpuVerdicts(Slot& slot) const;
   absl::Status ConfirmReads(const StepPlan& plan) const;
 
   std::shared_ptr<const CompiledPipeline> pipeline_;
@@ -85,6 +96,8 @@ class Filler {
   ChunkLoader chunks_;
   std::vector<FeatureSet> needed_features_;
   std::vector<std::unique_ptr<Lane>> lanes_;
+  // Null unless the format has device columns.
+  std::unique_ptr<DeviceShare> device_share_;
   // Null unless a source is remote.
   std::unique_ptr<LookAhead> look_ahead_;
 };

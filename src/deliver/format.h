@@ -29,11 +29,21 @@ struct ColumnFormat {
   std::string blank_value = {};
 };
 
+class DeviceStage;
+
+// A feature whose cells the device can make.
+struct DeviceColumn {
+  size_t feature;
+  std::vector<const DeviceStage*> stages;
+};
+
 // What all batches of a run have in common.
 struct BatchFormat {
   // As delivered.
   Schema schema;
   std::vector<ColumnFormat> columns;
+  // In the order of their features. Empty if the CPU makes every cell.
+  std::vector<DeviceColumn> device_columns;
   std::vector<uint32_t> leaf_sources;
   std::vector<std::string> source_names;
   bool has_cu_seqlens = false;

@@ -12,8 +12,19 @@ namespace isofeed::internal {
 
 namespace {
 
+// Uninitialised memory for the device stages, which only tests run on the host.
+struct alignas(kJobAlignment) JobLine {
+  std::byte bytes[kJobAlignment];
+};
+
+std::unique_ptr<JobLine[]> NewJobMemory(size_t bytes) {
+  return std::unique_ptr<JobLine[]>(new JobLine[bytes / sizeof(JobLine) + 1]);
+}
+
 class HostStaging final : public Staging {
  public:
+  explicit HostStaging(size_t workspace_bytes)
+      : workspace_bytes_(workspace_bytes) {}
   ~HostStaging() override { std::free(buffer_); }
 
   absl::StatusOr<std::byte*> Reserve(const Shard& shard, size_t keep) override {
@@ -34,7 +45,16 @@ class HostStaging final : public Staging {
     return buffer_ = buffer;
   }
 
+  absl::StatusOr<absl::Span<std::byte>> ReserveJobs(size_t bytes) override {
+    jobs_ = NewJobMemory(bytes);
+    return absl::MakeSpan(reinterpret_cast<std::byte*>(jobs_.get()), bytes);
+  }
+
   absl::Status Submit(Shard& shard) override {
+    if (shard.device_jobs() > 0)
+      shard.device_rows->RunOnHost(
+          shard,
+          reinterpret_cast<std::byte*>(NewJobMemory(workspace_bytes_).get()));
     shard.PointTensorsAt(buffer_);
     return absl::OkStatus();
   }
@@ -48,13 +68,23 @@ class HostStaging final : public Staging {
  private:
   std::byte* buffer_ = nullptr;
   size_t capacity_ = 0;
+  size_t workspace_bytes_;
+  std::unique_ptr<JobLine[]> jobs_;
 };
 
 class HostLane final : public Lane {
  public:
   absl::StatusOr<std::unique_ptr<Staging>> NewStaging() override {
-    return std::make_unique<HostStaging>();
+    return std::make_unique<HostStaging>(workspace_bytes_);
   }
+
+  absl::Status ReserveWorkspace(size_t bytes) override {
+    workspace_bytes_ = bytes;
+    return absl::OkStatus();
+  }
+
+ private:
+  size_t workspace_bytes_ = 0;
 };
 
 }  // namespace

@@ -86,6 +86,16 @@ size_t Ring::Openable(Turn turn) const {
   return std::min(free_.size(), ahead - std::min(ahead, queue_.size()));
 }
 
+// How many more batches should stand between the trainer and a queued step, for
+// the CPU to have time to load that step by itself.
+int Ring::Shortfall(uint64_t step) const {
+  constexpr int kSafeLead = 2;
+  const int lead = static_cast<int>(step - queue_.front()->number);
+  // A shallow ring can never have that lead.
+  const int safe = std::min(kSafeLead, static_cast<int>(budget_.depth()) - 1);
+  return std::max(safe, consumer_waiting_ ? 1 : 0) - lead;
+}
+
 // Small batches wait until a task's worth of slots is free.
 bool Ring::HasTask(Turn turn) const {
   if (stopped_ || busy_ >= options_.threads) return false;
@@ -225,6 +235,7 @@ void Ring::OpenSlots(Lock& lock, Worker& worker, Turn turn) {
     worker.claimed.push_back(QueueFreeSlot());
   planning_ = sequential_;
   const Pace pace = pace_;
+  int shortfall = Shortfall(worker.claimed[0]->number) + 1;
   UnlockAndWake(lock);
 
   const TraceRange trace("isofeed open");
@@ -242,8 +253,9 @@ void Ring::OpenSlots(Lock& lock, Worker& worker, Turn turn) {
     }
     const size_t rows = slot->rows_left = filler_->Open(*slot, worker.scratch);
     slot->unclaimed_row = 0;
+    --shortfall;
     if (rows > pace.RowsPerTask(rows)) continue;
-    filler_->Load(*slot, 0, rows, worker.scratch);
+    filler_->Load(*slot, 0, rows, shortfall, worker.scratch);
     filler_->Finish(*slot);
     most_bytes = std::max(most_bytes, Measure(*slot));
     time += (slot->acquiring - slot->planning) + (Clock::now() - slot->loading);
@@ -275,12 +287,13 @@ void Ring::LoadChunk(Lock& lock, Worker& worker) {
   const size_t end = slot.unclaimed_row =
       std::min(rows, begin + pace_.RowsPerTask(rows));
   if (end == rows) loading_.erase(loading_.begin());
+  const int shortfall = Shortfall(slot.number);
   UnlockAndWake(lock);
 
   const TraceRange trace("isofeed load");
   TakeRequestForManyRows();  // It is from this thread's earlier work.
   const Clock::time_point start = Clock::now();
-  filler_->Load(slot, begin, end, worker.scratch);
+  filler_->Load(slot, begin, end, shortfall, worker.scratch);
   const Clock::duration time = Clock::now() - start;
   const bool many_rows = TakeRequestForManyRows();
   LockSoon(lock);
@@ -293,6 +306,29 @@ void Ring::LoadChunk(Lock& lock, Worker& worker) {
   slot.ready.store(true, std::memory_order_release);
   LockSoon(lock);
   ObserveBytes(bytes);
+}
+
+// The consumer collects the device's answer, so that no worker waits for it.
+void Ring::SettleHead(Lock& lock, Turn turn) {
+  constexpr std::chrono::microseconds kPollTime(200);
+  Slot& head = *queue_.front();
+  const bool wait = !HasTask(turn) && turn.deadline == Clock::time_point::max();
+  UnlockAndWake(lock);
+  const size_t rows = filler_->Settle(head, wait);
+  LockSoon(lock);
+  if (rows > 0) {
+    head.ready.store(false, std::memory_order_relaxed);
+    head.rows_left = rows;
+    head.unclaimed_row = 0;
+    loading_.insert(loading_.begin(), &head);
+  } else if (HeadIsSettled()) {
+    return;
+  } else if (HasTask(turn)) {
+    DoTask(lock, turn);
+  } else if (turn.deadline != Clock::time_point::max()) {
+    changed_.wait_until(lock,
+                        std::min(turn.deadline, Clock::now() + kPollTime));
+  }
 }
 
 // Spins for a while, and then sleeps.
@@ -320,7 +356,7 @@ absl::StatusOr<bool> Ring::Await(Lock& lock, Clock::time_point deadline) {
   }
   LockSoon(lock);
   if (!ended_) ISOFEED_RETURN_IF_ERROR(AddSlots(lock));
-  if (HeadIsReady()) return true;
+  if (HeadIsSettled()) return true;
   if (queue_.empty() && free_.empty()) {
     return Refused("all ", options_.depth + 1,
                    " slots of the ring are held by batches; release one first, "
@@ -334,7 +370,11 @@ absl::StatusOr<bool> Ring::Await(Lock& lock, Clock::time_point deadline) {
   Clock::time_point next_question = start + kPatience;
   absl::Status interrupt;
   do {
-    HasTask(turn) ? DoTask(lock, turn) : Rest(lock, turn);
+    if (HeadIsReady()) {
+      if (!HeadIsSettled()) SettleHead(lock, turn);
+    } else {
+      HasTask(turn) ? DoTask(lock, turn) : Rest(lock, turn);
+    }
     now = Clock::now();
     if (now < next_question && !planning_left_to_pool_) continue;
     next_question = now + kPatience;
@@ -342,12 +382,12 @@ absl::StatusOr<bool> Ring::Await(Lock& lock, Clock::time_point deadline) {
     UnlockAndWake(lock);
     interrupt = CheckInterrupt();
     LockSoon(lock);
-  } while (!HeadIsReady() && now < deadline && interrupt.ok());
+  } while (!HeadIsSettled() && now < deadline && interrupt.ok());
   // Only the pool can load the step, so it must see that the step is wanted,
   // even if this wait was too short for a pool thread to start.
   consumer_waiting_ = ConsumerOnlyWaits() && !HeadIsReady();
-  if (!HeadIsReady()) {
-    wait_times_.load_seconds +=
+  if (!HeadIsSettled()) {
+    (HeadIsReady() ? wait_times_.deliver_seconds : wait_times_.load_seconds) +=
         std::chrono::duration<double>(now - start).count();
     ISOFEED_RETURN_IF_ERROR(interrupt);
     return false;

@@ -83,6 +83,7 @@ class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
   void OpenSlots(Lock& lock, Worker& worker, Turn turn);
   void PlanInSequence(Lock& lock, Worker& worker, Turn turn);
   void LoadChunk(Lock& lock, Worker& worker);
+  void SettleHead(Lock& lock, Turn turn);
   void UnlockAndWake(Lock& lock);
 
   bool HeadIsReady() const {
@@ -92,6 +93,11 @@ class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
   // A remote read may take any time, and an interrupt in its midst would spoil
   // the step. So the consumer, who has deadlines and interrupts, makes none.
   bool ConsumerOnlyWaits() const { return is_remote_ && pool_.workers() > 0; }
+  // Whether the consumer may take it.
+  bool HeadIsSettled() const {
+    return HeadIsReady() && queue_.front()->verdict == Slot::Verdict::kSettled;
+  }
+  int Shortfall(uint64_t step) const;
   size_t Openable(Turn turn) const;
   bool HasTask(Turn turn) const;
   // Needs no lock, but the slot must not be ready yet. Returns 0 if the depth

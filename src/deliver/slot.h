@@ -15,6 +15,7 @@
 
 #include "isofeed/pipeline/batch.h"
 #include "src/compile/source_counts.h"
+#include "src/deliver/device_rows.h"
 #include "src/deliver/format.h"
 #include "src/deliver/staging.h"
 #include "src/load/context.h"
@@ -59,10 +60,16 @@ struct Shard {
 
   void PointTensorsAt(std::byte* buffer);
 
+  size_t device_jobs() const {
+    return device_rows == nullptr ? 0 : device_rows->count();
+  }
+
   Slot* slot = nullptr;
   int replica = 0;
   Device device;
   std::unique_ptr<Staging> staging;
+  // Null unless the format has device columns.
+  std::unique_ptr<DeviceRows> device_rows;
 
   uint64_t first_row = 0;
   size_t rows = 0;
@@ -102,6 +109,18 @@ struct Slot {
   // The run has no such step, or it failed.
   bool past_end = false;
   absl::Status status;
+
+  // What is known of the rows that were left to the device.
+  enum class Verdict {
+    // There are none, or the device has made them all.
+    kSettled,
+    kAwaited,
+    // The step must be loaded again, with some of them on the CPU.
+    kReload
+  };
+  Verdict verdict = Verdict::kSettled;
+  // Whether the step is being loaded again.
+  bool reloading = false;
 
   // Guards the tallies and the next three while chunks load.
   std::mutex mutex;

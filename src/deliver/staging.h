@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "isofeed/pipeline/device.h"
 
 namespace isofeed::internal {
@@ -25,8 +26,14 @@ class Staging {
   virtual absl::StatusOr<std::byte*> Reserve(const Shard& shard,
                                              size_t keep) = 0;
 
+  // The buffer for the jobs of the shard's DeviceRows, of at least this size.
+  virtual absl::StatusOr<absl::Span<std::byte>> ReserveJobs(size_t bytes) = 0;
+
   // Starts the loaded bytes on their way, and points the tensors at them.
   virtual absl::Status Submit(Shard& shard) = 0;
+
+  // Whether the device has run the submitted jobs, and its answer is back.
+  virtual absl::StatusOr<bool> HasAnswered(bool /*wait*/) { return true; }
 
   // Orders a consumer's stream after the data, and reuse after that stream.
   virtual absl::Status UseOn(CUstream_st* /*stream*/) {
@@ -43,6 +50,13 @@ class Lane {
  public:
   virtual ~Lane() = default;
   virtual absl::StatusOr<std::unique_ptr<Staging>> NewStaging() = 0;
+
+  // Lets the lane run device stages. Call it before NewStaging.
+  virtual absl::Status ReserveWorkspace(size_t bytes) = 0;
+
+  // Whether the trainer's device has yet to finish so many of the batches that
+  // its host thread has released. Requires a workspace. Thread-safe.
+  virtual bool TrainerHasQueued(int /*batches*/) { return false; }
 };
 
 std::unique_ptr<Lane> MakeHostLane();

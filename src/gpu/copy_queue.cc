@@ -21,6 +21,22 @@ std::unique_lock<std::mutex> Locked(std::mutex& mutex) {
   return lock;
 }
 
+cudaError_t EnqueueCopy(const Transfer& transfer, cudaStream_t stream) {
+  const auto copy = [&](size_t begin, size_t end) {
+    return begin == end
+               ? cudaSuccess
+               : cudaMemcpyAsync(transfer.to + begin, transfer.from + begin,
+                                 end - begin, cudaMemcpyHostToDevice, stream);
+  };
+  size_t next = 0;
+  for (const auto [begin, end] : transfer.unwritten) {
+    if (const cudaError_t error = copy(next, begin); error != cudaSuccess)
+      return error;
+    next = end;
+  }
+  return copy(next, transfer.copied_bytes);
+}
+
 cudaError_t EnqueueHashes(const Transfer& transfer, cudaStream_t stream) {
   if (transfer.hashes.empty()) return cudaSuccess;
   cudaError_t error =
@@ -55,10 +71,16 @@ absl::StatusOr<std::shared_ptr<CopyQueue>> CopyQueue::Create(
 
 CopyQueue::~CopyQueue() {
   const Gpu::Scope scope(constants_->gpu());
+  stage_runner_.reset();
   for (const Arrival& arrival : arrivals_) cudaEventDestroy(arrival.event);
   for (cudaStream_t stream : streams_) {
     if (stream != nullptr) cudaStreamDestroy(stream);
   }
+}
+
+absl::Status CopyQueue::AddStageRunner(size_t workspace_bytes) {
+  ISOFEED_ASSIGN_OR_RETURN(stage_runner_, StageRunner::Create(workspace_bytes));
+  return absl::OkStatus();
 }
 
 absl::Status CopyQueue::Join() {
@@ -76,7 +98,8 @@ absl::Status CopyQueue::Join() {
 
 void CopyQueue::Add(Transfer& transfer) {
   transfer.active = true;
-  if (transfer.copied_bytes >= kGroupBytes / 2 || !transfer.hashes.empty()) {
+  if (transfer.copied_bytes >= kGroupBytes / 2 || !transfer.hashes.empty() ||
+      !transfer.stages.launches.empty()) {
     const auto lock = Locked(send_mutex_);
     group_.push_back(&transfer);
     return SendGroup();
@@ -159,11 +182,10 @@ absl::Status CopyQueue::EnqueueGroup(cudaStream_t stream, cudaEvent_t end) {
     jobs_.insert(jobs_.end(), transfer->jobs.begin(), transfer->jobs.end());
   }
   for (const Transfer* transfer : group_) {
-    if (transfer->copied_bytes == 0) continue;
-    ISOFEED_RETURN_IF_ERROR(CudaStatus(
-        cudaMemcpyAsync(transfer->to, transfer->from, transfer->copied_bytes,
-                        cudaMemcpyHostToDevice, stream),
-        "copy a batch"));
+    ISOFEED_RETURN_IF_ERROR(
+        CudaStatus(EnqueueCopy(*transfer, stream), "copy a batch"));
+    if (!transfer->stages.launches.empty())
+      ISOFEED_RETURN_IF_ERROR(stage_runner_->Enqueue(transfer->stages, stream));
   }
   ISOFEED_RETURN_IF_ERROR(CudaStatus(
       LaunchConvert(jobs_.data(), jobs_.size(), stream), "convert a batch"));

@@ -8,8 +8,10 @@
 #include <mutex>
 #include <vector>
 
+#include "src/deliver/device_rows.h"
 #include "src/gpu/constants.h"
 #include "src/gpu/kernels.h"
+#include "src/gpu/stage_runner.h"
 
 namespace isofeed::internal {
 
@@ -32,6 +34,9 @@ struct Transfer {
   const std::byte* from = nullptr;
   std::byte* to = nullptr;
   size_t copied_bytes = 0;
+  // The parts of those bytes that are left out, because `stages` makes them.
+  std::vector<DeviceRows::ByteRange> unwritten;
+  StageWork stages;
   std::vector<ConvertJob> jobs;
   // If there are any, their sum replaces the first bytes of `checksum`, by way
   // of `lanes` on the device.
@@ -56,6 +61,11 @@ class CopyQueue {
   ~CopyQueue();
 
   const GpuConstants& constants() const { return *constants_; }
+
+  // Call it before any transfer is added, if some will have stages.
+  absl::Status AddStageRunner(size_t workspace_bytes);
+  // Null without that call.
+  StageRunner* stage_runner() const { return stage_runner_.get(); }
 
   // Whether every thread that passes `stream` means the trainer's.
   bool IsTrainers(cudaStream_t stream) const {
@@ -83,6 +93,7 @@ class CopyQueue {
 
   const std::shared_ptr<const GpuConstants> constants_;
   cudaStream_t trainer_;
+  std::unique_ptr<StageRunner> stage_runner_;
   std::atomic<size_t> members_ = 0;
 
   std::mutex waiting_mutex_;

@@ -50,6 +50,12 @@ absl::Status CudaStatus(cudaError_t error, const char* doing) {
       absl::StrCat("CUDA failed to ", doing, ": ", cudaGetErrorString(error)));
 }
 
+bool IsPending(cudaEvent_t event) {
+  if (cudaEventQuery(event) != cudaErrorNotReady) return false;
+  if (cudaPeekAtLastError() == cudaErrorNotReady) cudaGetLastError();
+  return true;
+}
+
 absl::StatusOr<std::shared_ptr<const Gpu>> Gpu::Open(int index) {
   int count = 0;
   if (const cudaError_t error = cudaGetDeviceCount(&count);

@@ -14,6 +14,9 @@ namespace isofeed::internal {
 // An error that says what was being done, or OK.
 absl::Status CudaStatus(cudaError_t error, const char* doing);
 
+// Whether the GPU has yet to reach an event. False if it has failed.
+bool IsPending(cudaEvent_t event);
+
 // One GPU's primary context, which the trainer's runtime uses too.
 class Gpu {
  public:

@@ -62,6 +62,8 @@ GpuStaging::~GpuStaging() {
   for (const Consumer& consumer : consumers_) cudaEventDestroy(consumer.done);
   pinned_.Free();
   device_.Free();
+  pinned_jobs_.Free();
+  device_jobs_.Free();
 }
 
 absl::Status GpuStaging::AddConsumer() {
@@ -99,6 +101,39 @@ absl::StatusOr<std::byte*> GpuStaging::Reserve(const Shard& shard,
     ISOFEED_RETURN_IF_ERROR(pinned_.Reserve(shard.bytes, keep));
   }
   return pinned_.data();
+}
+
+absl::StatusOr<absl::Span<std::byte>> GpuStaging::ReserveJobs(size_t bytes) {
+  for (GpuBuffer* buffer : {&device_jobs_, &pinned_jobs_}) {
+    if (bytes <= buffer->capacity()) continue;
+    const Gpu::Scope scope(gpu_);
+    buffer->Free();  // So that it gets no more than was asked for.
+    ISOFEED_RETURN_IF_ERROR(buffer->Reserve(bytes));
+  }
+  return absl::MakeSpan(pinned_jobs_.data(), bytes);
+}
+
+void GpuStaging::PlanStages(Shard& shard) {
+  transfer_.stages = {};
+  transfer_.unwritten.clear();
+  if (shard.device_jobs() == 0) return;
+  DeviceRows& rows = *shard.device_rows;
+  rows.FindUnwritten(shard, transfer_.unwritten);
+  transfer_.stages = {
+      .pinned = pinned_jobs_.data(),
+      .device = device_jobs_.data(),
+      .sent_bytes = rows.sent_bytes(),
+      .answer_bytes = rows.answer_bytes(),
+      .launches = rows.Schedule(shard, {device_jobs_.data(), device_.data(),
+                                        queue_->stage_runner()->workspace()})};
+}
+
+absl::StatusOr<bool> GpuStaging::HasAnswered(bool wait) {
+  if (!transfer_.active) return true;
+  const Gpu::Scope scope(gpu_);
+  if (!wait && IsPending(queue_->Send(transfer_).event)) return false;
+  ISOFEED_RETURN_IF_ERROR(queue_->Retire(transfer_));
+  return true;
 }
 
 void GpuStaging::PlanCopy(Shard& shard) {
@@ -177,6 +212,7 @@ void GpuStaging::PlanHashes(const Shard& shard) {
 
 absl::Status GpuStaging::Submit(Shard& shard) {
   PlanCopy(shard);
+  PlanStages(shard);
   PlanHashes(shard);
   const Gpu::Scope scope(gpu_);
   queue_->Add(transfer_);
@@ -218,6 +254,9 @@ void GpuStaging::Release() {
     absl::Status status = CheckNotCapturing(stream, "released");
     if (status.ok())
       status = CudaStatus(cudaEventRecord(done, stream),
+                          "release a batch on the trainer's stream");
+    if (status.ok() && i == 0 && queue_->stage_runner() != nullptr)
+      status = CudaStatus(queue_->stage_runner()->NoteRelease(stream),
                           "release a batch on the trainer's stream");
     status.ok() ? transfer_.after.push_back(done) : status_.Update(status);
   }

@@ -20,7 +20,9 @@ class GpuStaging final : public Staging {
 
   absl::Status Acquire() override;
   absl::StatusOr<std::byte*> Reserve(const Shard& shard, size_t keep) override;
+  absl::StatusOr<absl::Span<std::byte>> ReserveJobs(size_t bytes) override;
   absl::Status Submit(Shard& shard) override;
+  absl::StatusOr<bool> HasAnswered(bool wait) override;
   absl::Status UseOn(CUstream_st* stream) override;
   void Release() override;
   absl::Status Copy(void* to, const void* from, size_t bytes,
@@ -39,6 +41,7 @@ class GpuStaging final : public Staging {
   absl::Status AddConsumer();
   absl::Status WaitForConsumers() const;
   void PlanCopy(Shard& shard);
+  void PlanStages(Shard& shard);
   void PlanHashes(const Shard& shard);
 
   std::shared_ptr<CopyQueue> queue_;
@@ -46,6 +49,9 @@ class GpuStaging final : public Staging {
   GpuBuffer pinned_{GpuBuffer::Kind::kPinned};
   // A copy of the pinned bytes, then the kernel's outputs, then checksum lanes.
   GpuBuffer device_{GpuBuffer::Kind::kDevice};
+  // The jobs of the device stages, and their copy.
+  GpuBuffer pinned_jobs_{GpuBuffer::Kind::kPinned};
+  GpuBuffer device_jobs_{GpuBuffer::Kind::kDevice};
   Transfer transfer_;
 
   // Guards the consumers while a batch is leased.

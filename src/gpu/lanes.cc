@@ -17,6 +17,16 @@ class GpuLane final : public Lane {
     return GpuStaging::Create(queue_);
   }
 
+  absl::Status ReserveWorkspace(size_t bytes) override {
+    const Gpu::Scope scope(queue_->constants().gpu());
+    return queue_->AddStageRunner(bytes);
+  }
+
+  bool TrainerHasQueued(int batches) override {
+    const Gpu::Scope scope(queue_->constants().gpu());
+    return queue_->stage_runner()->TrainerHasQueued(batches);
+  }
+
  private:
   std::shared_ptr<CopyQueue> queue_;
 };

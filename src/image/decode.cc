@@ -41,19 +41,24 @@ std::string OtherImageFormat(absl::string_view start) {
 
 }  // namespace
 
+absl::Status CheckSize(ImageSize size, const ImageOptions& options) {
+  if (std::max(size.height, size.width) > kMaxSide) {
+    return Damaged("the image is ", Describe(size),
+                   ", but a side can be at most ", kMaxSide, "; shrink it");
+  }
+  if (Area(size) > options.max_pixels) {
+    return Damaged("the image is ", Describe(size),
+                   ", which is more than max_pixels (", options.max_pixels,
+                   "); raise that, or shrink the image");
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Pixels> Decode(Encoded bytes, const ImageOptions& options,
                               ChooseBox choose, DecodeMemory& memory) {
   const auto check_and_choose =
       [&](const Header& header) -> absl::StatusOr<Box> {
-    if (std::max(header.size.height, header.size.width) > kMaxSide) {
-      return Damaged("the image is ", Describe(header.size),
-                     ", but a side can be at most ", kMaxSide, "; shrink it");
-    }
-    if (Area(header.size) > options.max_pixels) {
-      return Damaged("the image is ", Describe(header.size),
-                     ", which is more than max_pixels (", options.max_pixels,
-                     "); raise that, or shrink the image");
-    }
+    ISOFEED_RETURN_IF_ERROR(CheckSize(header.size, options));
     return choose(header);
   };
   if (bytes.empty()) {

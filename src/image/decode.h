@@ -7,6 +7,9 @@
 
 namespace isofeed::internal::image {
 
+// Whether a file of this size may be decoded at all.
+absl::Status CheckSize(ImageSize size, const ImageOptions& options);
+
 // Decodes the chosen box of an image file into `memory`, as RGB or grey. The
 // pixels equal those of a whole decode. Bad data gives a Damaged() error.
 absl::StatusOr<Pixels> Decode(Encoded bytes, const ImageOptions& options,

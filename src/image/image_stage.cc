@@ -11,6 +11,7 @@
 #include "src/base/features.h"
 #include "src/base/status.h"
 #include "src/image/decode.h"
+#include "src/image/device_jobs.h"
 #include "src/image/jpeg_version.h"
 #include "src/image/options.h"
 #include "src/image/plan.h"
@@ -68,12 +69,13 @@ bool IsRandom(const ImageOperation& operation) {
          std::holds_alternative<RandomFlip>(operation);
 }
 
-class ImageTransform final : public Transform {
+class ImageTransform final : public Transform, public DeviceStage {
  public:
   ImageTransform(ImageOptions options, const InputLayout& layout,
-                 uint64_t stage_id)
+                 bool fixed_size, uint64_t stage_id)
       : options_(std::move(options)),
         layout_(layout),
+        fixed_size_(fixed_size),
         stage_id_(stage_id),
         random_(std::any_of(options_.operations.begin(),
                             options_.operations.end(), IsRandom)) {}
@@ -87,8 +89,15 @@ class ImageTransform final : public Transform {
     for (size_t row = 0; row < rows.size(); ++row) {
       if (out.failed(row)) continue;
       Rng rng(key, random_ ? context.Identity(rows[row]) : 0);
-      const absl::Status status =
-          Guarded([&] { return LoadRow(in, rng, workspace, row, out); });
+      const absl::Status status = Guarded([&] {
+        Offload* const offload = context.setting().offload;
+        if (offload != nullptr && LeaveToDevice(in[0][row], rows[row].id, rng,
+                                                workspace.plan, *offload)) {
+          out.Allocate(row, 0, UnitBytes(out.schema()[0]));
+          return absl::OkStatus();
+        }
+        return LoadRow(in, rng, workspace, row, out);
+      });
       if (!status.ok())
         out.Fail(row, At(status, "feature \"", out.schema()[0].name, "\""));
     }
@@ -97,7 +106,42 @@ class ImageTransform final : public Transform {
     workspace.renderer.ReleaseIfLarge();
   }
 
+  const DeviceStage* device_stage() const override {
+    return layout_.encoded && fixed_size_ ? this : nullptr;
+  }
+  DeviceProgram program() const override { return DeviceProgram::kImage; }
+  void RunOnHost(const DeviceLaunch& launch) const override {
+    RunDeviceJobsOnHost(launch);
+  }
+
  private:
+  // Returns false if the CPU must load the row, or say what is wrong with it.
+  // It then needs the same draws, so `rng` is a copy.
+  bool LeaveToDevice(const Cell& file, uint32_t row_id, Rng rng, Plan& plan,
+                     Offload& offload) const {
+    if (!offload.Wants(*this, row_id)) return false;
+    const std::optional<SequentialJpeg> jpeg = ReadSequentialJpeg(
+        {reinterpret_cast<const uint8_t*>(file.data), file.size},
+        options_.apply_exif_orientation);
+    if (!jpeg || !CheckSize(jpeg->header.size, options_).ok() ||
+        !PlanFile(jpeg->header, rng, plan).ok())
+      return false;
+    const std::byte* const job =
+        WriteDeviceJob(*jpeg, plan, options_.grayscale, offload);
+    if (job != nullptr) offload.Add(*this, row_id, job);
+    return job != nullptr;
+  }
+
+  absl::Status PlanFile(const Header& header, Rng& rng, Plan& plan) const {
+    const ImageSize size = UprightSize(header.size, header.orientation);
+    if (layout_.size && size != *layout_.size) {
+      return Damaged("the image is ", Describe(size), ", but expected_size is ",
+                     Describe(*layout_.size),
+                     "; resize or crop in place of stating a size");
+    }
+    return MakePlan(header.size, header.orientation, options_, rng, plan);
+  }
+
   absl::Status LoadRow(Columns in, Rng& rng, Workspace& workspace, size_t row,
                        RowSink& out) const {
     ISOFEED_ASSIGN_OR_RETURN(const Pixels source,
@@ -150,14 +194,7 @@ class ImageTransform final : public Transform {
           .Crop(plan.source);
     }
     const auto choose = [&](const Header& header) -> absl::StatusOr<Box> {
-      const ImageSize size = UprightSize(header.size, header.orientation);
-      if (layout_.size && size != *layout_.size) {
-        return Damaged("the image is ", Describe(size),
-                       ", but expected_size is ", Describe(*layout_.size),
-                       "; resize or crop in place of stating a size");
-      }
-      ISOFEED_RETURN_IF_ERROR(
-          MakePlan(header.size, header.orientation, options_, rng, plan));
+      ISOFEED_RETURN_IF_ERROR(PlanFile(header, rng, plan));
       return plan.source;
     };
     return Decode(bytes, options_, choose, workspace.decoded);
@@ -165,6 +202,7 @@ class ImageTransform final : public Transform {
 
   ImageOptions options_;
   InputLayout layout_;
+  bool fixed_size_;
   uint64_t stage_id_;
   bool random_;
 };
@@ -285,13 +323,15 @@ absl::StatusOr<LoaderPtr> MakeImageLoader(LoaderPtr input,
   std::vector<size_t> inputs = {index};
   if (layout.has_shapes())
     inputs.push_back(*image::FindShapes(schema, schema[index]));
+  const bool fixed_size = !outputs[0].is_variable();
   // Once the size is fixed, the old shapes would be wrong.
   const bool drops_shapes = inputs.size() > outputs.size();
   ISOFEED_ASSIGN_OR_RETURN(
       LoaderPtr loader,
-      MakeTransformLoader(std::move(input), inputs, std::move(outputs),
-                          std::make_unique<image::ImageTransform>(
-                              std::move(options), layout, stage_id)));
+      MakeTransformLoader(
+          std::move(input), inputs, std::move(outputs),
+          std::make_unique<image::ImageTransform>(std::move(options), layout,
+                                                  fixed_size, stage_id)));
   return drops_shapes ? image::WithoutFeature(std::move(loader), inputs[1])
                       : loader;
 }

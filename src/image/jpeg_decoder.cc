@@ -91,6 +91,39 @@ class JpegReader {
 
   bool SuitsShortcut() const { return JpegShortcut::Suits(info_); }
 
+  // Fills in all but the header, or returns false for another kind of file.
+  bool Describe(SequentialJpeg& jpeg) const {
+    const bool gray = info_.jpeg_color_space == JCS_GRAYSCALE;
+    if ((!gray && info_.jpeg_color_space != JCS_YCbCr) ||
+        info_.progressive_mode || info_.data_precision != 8 ||
+        info_.comps_in_scan != info_.num_components || info_.Ss != 0 ||
+        info_.Se != DCTSIZE2 - 1 || info_.Ah != 0 || info_.Al != 0)
+      return false;
+    jpeg.components = info_.num_components;
+    // The scan of a single component has one block in each MCU.
+    jpeg.down = gray ? 1 : info_.comp_info[0].v_samp_factor;
+    jpeg.across = gray ? 1 : info_.comp_info[0].h_samp_factor;
+    jpeg.restart_interval = static_cast<int>(info_.restart_interval);
+    jpeg.scan = {info_.src->next_input_byte, info_.src->bytes_in_buffer};
+    const auto find = [](const auto& tables, unsigned number) {
+      return number < std::size(tables) ? tables[number] : nullptr;
+    };
+    for (int i = 0; i < jpeg.components; ++i) {
+      const jpeg_component_info& own = info_.comp_info[i];
+      const JQUANT_TBL* steps = find(info_.quant_tbl_ptrs, own.quant_tbl_no);
+      const JHUFF_TBL* dc = find(info_.dc_huff_tbl_ptrs, own.dc_tbl_no);
+      const JHUFF_TBL* ac = find(info_.ac_huff_tbl_ptrs, own.ac_tbl_no);
+      if (steps == nullptr || dc == nullptr || ac == nullptr ||
+          info_.cur_comp_info[i] != &own ||
+          (i > 0 && own.h_samp_factor * own.v_samp_factor != 1))
+        return false;
+      std::copy_n(steps->quantval, DCTSIZE2, jpeg.quantizers[i].begin());
+      jpeg.dc_tables[i] = SpecOf(*dc);
+      jpeg.ac_tables[i] = SpecOf(*ac);
+    }
+    return true;
+  }
+
   absl::StatusOr<Pixels> ReadBox(const Box& box, bool grayscale, Buffer& buffer,
                                  JpegShortcut* shortcut = nullptr) {
     const bool cmyk = info_.num_components == 4;
@@ -287,6 +320,20 @@ std::optional<Pixels> DecodeJpegByShortcut(Encoded bytes, const Box& box,
   const auto pixels = reader.ReadBox(box, grayscale, memory.pixels, &shortcut);
   if (!pixels.ok()) return std::nullopt;
   return *pixels;
+}
+
+std::optional<SequentialJpeg> ReadSequentialJpeg(Encoded bytes,
+                                                 bool with_orientation) {
+  // libjpeg-turbo passes over stray bytes after the first marker, but Decode
+  // does not take such a file for a JPEG.
+  if (bytes.size() < 3 || bytes[2] != 0xFF) return std::nullopt;
+  JpegReader reader;
+  const auto header = reader.ReadHeader(bytes, with_orientation);
+  SequentialJpeg jpeg;
+  if (!header.ok() || !reader.CheckScans().ok() || !reader.Describe(jpeg))
+    return std::nullopt;
+  jpeg.header = *header;
+  return jpeg;
 }
 
 }  // namespace isofeed::internal::image

@@ -1,8 +1,10 @@
 #include "src/image/jpeg_scan.h"
 
-#include <array>
 #include <bit>
 #include <cstring>
+
+#include "src/image/unstuff.h"
+#include "src/image/zigzag.h"
 
 namespace isofeed::internal::image {
 
@@ -13,20 +15,6 @@ constexpr int kLastCoefficient = 63;
 // Zeros after the data, so that its end need be checked only once a call. A
 // block has at most 64 symbols of under 4 bytes.
 constexpr size_t kScanPadding = JpegScan::kMaxBlocks * 64 * 4 + 16;
-
-// Where each coefficient, in the order of the file, stands in its block.
-constexpr std::array<uint8_t, 64> kZigzag = [] {
-  std::array<uint8_t, 64> places = {};
-  int k = 0;
-  for (int diagonal = 0; diagonal < 15; ++diagonal) {
-    for (int i = 0; i <= diagonal; ++i) {
-      const int row = diagonal % 2 == 1 ? i : diagonal - i;
-      const int column = diagonal - row;
-      if (row < 8 && column < 8) places[k++] = row * 8 + column;
-    }
-  }
-  return places;
-}();
 
 // The next bits at the top of a word. A refill leaves 56 or more and a symbol
 // takes at most 31, so a look-up never has to wait for the refill after it.
@@ -108,16 +96,7 @@ bool SkipCoefficients(const HuffmanTable& table, BitWindow& window) {
 
 void JpegScan::Start(absl::Span<const uint8_t> bytes, Buffer& buffer) {
   uint8_t* const data = buffer.Reserve(bytes.size() + kScanPadding);
-  size_t size = 0;
-  // FF 00 stands for FF. Any other pair is a marker, which ends the data.
-  while (const void* found = std::memchr(bytes.data(), 0xFF, bytes.size())) {
-    const size_t run = static_cast<const uint8_t*>(found) - bytes.data();
-    std::memcpy(data + size, bytes.data(), run);
-    size += run;
-    if (run + 1 == bytes.size() || bytes[run + 1] != 0) break;
-    data[size++] = 0xFF;
-    bytes.remove_prefix(run + 2);
-  }
+  const size_t size = Unstuff(bytes, data).written;
   std::memset(data + size, 0, kScanPadding);
   data_ = data;
   position_ = 0;

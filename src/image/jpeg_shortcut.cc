@@ -21,13 +21,18 @@ bool JpegShortcut::Suits(const jpeg_decompress_struct& info) {
          info.data_precision == 8 && info.Ss == 0 && info.Se == DCTSIZE2 - 1;
 }
 
-const HuffmanTable* JpegShortcut::Table(int slot, const JHUFF_TBL& source) {
+HuffmanSpec SpecOf(const JHUFF_TBL& table) {
   HuffmanSpec spec;
-  std::copy_n(source.bits + 1, spec.counts.size(), spec.counts.begin());
-  std::copy_n(source.huffval,
+  std::copy_n(table.bits + 1, spec.counts.size(), spec.counts.begin());
+  std::copy_n(table.huffval,
               std::accumulate(spec.counts.begin(), spec.counts.end(), 0),
               spec.symbols.begin());
-  memory_.tables[slot].Build(spec, /*with_leaps=*/slot >= NUM_HUFF_TBLS);
+  return spec;
+}
+
+const HuffmanTable* JpegShortcut::Table(int slot, const JHUFF_TBL& source) {
+  memory_.tables[slot].Build(SpecOf(source),
+                             /*with_leaps=*/slot >= NUM_HUFF_TBLS);
   return &memory_.tables[slot];
 }
 

@@ -7,6 +7,8 @@
 
 namespace isofeed::internal::image {
 
+HuffmanSpec SpecOf(const JHUFF_TBL& table);
+
 // Puts a JpegScan in the place of libjpeg-turbo's Huffman decoder, for one
 // image. It changes only the speed: where it gives up, the caller starts again
 // without it, so libjpeg-turbo alone judges damaged data.

@@ -6,14 +6,12 @@
 
 #include "absl/types/span.h"
 #include "src/image/pixels.h"
+#include "src/image/triangle.h"
 
 namespace isofeed::internal::image {
 
 // The inner loops. Each writes packed rows, touches no byte outside its
 // arguments, and gives the same result on every vector target.
-
-// The weights of one output add up to 1 << kWeightBits.
-inline constexpr int kWeightBits = 14;
 
 // The consecutive input rows that make one output row.
 struct Taps {

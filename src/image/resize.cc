@@ -2,36 +2,9 @@
 
 #include <algorithm>
 
+#include "src/image/triangle.h"
+
 namespace isofeed::internal::image {
-
-namespace {
-
-// The triangle filter of one axis. Lengths are in units of 1 / (2 * to) input
-// pixels, which makes every centre an integer.
-struct Triangle {
-  int64_t from;
-  int64_t to;
-
-  int64_t radius() const { return 2 * std::max(from, to); }
-  int64_t center(int64_t output) const { return (2 * output + 1) * from; }
-
-  int64_t Height(int64_t output, int64_t input) const {
-    const int64_t offset = (2 * input + 1) * to - center(output);
-    return radius() - std::max(offset, -offset);
-  }
-
-  // The inputs with a positive height.
-  int Begin(int64_t output) const {
-    return static_cast<int>(
-        std::max<int64_t>(0, center(output) - radius() + to) / (2 * to));
-  }
-  int End(int64_t output) const {
-    return static_cast<int>(
-        std::min(from, (center(output) + radius() + to - 1) / (2 * to)));
-  }
-};
-
-}  // namespace
 
 Box ResizeFootprint(ImageSize from, ImageSize to, const Box& part) {
   const Triangle y = {from.height, to.height};
@@ -46,7 +19,7 @@ Box ResizeFootprint(ImageSize from, ImageSize to, const Box& part) {
 void Resizer::Filter::Build(int from, int to, int first_output, int outputs) {
   const Triangle triangle = {from, to};
   const int origin = triangle.Begin(first_output);
-  const size_t room = triangle.radius() / to + 2;
+  const size_t room = triangle.room();
   taps.resize(outputs);
   weights.assign(room * outputs, 0);
   for (int i = 0; i < outputs; ++i) {
@@ -55,20 +28,7 @@ void Resizer::Filter::Build(int from, int to, int first_output, int outputs) {
     const int count = triangle.End(output) - begin;
     uint16_t* const weight = &weights[room * i];
     taps[i] = {begin - origin, count, weight};
-
-    uint64_t total = 0;
-    for (int tap = 0; tap < count; ++tap)
-      total += triangle.Height(output, begin + tap);
-    // Rounding the running sum, not each weight, keeps their total exact.
-    uint64_t sum = 0;
-    uint64_t given = 0;
-    for (int tap = 0; tap < count - 1; ++tap) {
-      sum += triangle.Height(output, begin + tap);
-      const uint64_t rounded = ((sum << kWeightBits) + total / 2) / total;
-      weight[tap] = static_cast<uint16_t>(rounded - given);
-      given = rounded;
-    }
-    weight[count - 1] = static_cast<uint16_t>((1 << kWeightBits) - given);
+    triangle.Weigh(output, begin, count, weight);
   }
 }
 

@@ -68,6 +68,16 @@ class BranchLoader final : public Loader {
                        });
   }
 
+  std::vector<const DeviceStage*> DeviceStagesOf(
+      size_t feature) const override {
+    std::vector<const DeviceStage*> stages;
+    for (const LoaderBranch& branch : branches_) {
+      for (const DeviceStage* stage : branch.loader->DeviceStagesOf(feature))
+        stages.push_back(stage);
+    }
+    return stages;
+  }
+
  private:
   std::vector<LoaderBranch> branches_;
   uint32_t first_leaf_;

@@ -39,6 +39,7 @@ struct RowRef {
 };
 
 class BlockCache;
+class Offload;
 class RecordSource;
 
 // Tells of records that must not be loaded. Thread-safe.
@@ -67,6 +68,8 @@ struct LoadSetting {
   // If set, each source that a load reaches adds here the features that it was
   // asked for. A load of no rows reaches them all.
   std::map<const RecordSource*, std::vector<bool>>* needs = nullptr;
+  // If set, stages may leave rows of this chunk for the device to finish.
+  Offload* offload = nullptr;
 };
 
 // A bad document in a packed row whose other documents were loaded.

@@ -15,6 +15,8 @@
 
 namespace isofeed::internal {
 
+class DeviceStage;
+
 // Turns rows of record numbers into cells. Loaders form a tree with the shape
 // of the pipeline, less the stages that only reorder. Thread-safe.
 class Loader {
@@ -49,6 +51,13 @@ class Loader {
 
   // Whether each cell of `feature` is its source's, untouched by any stage.
   virtual bool BorrowsAll(size_t /*feature*/) const { return false; }
+
+  // The stages that make `feature`, if a device can finish their rows and no
+  // later stage reads it. A mixture may have one for each of its inputs.
+  virtual std::vector<const DeviceStage*> DeviceStagesOf(
+      size_t /*feature*/) const {
+    return {};
+  }
 
  protected:
   explicit Loader(Schema schema) : schema_(std::move(schema)) {}

@@ -31,6 +31,11 @@ class SelectLoader final : public Loader {
     return input_->BorrowsAll(features_[feature]);
   }
 
+  std::vector<const DeviceStage*> DeviceStagesOf(
+      size_t feature) const override {
+    return input_->DeviceStagesOf(features_[feature]);
+  }
+
  private:
   LoaderPtr input_;
   std::vector<size_t> features_;

@@ -55,6 +55,16 @@ class TransformLoader final : public Loader {
            input_->BorrowsAll(feature);
   }
 
+  std::vector<const DeviceStage*> DeviceStagesOf(
+      size_t feature) const override {
+    if (std::count(places_.begin(), places_.end(), feature) > 0) {
+      if (const DeviceStage* stage = transform_->device_stage()) return {stage};
+      return {};
+    }
+    if (std::count(inputs_.begin(), inputs_.end(), feature) > 0) return {};
+    return input_->DeviceStagesOf(feature);
+  }
+
  private:
   void LoadInput(LoadContext& context, absl::Span<const RowRef> rows,
                  Columns loaded) const {

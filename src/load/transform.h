@@ -40,6 +40,9 @@ class Transform {
                            size_t /*row*/, RowSink& /*out*/) const {
     return false;
   }
+
+  // Not null if a device can finish rows of the only output.
+  virtual const DeviceStage* device_stage() const { return nullptr; }
 };
 
 // Applies `transform` to the features of `input` that `inputs` lists. An output

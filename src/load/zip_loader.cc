@@ -42,6 +42,12 @@ class ZipLoader final : public Loader {
     return loader->BorrowsAll(own_feature);
   }
 
+  std::vector<const DeviceStage*> DeviceStagesOf(
+      size_t feature) const override {
+    const auto [loader, own_feature] = OwnerOfFeature(feature);
+    return loader->DeviceStagesOf(own_feature);
+  }
+
  private:
   std::pair<const Loader*, size_t> OwnerOfFeature(size_t feature) const {
     auto branch = branches_.begin();

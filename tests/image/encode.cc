@@ -31,7 +31,7 @@ std::string ToJpeg(const Picture& picture, const JpegStyle& style) {
   info.optimize_coding = style.own_codes ? TRUE : FALSE;
   info.comp_info[0].h_samp_factor = style.across;
   info.comp_info[0].v_samp_factor = style.down;
-  info.restart_interval = style.restarts ? 2 : 0;
+  info.restart_interval = style.restarts ? style.restart_interval : 0;
   if (style.progressive) jpeg_simple_progression(&info);
   std::vector<jpeg_scan_info> scans;
   if (style.many_scans) {

@@ -20,6 +20,8 @@ struct JpegStyle {
   bool own_codes = false;
   int quality = 95;
   std::string exif = {};
+  // In MCUs, if there are restarts.
+  int restart_interval = 2;
 };
 
 // One channel is grey, three are RGB, and four are Adobe's CMYK.

@@ -2,7 +2,8 @@ find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(GIF REQUIRED)
 
-target_sources(image_test PRIVATE image/encode.cc image/run_stage.cc)
+target_sources(image_test PRIVATE image/encode.cc image/run_stage.cc
+               image/varied_jpegs.cc)
 target_link_libraries(image_test PRIVATE JPEG::JPEG PNG::PNG ZLIB::ZLIB hwy::hwy ${CMAKE_DL_LIBS})
 
 # The decoder picks its vector code once a process, from the environment.
