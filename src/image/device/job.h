@@ -154,7 +154,7 @@ struct alignas(8) BlockStart {
 class Task {
  public:
   ISOFEED_PORTABLE explicit Task(DeviceTask& task)
-      : job_(task.job), workspace_(task.workspace), task_(task) {}
+      : job_(InDeviceMemory(task.job)), workspace_(InDeviceMemory(task.workspace)), task_(task) {}
 
   ISOFEED_PORTABLE const Job& job() const { return *InJob<Job>(0); }
 
@@ -167,7 +167,7 @@ class Task {
     return reinterpret_cast<T*>(workspace_ + offset);
   }
   ISOFEED_PORTABLE uint8_t* out() const {
-    return reinterpret_cast<uint8_t*>(task_.out);
+    return reinterpret_cast<uint8_t*>(InDeviceMemory(task_.out));
   }
 
   // Once a step has refused the task, later steps must read nothing that it

@@ -60,6 +60,16 @@ ISOFEED_PORTABLE uint32_t TakeNumber(uint32_t& counter) {
 #endif
 }
 
+// Tells the compiler that an address is not in a team's shared memory, which
+// lets a GPU use quicker instructions.
+template <typename T>
+ISOFEED_PORTABLE T* InDeviceMemory(T* address) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isGlobal(address));
+#endif
+  return address;
+}
+
 // Reads device memory that nothing writes during this step.
 template <typename T>
 ISOFEED_PORTABLE T ReadOnly(const T* address) {

@@ -1,7 +1,7 @@
 // nvjpeg_peer FOLDER: how fast nvJPEG decodes a folder's JPEGs from memory to
 // RGB on GPU 0, with nothing else to do. It needs only CUDA's own libraries:
 //
-//   nvcc -std=c++20 -O2 nvjpeg_peer.cu -lnvjpeg -o nvjpeg_peer
+//   nvcc -std=c++20 -O2 nvjpeg_peer.cc -lnvjpeg -o nvjpeg_peer
 
 #include <nvjpeg.h>
 
@@ -67,7 +67,7 @@ double ThreadRate(nvjpegHandle_t handle, const std::vector<Photo>& photos,
     bytes += outputs[i].pitch[0] * photo.height;
   }
   unsigned char* memory;
-  OrDie(cudaMalloc(&memory, bytes), "allocate");
+  OrDie(cudaMalloc(reinterpret_cast<void**>(&memory), bytes), "allocate");
   for (size_t i = 0, used = 0; i < outputs.size(); ++i) {
     outputs[i].channel[0] = memory + used;
     used += outputs[i].pitch[0] * photos[(first + i) % photos.size()].height;
