@@ -65,6 +65,12 @@ TEST_F(NetworkFaults, OfEachKindAreTriedAgain) {
   }
 }
 
+TEST_F(NetworkFaults, AReplyThatEndsAmongItsHeadersIsTriedAgain) {
+  FailNext(HttpFault::kShortReply, 1);
+  EXPECT_EQ(ReadRange(VersionOf("s3://b/a.txt"), 0, bytes_.size()), bytes_);
+  EXPECT_EQ(http().faults(), 1);
+}
+
 TEST_F(NetworkFaults, CostOnlyTheBytesThatAreMissing) {
   const internal::FileVersion version = VersionOf("s3://b/a.txt");
   http().TakeRequests();

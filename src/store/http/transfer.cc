@@ -146,10 +146,13 @@ bool Transfer::TakeHeader(absl::string_view line) {
   line = absl::StripAsciiWhitespace(line);
   if (absl::StartsWith(line, "HTTP/")) {
     reply_ = {};
+    has_whole_head_ = false;
     return absl::SimpleAtoi(line.substr(line.find(' ') + 1, 3), &reply_.code);
   }
-  if (line.empty())
+  if (line.empty()) {
+    has_whole_head_ = true;
     return !reply_.ok() || request_.download == nullptr || BeginDownload();
+  }
   const size_t colon = line.find(':');
   reply_.headers[absl::AsciiStrToLower(line.substr(0, colon))] =
       std::string(absl::StripAsciiWhitespace(line.substr(colon + 1)));
@@ -196,7 +199,8 @@ absl::StatusOr<Reply> Transfer::Finish(CURLcode code) {
   if (downloading_ && request_.download->done == request_.download->size)
     return std::move(reply_);
   if (code != CURLE_OK) return ErrorOfCurl(code);
-  if (downloading_ || reply_.code < 200)
+  // libcurl calls it a success if the connection closes among the headers.
+  if (downloading_ || reply_.code < 200 || !has_whole_head_)
     return absl::UnavailableError("the reply was cut short");
   const char* redirect = nullptr;
   Curl().easy_getinfo(handle_, CURLINFO_REDIRECT_URL, &redirect);

@@ -54,6 +54,7 @@ class Transfer {
   Reply reply_;
   // Why this side ended the transfer.
   absl::Status refusal_;
+  bool has_whole_head_ = false;
   // Whether the body goes to the download, and where in the object it is now.
   bool downloading_ = false;
   uint64_t position_ = 0;
