@@ -8,6 +8,7 @@ set(ISOFEED_ARROW AUTO CACHE STRING
     "Parquet, Arrow and CSV files: AUTO, ON, SYSTEM, WHEEL or OFF")
 set(ISOFEED_SANITIZE "" CACHE STRING "A value for -fsanitize=")
 option(ISOFEED_TOOL "Build the isofeed tool" ${PROJECT_IS_TOP_LEVEL})
+option(ISOFEED_C "Build the C API, as isofeed::c" ON)
 option(ISOFEED_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ISOFEED_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(ISOFEED_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})

@@ -1,7 +1,8 @@
 #ifndef ISOFEED_ISOFEED_H_
 #define ISOFEED_ISOFEED_H_
 
-// The whole public API, but for isofeed/pipeline/mpi.h, which needs MPI.
+// The whole public API, but for isofeed/pipeline/mpi.h and libtorch.h, which
+// need those libraries.
 
 #include "isofeed/pipeline/batch.h"
 #include "isofeed/pipeline/checkpoint.h"
@@ -9,10 +10,12 @@
 #include "isofeed/pipeline/combine.h"
 #include "isofeed/pipeline/dataset.h"
 #include "isofeed/pipeline/device.h"
+#include "isofeed/pipeline/dlpack.h"
 #include "isofeed/pipeline/files.h"
 #include "isofeed/pipeline/forensics.h"
 #include "isofeed/pipeline/image.h"
 #include "isofeed/pipeline/iterator.h"
+#include "isofeed/pipeline/log.h"
 #include "isofeed/pipeline/position.h"
 #include "isofeed/pipeline/prepare.h"
 #include "isofeed/pipeline/recording.h"

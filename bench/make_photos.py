@@ -1,10 +1,14 @@
-"""Writes W6's JPEGs, as class folders and as a tar. Usage: make_photos FOLDER
+"""Writes W6's JPEGs, as class folders and as a tar.
+
+Usage: make_photos.py FOLDER [--originals-only]
 
 They imitate a sample of ImageNet in their sizes, bytes and samplings. Each is a
 view of a photo that scikit-learn or scikit-image ships, with as much grain as
-it takes to reach a drawn number of bytes.
+it takes to reach a drawn number of bytes. Those photos are kept in FOLDER/originals,
+which a machine that lacks the two packages can be given.
 """
 
+import functools
 import io
 import multiprocessing
 import sys
@@ -12,15 +16,10 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
-import skimage.data
-import sklearn.datasets
 from PIL import Image, ImageFilter
 
 COUNT = 2048
-ORIGINALS = [
-    *sklearn.datasets.load_sample_images().images,
-    *(getattr(skimage.data, name)() for name in ("astronaut", "chelsea", "coffee")),
-]
+ORIGINALS = 5
 # The share of the files, Pillow's name for the sampling, the quality, and the
 # median bits for each pixel.
 STYLES = [
@@ -31,6 +30,17 @@ STYLES = [
 ]
 
 
+def write_originals(folder: Path) -> None:
+    import skimage.data
+    import sklearn.datasets
+
+    photos = list(sklearn.datasets.load_sample_images().images)
+    photos += [skimage.data.astronaut(), skimage.data.chelsea(), skimage.data.coffee()]
+    folder.mkdir(parents=True)
+    for number, photo in enumerate(photos):
+        Image.fromarray(photo).save(folder / f"{number}.png")
+
+
 def view_of(photo: Image.Image, size: list[int], rng: np.random.Generator) -> bytes:
     scale = min(photo.width / size[0], photo.height / size[1]) * rng.uniform(0.7, 1)
     width, height = size[0] * scale, size[1] * scale
@@ -39,7 +49,7 @@ def view_of(photo: Image.Image, size: list[int], rng: np.random.Generator) -> by
     return view.filter(ImageFilter.UnsharpMask(1, 80)).tobytes()
 
 
-def make(number: int) -> bytes:
+def make(originals: Path, number: int) -> bytes:
     rng = np.random.default_rng(number)
     style = rng.choice(len(STYLES), p=[share for share, *_ in STYLES])
     _, sampling, quality, bits = STYLES[style]
@@ -52,7 +62,7 @@ def make(number: int) -> bytes:
     size = [longer, int(longer * rng.choice([3 / 4, 3 / 4, 2 / 3]))]
     if rng.random() < 0.25:
         size.reverse()
-    view = view_of(Image.fromarray(ORIGINALS[number % len(ORIGINALS)]), size, rng)
+    view = view_of(Image.open(originals / f"{number % ORIGINALS}.png"), size, rng)
     pixels = np.frombuffer(view, np.uint8).reshape(size[1], size[0], 3)
     grain = rng.standard_normal((size[1], size[0], 1), np.float32)
     grain = grain + 0.4 * rng.standard_normal(pixels.shape, np.float32)
@@ -76,9 +86,14 @@ def make(number: int) -> bytes:
     return file.getvalue()
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, originals_only: bool) -> None:
+    originals = folder / "originals"
+    if not originals.exists():
+        write_originals(originals)
+    if originals_only:
+        return
     with multiprocessing.Pool() as pool:
-        files = pool.map(make, range(COUNT), chunksize=8)
+        files = pool.map(functools.partial(make, originals), range(COUNT), chunksize=8)
     (folder / "photos" / "all").mkdir(parents=True, exist_ok=True)
     with tarfile.open(folder / "photos.tar", "w", format=tarfile.USTAR_FORMAT) as tar:
         for number, file in enumerate(files):
@@ -96,4 +111,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:] == ["--originals-only"])

@@ -16,6 +16,17 @@ install(DIRECTORY proto DESTINATION ${CMAKE_INSTALL_DATADIR}/isofeed)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
+if(ISOFEED_C)
+  install(TARGETS isofeed_c EXPORT isofeed
+          INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(FILES c.h DESTINATION ${header_dir})
+  file(RELATIVE_PATH libraries_to_headers ${CMAKE_INSTALL_FULL_LIBDIR}
+       ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  configure_file(cmake/isofeed.pc.in isofeed.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/isofeed.pc
+          DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()
+
 if(ISOFEED_HAS_ARROW)
   install(TARGETS isofeed_arrow DESTINATION ${CMAKE_INSTALL_LIBDIR}/isofeed)
   install(FILES ${ISOFEED_ARROW_FILES} DESTINATION ${CMAKE_INSTALL_LIBDIR}/isofeed)

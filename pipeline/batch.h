@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "isofeed/pipeline/checkpoint.h"
 #include "isofeed/pipeline/checksum.h"
 #include "isofeed/pipeline/device.h"
 #include "isofeed/pipeline/schema.h"
@@ -112,6 +114,10 @@ class Batch {
   // bool[rows]: false for padding and masked rows, whose values are all zero.
   const Tensor& mask() const&;
 
+  // A variable-length feature's offsets, as a tensor of int64[rows + 1]. Throws
+  // std::invalid_argument for a feature of fixed length.
+  Tensor OffsetsOf(const Tensor& feature) const;
+
   // For attention over these rows laid end to end: int32[segments + 1], where
   // each segment starts and the last ends. Padding makes segments of its own.
   // It needs the option cu_seqlens of Pack or Tokens, without which this and
@@ -132,6 +138,12 @@ class Batch {
 
   // The records behind the rows, in order.
   std::vector<RecordRef> records() const;
+
+  // The checkpoint from which a job goes on with the step after this one,
+  // however far the iterator has gone since. Use it where batches are taken
+  // ahead of training. It carries no tally, and it does not write a recording
+  // to the disk, so a job that records calls Iterator::Save first.
+  absl::StatusOr<Checkpoint> Save() const;
 
   // Views of `count` nearly equal parts, for gradient accumulation. The global
   // batch stays as it is. Throws std::invalid_argument if count < 1.

@@ -24,6 +24,14 @@ struct Description;
 class DatasetAccess;
 }  // namespace internal
 
+// One of a pipeline's sources.
+struct SourceInfo {
+  std::string name = {};
+  uint64_t records = 0;
+  // For class folders, the name of each label. Otherwise empty.
+  std::vector<std::string> classes = {};
+};
+
 // A description of a pipeline. It is immutable, cheap to copy and thread-safe.
 // Each method returns a longer pipeline; docs/stages.md has the details.
 //
@@ -160,6 +168,8 @@ class [[nodiscard]] Dataset {
       const IterateOptions& options = {}) const;
 
   absl::StatusOr<Schema> schema() const;
+  // In the order of Iterator::source_names().
+  absl::StatusOr<std::vector<SourceInfo>> sources() const;
 
   // kEndless if the epoch never ends. Where the count depends on the order, as
   // with packing, this plans the whole epoch.

@@ -30,6 +30,17 @@ absl::StatusOr<std::vector<Sighting>> Locate(
     const Dataset& dataset, const RecordId& record,
     const IterateOptions& options = {});
 
+struct RecordFile {
+  // As the source names it, so a relative path starts where the source's do.
+  std::string path = {};
+  // The record's number within that file.
+  uint64_t record = 0;
+};
+
+// The file that holds a record. For parallel folders, it is the first folder's.
+absl::StatusOr<RecordFile> FileOf(const Dataset& dataset,
+                                  const RecordId& record);
+
 // Writes what an iterator with these options delivers as a .npy file with the
 // uint64 fields epoch, step, replica, row, source, record, pass, offset and
 // length. `source` is an index into Iterator::source_names().

@@ -100,6 +100,10 @@ struct IterateOptions {
   Peer peer = {};
 
   DecodeOn decode_on = DecodeOn::kAuto;
+
+  // Measures Iterator::stage_times, which slows the quickest pipelines a
+  // little.
+  bool time_stages = false;
 };
 
 // Values that must be equal on all the replicas of a job.
@@ -120,6 +124,15 @@ struct WaitTimes {
   double load_seconds = 0;
   // For earlier work on the GPU to free a slot, or for a copy to be queued.
   double deliver_seconds = 0;
+};
+
+// The time that all threads together have spent in one stage, without the
+// stages before it. Stages of the same kind and name count as one.
+struct StageTime {
+  // Its kind and any name, as in `files "web"`. "order" stands for all the
+  // stages that choose records, and "batch" for copying rows into their places.
+  std::string stage = {};
+  double seconds = 0;
 };
 
 // Delivers batches in order, epoch after epoch, while threads load ahead.
@@ -172,6 +185,10 @@ class Iterator {
 
   // Steps that this iterator has delivered.
   uint64_t steps() const;
+  // The steps that it has yet to deliver, as the total of a progress bar. Empty
+  // if it never ends, or if the count depends on the order, as with packing;
+  // Dataset::StepsInEpoch can then plan it.
+  std::optional<uint64_t> steps_left() const;
   // What it has delivered to all its replicas, and to each of them.
   Tally tally() const;
   const std::vector<Tally>& replica_tallies() const;
@@ -182,6 +199,9 @@ class Iterator {
   absl::StatusOr<Tally> JobTally();
 
   WaitTimes wait_times() const;
+  // In the pipeline's order, for the steps loaded so far, delivered or not. It
+  // is empty without IterateOptions::time_stages, and leaves out a GPU's work.
+  std::vector<StageTime> stage_times() const;
   // How many images of the delivered batches a GPU has decoded.
   uint64_t images_decoded_on_gpu() const;
 

@@ -2,7 +2,7 @@
 # <isofeed/...>, so the build tree links to them under that name.
 set(include_dir ${PROJECT_BINARY_DIR}/include)
 file(MAKE_DIRECTORY ${include_dir}/isofeed)
-foreach(entry rng sharding pipeline isofeed.h)
+foreach(entry rng sharding pipeline isofeed.h c.h)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${entry} ${include_dir}/isofeed/${entry}
        SYMBOLIC)
 endforeach()

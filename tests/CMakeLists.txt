@@ -15,6 +15,9 @@ target_link_libraries(test_support PUBLIC
 file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE
      ${CMAKE_CURRENT_SOURCE_DIR} *)
 list(REMOVE_ITEM folders base sharding)  # Too small: they join rng_test.
+if(NOT TARGET isofeed_c)
+  list(REMOVE_ITEM folders c)
+endif()
 foreach(folder ${folders})
   file(GLOB test_sources CONFIGURE_DEPENDS ${folder}/*_test.cc)
   if(test_sources)

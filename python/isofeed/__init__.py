@@ -7,6 +7,9 @@
 The batches are those that the C++ library and the isofeed tool deliver.
 """
 
+from importlib import import_module as _import_module
+from types import ModuleType as _ModuleType
+
 from ._batch import Batch, Ragged, RecordRef, SourceTally, Tally, Tensor
 from ._checkpoint import CheckpointInfo, inspect_checkpoint
 from ._core import Rng, cuda_device_count
@@ -18,6 +21,15 @@ from ._errors import (
     FailedPreconditionError,
     InvalidArgumentError,
     NotFoundError,
+)
+from ._forensics import (
+    Fault,
+    FileInfo,
+    RecordFile,
+    Sighting,
+    SourceInfo,
+    Verdict,
+    inspect,
 )
 from ._image import (
     CenterCrop,
@@ -48,8 +60,10 @@ __all__ = [
     "Difference",
     "Error",
     "FailedPreconditionError",
+    "Fault",
     "Feature",
     "FileFeature",
+    "FileInfo",
     "InvalidArgumentError",
     "Iterator",
     "Labels",
@@ -60,15 +74,29 @@ __all__ = [
     "RandomCrop",
     "RandomFlip",
     "RandomResizedCrop",
+    "RecordFile",
     "RecordRef",
     "Recording",
     "Resize",
     "ResizeShorterSide",
     "Rng",
+    "Sighting",
+    "SourceInfo",
     "SourceTally",
     "Tally",
     "Tensor",
+    "Verdict",
     "cuda_device_count",
     "discover_launch",
+    "inspect",
     "inspect_checkpoint",
 ]
+
+# Each of these imports its framework, so it is loaded on first use.
+_GLUE = ("accelerate", "jax", "keras", "torch", "transformers")
+
+
+def __getattr__(name: str) -> _ModuleType:
+    if name not in _GLUE:
+        raise AttributeError(f"module 'isofeed' has no attribute {name!r}")
+    return _import_module(f".{name}", __name__)

@@ -1,5 +1,6 @@
 """What an iterator delivers."""
 
+import base64
 import contextlib
 import functools
 import importlib
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._errors import FailedPreconditionError, InvalidArgumentError
+from ._nesting import Nesting
 from ._schema import Feature
 
 _LEGACY_STREAM = 1
@@ -33,6 +35,10 @@ class SourceTally(NamedTuple):
 
 def source_tallies(counts: Mapping[str, tuple[int, int]]) -> dict[str, SourceTally]:
     return {name: SourceTally(*given) for name, given in counts.items()}
+
+
+def state_of(checkpoint: _core.Checkpoint) -> dict[str, Any]:
+    return {"checkpoint": base64.b64encode(checkpoint.to_bytes()).decode()}
 
 
 def tally_of(core: _core.Tally) -> "Tally":
@@ -92,6 +98,11 @@ class Ragged:
         if chosen.step != 1:
             raise IndexError(f"the slice has the step {chosen.step}; use 1")
         return Ragged(self.values, self.offsets[chosen.start :][: len(chosen) + 1])
+
+    def to(self, *args: Any, **kwargs: Any) -> "Ragged":
+        """As torch.Tensor.to, by which frameworks move a batch to its device."""
+        values = self.values.to(*args, **kwargs)
+        return Ragged(values, self.offsets.to(values.device))
 
 
 class Tensor:
@@ -154,8 +165,16 @@ class Tensor:
 class Layout:
     """What the batches of one iterator have in common."""
 
-    def __init__(self, features: dict[str, Feature], sources: list[str]) -> None:
+    def __init__(
+        self,
+        features: dict[str, Feature],
+        sources: list[str],
+        replicas: int,
+        nesting: Nesting | None,
+    ) -> None:
+        self.replicas = replicas
         self.features = features
+        self.nesting = nesting
         self.sources = sources
         self.numbers = {name: number for number, name in enumerate(features)}
         self.fixed = {
@@ -196,14 +215,17 @@ class Batch(Mapping[str, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("a Batch cannot be pickled or copied; use dict(batch)")
 
-    def torch(self, *, mask: bool | str = False) -> dict[str, Any]:
-        """The features as PyTorch tensors. Read them on the current stream.
+    def torch(self, *, mask: bool | str = False, nested: bool = False) -> Any:
+        """A dict of the features as PyTorch tensors. Read them on the current stream.
 
         `mask=True` adds the batch's mask as "mask", and a string gives it that name.
         A batch that has "cu_seqlens" and "max_seqlen" gives them too.
+        With `nested`, the items of from_torch keep their own form, such as a tuple, for
+        as long as their features are all that there is to give.
         """
         from_dlpack = importlib.import_module("torch").from_dlpack
-        return self._export(lambda _, tensor: from_dlpack(tensor), mask)
+        values = self._export(lambda _, tensor: from_dlpack(tensor), mask)
+        return self._nest(values) if nested else values
 
     def jax(self, *, mask: bool | str = False) -> dict[str, Any]:
         """The features as JAX arrays. `mask` is as for torch.
@@ -273,6 +295,11 @@ class Batch(Mapping[str, Any]):
         names = self._layout.sources
         return [RecordRef(at[0], names[at[1]], *at[2:]) for at in self._core.records()]
 
+    def state_dict(self) -> dict[str, Any]:
+        """The checkpoint from which a job goes on with the step after this one,
+        however far the iterator has gone since. It carries no tally."""
+        return state_of(self._core.save())
+
     def split(self, count: int) -> list[slice]:
         """The rows of `count` nearly equal parts, for gradient accumulation."""
         return [slice(begin, end) for begin, end in self._core.split(count)]
@@ -305,6 +332,11 @@ class Batch(Mapping[str, Any]):
         The default feature is the first that is an image.
         """
         return self._core.picture(_names(feature or ()), _most("rows", rows))
+
+    def _nest(self, values: dict[str, Any]) -> Any:
+        nesting = self._layout.nesting
+        fits = nesting is not None and values.keys() == self._layout.features.keys()
+        return nesting.nest(values) if nesting and fits else values
 
     def _view(self, feature: int, offsets: bool) -> Any:
         array = self._core.numpy(feature, offsets)
@@ -371,11 +403,19 @@ def _decoder_of(tokenizer: Any) -> Callable[[list[int]], bytes]:
     return to_bytes
 
 
-def _to_jax(name: str, tensor: Tensor) -> Any:
+def _to_jax(name: str, tensor: Tensor, *, stay_in_numpy: bool = False) -> Any:
     jax = importlib.import_module("jax")
     if tensor.dtype.endswith("64") and not jax.config.jax_enable_x64:
         _check_fits_32_bits(name, _values_to_check(jax, tensor))
+    if stay_in_numpy and (array := tensor._batch.numpy(*tensor._part)) is not None:
+        return array
     return jax.numpy.from_dlpack(tensor)
+
+
+def leaves_for_jax(batch: Batch, mask: bool | str = False) -> dict[str, Any]:
+    """As Batch.jax, but values on the host stay in NumPy, so that JAX may place them
+    on any device. A JAX array would hold the computation to the CPU."""
+    return batch._export(functools.partial(_to_jax, stay_in_numpy=True), mask)
 
 
 def _values_to_check(jax: Any, tensor: Any) -> NDArray[Any]:

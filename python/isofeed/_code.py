@@ -4,15 +4,19 @@ import functools
 import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _calls, _core, _frames, _schema
+from . import _calls, _core, _frames, _pool, _schema, _worker_calls
 from ._errors import InvalidArgumentError
+from ._global_generators import Seeder
+from ._nesting import Nesting
 from ._purity import Probe
 from ._schema import Feature
+
+_T = TypeVar("_T")
 
 Row = dict[str, NDArray[Any]]
 MapFunction = Callable[[Row, _core.Rng], Any]
@@ -130,6 +134,22 @@ class Source(_Shared):
 class Map(_Shared):
     function: Callable[[Any, Any], Any]
     batched: bool = False
+    # With none, it runs on the library's threads.
+    workers: int = 0
+    # The form of the items, if it reads those of from_torch.
+    nesting: Nesting | None = None
+
+    @property
+    def pool(self) -> _pool.Pool:
+        pool: _pool.Pool = self._memory["pool"]
+        return pool
+
+    def start_workers(self) -> None:
+        """Call it on the user's own thread. On one of the library's, the fork could
+        catch the trainer holding a lock, such as that of PyTorch's generator."""
+        if self.workers and not ("pool" in self._memory and self.pool.is_usable()):
+            work = _worker_calls.MapWork(self.function, self.batched)
+            self._memory["pool"] = _pool.Pool(work, self.workers)
 
     @property
     def tried(self) -> dict[object, dict[str, Feature]]:
@@ -139,7 +159,10 @@ class Map(_Shared):
 
     def bind(self, bindings: _core.Bindings, name: str, probe: Probe) -> None:
         code = weakref.proxy(self)
-        if self.batched:
+        if self.workers:
+            remote = functools.partial(_worker_calls.WorkerMapCall, code, probe)
+            bindings.add_worker_map(name, remote, self.identity)
+        elif self.batched:
             batched = functools.partial(_calls.BatchedMapCall, code, probe)
             bindings.add_many_map(name, batched, self.identity)
         else:
@@ -193,3 +216,23 @@ def bind(table: CodeTable, probed: Collection[tuple[str, str]] = ()) -> _core.Bi
 
 def calls_python(table: CodeTable) -> bool:
     return not all(isinstance(code, Arrays) for code in table.values())
+
+
+def start_workers(table: CodeTable) -> None:
+    for code in table.values():
+        if isinstance(code, Map):
+            code.start_workers()
+
+
+def try_as_in_a_worker(code: Callable[[], _T]) -> _T:
+    """Runs code once in a child process, with its global generators seeded."""
+    return _pool.call_in_child(lambda: Seeder().call(_core.Rng(0), code))
+
+
+def nesting_of(table: CodeTable, features: Collection[str]) -> Nesting | None:
+    """The form of the items of from_torch, if these are still their features."""
+    for code in table.values():
+        nesting = code.nesting if isinstance(code, Map) else None
+        if nesting is not None and nesting.names() == set(features):
+            return nesting
+    return None

@@ -126,11 +126,27 @@ def copy_of_last_row(columns: Given) -> Given:
     return row
 
 
-def last_cells(columns: Returned) -> _rows.Cells:
-    """The last row, in a form that == compares."""
+def join(rows: Sequence[Sequence[bytearray]]) -> Given:
+    """The columns of rows that are given as their cells."""
+    return [
+        (
+            bytearray().join(cells),
+            bytearray(np.cumsum([0, *map(len, cells)], dtype=np.int64).tobytes()),
+        )
+        for cells in zip(*rows, strict=True)
+    ]
+
+
+def split(columns: Returned) -> list[tuple[tuple[int, NDArray[np.uint8]], ...]]:
+    """Each row's cells: the length of each feature if that varies, and its bytes."""
     cells = []
     for lengths, data in columns:
         # A fixed feature's length of -1 gives each row an equal share.
-        size = len(data) * int(lengths[-1]) // (int(lengths.sum()) or 1)
-        cells.append((int(lengths[-1]), data[len(data) - size :].tobytes()))
-    return cells
+        ends = np.cumsum(lengths) * (len(data) // (int(lengths.sum()) or 1))
+        cells.append(zip(lengths.tolist(), np.split(data, ends[:-1]), strict=True))
+    return list(zip(*cells, strict=True))
+
+
+def last_cells(columns: Returned) -> _rows.Cells:
+    """The last row, in a form that == compares."""
+    return [(length, data.tobytes()) for length, data in split(columns)[-1]]

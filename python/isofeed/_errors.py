@@ -30,6 +30,7 @@ _BY_CODE: dict[str, type[Error]] = {
     "FAILED_PRECONDITION": FailedPreconditionError,
     "DATA_LOSS": DataLossError,
 }
+KINDS = tuple(_BY_CODE.values())
 
 
 # The library's advice is written for C++. Whole phrases are replaced, so that a

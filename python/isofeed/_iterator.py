@@ -1,14 +1,13 @@
 """A running pipeline."""
 
-import base64
 import os
 import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import astuple
 from typing import TYPE_CHECKING, Any
 
-from . import _code, _core, _schema
-from ._batch import Batch, Layout, Tally, tally_of
+from . import _callers, _code, _core, _pytree, _schema
+from ._batch import Batch, Layout, Tally, state_of, tally_of
 from ._checkpoint import checkpoint_of
 from ._errors import FailedPreconditionError
 from ._recording import Path
@@ -69,7 +68,10 @@ class Iterator(_core.Iterator):
             for log in list(self._logs):
                 log._core.open(self)
             features = _schema.from_core(self._schema())
-            self._layout = Layout(features, self._source_names())
+            nesting = _code.nesting_of(self._code, features)
+            _pytree.register_if_jax_is_imported()
+            replicas = self._options.replicas
+            self._layout = Layout(features, self._source_names(), replicas, nesting)
         return self._layout
 
     def _note_end(self) -> None:
@@ -77,6 +79,7 @@ class Iterator(_core.Iterator):
             self._at_end()
 
     def __iter__(self) -> "Self":
+        _callers.warn_if_lightning_trains_on("an iterator")
         return self
 
     def next_all(self) -> list[Batch]:
@@ -92,8 +95,7 @@ class Iterator(_core.Iterator):
         Any one replica's restores the job, on any replica and thread count. It
         carries `combined`, the sum of every replica's job_tally, if given.
         """
-        saved = self._save(combined).to_bytes()
-        return {"checkpoint": base64.b64encode(saved).decode()}
+        return state_of(self._save(combined))
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Goes on from a checkpoint, or says what differs from the saved run."""
@@ -143,6 +145,15 @@ class Iterator(_core.Iterator):
         return self._steps()
 
     @property
+    def steps_left(self) -> int | None:
+        """How many it has yet to deliver, as the total of a progress bar.
+
+        None if it never ends, or if the count depends on the order, as with packing.
+        len(dataset) can then plan it.
+        """
+        return self._steps_left()
+
+    @property
     def source_names(self) -> list[str]:
         """The name of each source, by its number in "source_ids"."""
         return list(self._source_names())
@@ -169,6 +180,19 @@ class Iterator(_core.Iterator):
         """How long it has waited, by the layer that it waited for."""
         layers = ("order_seconds", "load_seconds", "deliver_seconds")
         return dict(zip(layers, self._wait_times(), strict=True))
+
+    @property
+    def stage_times(self) -> dict[str, float]:
+        """The seconds that all threads have spent in each stage, with time_stages=True.
+
+        "order" is the choosing of records, and "batch" the copying of rows.
+        """
+        return self._stage_times()
+
+    @property
+    def images_decoded_on_gpu(self) -> int:
+        """How many images of the delivered batches a GPU has decoded."""
+        return self._images_decoded_on_gpu()
 
     def _save(self, combined: Tally | None) -> _core.Checkpoint:
         tally = None if combined is None else _core.Tally(*astuple(combined))

@@ -3,14 +3,17 @@
 import operator
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from enum import Enum
+from typing import Any, Literal, TypedDict, TypeVar
 
 from . import _core, _launch
 from ._checkpoint import checkpoint_of
 from ._errors import InvalidArgumentError
 from ._recording import Path, Recording
 
+_Choice = TypeVar("_Choice", bound=Enum)
 _ALL_REPLICAS = -1
+_MOST_WORKERS = 1024
 MAX_INT = 2**31 - 1
 _LIMITS = {
     **dict.fromkeys(["threads", "prefetch"], MAX_INT),
@@ -42,6 +45,8 @@ class Options(TypedDict, total=False):
     record_to: Path | None
     skipped_steps: Iterable[tuple[int, int, int]]
     masked_records: Iterable[tuple[str, int]]
+    decode_on: Literal["auto", "cpu", "gpu"]
+    time_stages: bool
 
 
 def count(name: str, value: object, limit: int = _core.ENDLESS) -> int:
@@ -52,6 +57,10 @@ def count(name: str, value: object, limit: int = _core.ENDLESS) -> int:
     if not 0 <= number <= limit:
         raise InvalidArgumentError(f"{name} is {number}; use 0 to {limit}")
     return number
+
+
+def workers(value: object) -> int:
+    return count("workers", value, _MOST_WORKERS)
 
 
 def _cuda_index(device: object, replica: int | None) -> int:
@@ -123,9 +132,15 @@ def to_core(options: Options) -> _core.IterateOptions:
             setattr(core, name, count(name, value, _LIMITS[name]))
     _set_history(core, options)
 
-    checksums = options.get("checksums", "order")
-    choices = [name.lower() for name in _core.Checksums.__members__]
-    if checksums not in choices:
-        raise InvalidArgumentError(f"checksums is {checksums!r}; use one of {choices}")
-    core.checksums = _core.Checksums[checksums.upper()]
+    core.checksums = _choice("checksums", options, _core.Checksums.ORDER)
+    core.decode_on = _choice("decode_on", options, _core.DecodeOn.AUTO)
+    core.time_stages = bool(options.get("time_stages"))
     return core
+
+
+def _choice(name: str, options: Mapping[str, object], default: _Choice) -> _Choice:
+    choices = {choice.name.lower(): choice for choice in type(default)}
+    given = options.get(name, default.name.lower())
+    if not isinstance(given, str) or given not in choices:
+        raise InvalidArgumentError(f"{name} is {given!r}; use one of {list(choices)}")
+    return choices[given]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import re
@@ -9,14 +10,16 @@ import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
 from collections.abc import Iterator as Generator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from . import _code, _completion, _core, _options, _purity, _schema, _spec
+from . import _callers, _code, _completion, _core, _options, _purity, _schema, _spec
 from ._code import CodeTable
+from ._errors import Error
 from ._iterator import DictIterator, Iterator
 from ._options import Options
 from ._recording import Path, Recording
 from ._schema import Feature
+from ._trial import UNTRIED
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -26,6 +29,12 @@ _FIELDS = ("_stages", "_code", "_settings")
 _RESHUFFLES = re.compile(
     r"\{ *(shuffle \{(?! *fixed: [Tt]rue)|sample_from_datasets \{)"
 )
+# The stages that may read every record when a dataset is opened.
+_READS_AHEAD = re.compile(
+    r"\b(filter|pack|unbatch|padded_batch|bucket_by_sequence_length|batch_by_length"
+    r"|sample_from_datasets) \{"
+)
+_REPR_SECONDS = 1.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +52,7 @@ class Pipeline:
     def _build_once(
         self, before_trial: Callable[[Pipeline], object] | None = None
     ) -> _core.Dataset:
+        _code.start_workers(self._code)
         if "_core" not in vars(self):
             stages = _completion.completed_stages(self, before_trial)
             self._build(stages, _purity.code_to_probe(stages, self._code))
@@ -60,7 +70,41 @@ class Pipeline:
         return {name: value for name, value in vars(self).items() if name in _FIELDS}
 
     def __repr__(self) -> str:
-        return f"<isofeed.Dataset {' > '.join(self._kinds())}>"
+        """It has the size and the features too, if they can be had quickly."""
+        text = " > ".join(self._kinds())
+        with contextlib.suppress(Error):
+            if self._opens_quickly():
+                text += f": {self._size_in_words()} of {self._features_in_words()}"
+        return f"<isofeed.Dataset {text}>"
+
+    def _opens_quickly(self) -> bool:
+        """Printing a dataset must not make a snapshot, or run the user's code."""
+        text = " ".join(self._stages)
+        if "_core" not in vars(self) and (
+            "snapshot {" in text
+            or UNTRIED in text
+            or (_code.calls_python(self._code) and _READS_AHEAD.search(text))
+        ):
+            return False
+        return self._built.open_within(_REPR_SECONDS)
+
+    def _size_in_words(self) -> str:
+        steps = self._built.known_steps_in_epoch()
+        if steps is None or steps == _core.ENDLESS:
+            return "steps" if steps is None else "endless steps"
+        return f"{steps:,} step{'' if steps == 1 else 's'}"
+
+    def _features_in_words(self) -> str:
+        return ", ".join(
+            f"{name}: {dtype}{list(shape)}"
+            for name, (dtype, shape) in self.element_spec.items()
+        )
+
+    def __getitem__(self, _index: object) -> NoReturn:
+        raise TypeError(
+            "an isofeed.Dataset gives whole batches in its own order, and has no "
+            f"items; iterate it, or {_callers.IN_PLACE_OF_TORCHS_LOADER}"
+        )
 
     def to_spec(self) -> str:
         """The spec, as text that the C++ library and the isofeed tool read."""
@@ -114,6 +158,9 @@ class Pipeline:
             record_to: Records the rows of this process's replicas in this file.
             skipped_steps: (epoch, begin, end) of steps to leave out; `end` stays.
             masked_records: (source, record) of records to mask without reading.
+            decode_on: Where images for a GPU are decoded: "cpu", "gpu", or "auto" for
+                the GPU only when the trainer would wait. The batches are the same.
+            time_stages: Measures the iterator's stage_times.
         """
         return self._start(options, order_only=False)
 
@@ -123,6 +170,7 @@ class Pipeline:
 
     def __iter__(self) -> Iterator:
         """Epoch 0, every time. For a new order in each epoch, see iterate."""
+        _callers.warn_if_lightning_trains_on("a Dataset")
         if "_ended_once" in vars(self) and _RESHUFFLES.search(" ".join(self._stages)):
             warnings.warn(
                 "this loop gives epoch 0 again, in the same order; for a new order "
@@ -184,6 +232,9 @@ class Pipeline:
         at_end: Callable[[], object] | None = None,
     ) -> Iterator:
         core = _options.to_core(options)
+        _callers.check_before_iterating(
+            options.get("replica"), options.get("replicas", 1), "shard" in self._kinds()
+        )
         record_to = os.fsencode(options.get("record_to") or "")
         return Iterator(self._built, self._code, core, order_only, record_to, at_end)
 

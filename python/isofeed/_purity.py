@@ -91,6 +91,12 @@ class Probe:
         self.rows_left -= rows
         return result
 
+    def compare(self, first: object, second: object) -> None:
+        """For code in worker processes, whose global generators are seeded."""
+        if first != second:
+            self._warn()
+        self.rows_left -= 1
+
     def _warn(self) -> None:
         if self.rows_left > 0:
             warnings.warn(

@@ -1,6 +1,7 @@
 """The order of a run, stored row by row."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from . import _core
@@ -26,6 +27,13 @@ class Recording:
 
     def __init__(self, path: Path) -> None:
         self._core = _core.open_recording(os.fsencode(path))
+
+    @classmethod
+    def merge(cls, parts: Iterable["Recording | Path"], path: Path) -> "Recording":
+        """Joins the recordings of a job's replicas into one at `path`."""
+        opened = [part if isinstance(part, Recording) else cls(part) for part in parts]
+        _core.merge_recordings([part._core for part in opened], os.fsencode(path))
+        return cls(path)
 
     @property
     def steps(self) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from . import _code, _image, _schema, _spec, _tokenizer, _trial
+from . import _code, _image, _options, _schema, _spec, _tokenizer, _trial
 from ._code import BatchedMapFunction, MapFunction
 from ._prepare import PreparingStages
 from ._schema import DType, Feature
@@ -25,6 +25,7 @@ class RowStages(PreparingStages):
         batched: bool = False,
         version: str = "",
         keeps_lengths: bool = False,
+        workers: int = 0,
     ) -> Self:
         """Calls map_func(row, rng) on each row, even after batch.
 
@@ -48,8 +49,10 @@ class RowStages(PreparingStages):
             keeps_lengths: Promises that each output of variable length is as long
                 as the input of its name, or else as the first variable input.
                 Packing, padding and bucketing then need not run it to plan.
+            workers: Runs it in so many processes, as from_torch does. It may then use
+                the global generators of random, NumPy and PyTorch, if not batched.
         """
-        code = _code.Map(map_func, batched)
+        code = _code.Map(map_func, batched, _options.workers(workers))
         if outputs is None:
             outputs = self._try_map(code, inputs, version, is_flat=False)
         return self._then_map(code, name, inputs, outputs, version, keeps_lengths)
@@ -63,9 +66,10 @@ class RowStages(PreparingStages):
         outputs: Mapping[str, Feature] | None = None,
         batched: bool = False,
         version: str = "",
+        workers: int = 0,
     ) -> Self:
         """As map, but each index of its results' first extent becomes a row."""
-        code = _code.Map(map_func, batched)
+        code = _code.Map(map_func, batched, _options.workers(workers))
         if outputs is None:
             outputs = self._try_map(code, inputs, version, is_flat=True)
         mapped = self._then_map(code, name, inputs, outputs, version)

@@ -3,7 +3,7 @@
 This runs for every row, so all that depends only on the schema is worked out once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,12 @@ class Decoder:
 
 
 class Encoder:
-    def __init__(self, schema: Sequence[CoreFeature]) -> None:
+    def __init__(
+        self,
+        schema: Sequence[CoreFeature],
+        to_bytes: Callable[[NDArray[Any]], Any] = np.ndarray.tobytes,
+    ) -> None:
+        self._to_bytes = to_bytes
         self._features = with_numpy_types(schema)
         self._names = [name for name, _, _ in schema]
         self._name_set = set(self._names)
@@ -54,7 +59,7 @@ class Encoder:
             if array.dtype != dtype:
                 array = convert(name, array, dtype)
             length = VARIABLE if array.shape == shape else length_of(name, array, shape)
-            cells.append((length, array.tobytes()))
+            cells.append((length, self._to_bytes(array)))
         return cells
 
 

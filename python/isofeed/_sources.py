@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Literal
 
-from . import _code, _core, _sequences, _spec
+from . import _code, _core, _items, _options, _sequences, _spec
 from ._code import MapFunction, Predicate, RandomAccess, RandomAccessToMany
 from ._errors import InvalidArgumentError
+from ._forensics import Forensics
 from ._pipeline import Pipeline
 from ._recording import Path, Recording
 from ._schema import CsvOptions, DType, Feature, FileFeature
@@ -23,7 +24,7 @@ Access = Literal["auto", "read"]
 Functions = Mapping[str, MapFunction | Predicate] | Pipeline
 
 
-class Sources(Pipeline):
+class Sources(Forensics):
     @classmethod
     def range(cls, start: int, stop: int | None = None, *, name: str = "") -> Self:
         """Consecutive integers, as the int64 feature "value"."""
@@ -51,6 +52,7 @@ class Sources(Pipeline):
         features: Mapping[str, Feature] | Sequence[str] = (),
         version: str = "",
         lengths: Mapping[str, Sequence[int]] | None = None,
+        workers: int = 0,
     ) -> Self:
         """The items of any object with __len__ and __getitem__.
 
@@ -64,9 +66,77 @@ class Sources(Pipeline):
             version: Any text that changes when the data does.
             lengths: Of variable-length features, by item. They save packing and
                 bucketing from reading every item at the start.
+            workers: Reads the items in so many processes, as from_torch does.
         """
-        code = _code.Source(source, features, version, lengths)
-        return cls(())._then("custom_source", {("source", name): code}, name=name)
+        if not _options.workers(workers):
+            code = _code.Source(source, features, version, lengths)
+            return cls(())._then("custom_source", {("source", name): code}, name=name)
+        if lengths:
+            raise InvalidArgumentError(
+                "there are both lengths and workers; leave out lengths, and give a "
+                "version, so that they are measured once and then stored"
+            )
+        read = _items.ReadItem(source, list(features))
+        if not isinstance(features, Mapping):
+            features, _ = read.look_at_first_item()
+        reader = _code.Map(read, workers=workers)
+        return cls._read_in_workers(reader, len(source), name, features, version)
+
+    @classmethod
+    def from_torch(
+        cls,
+        dataset: RandomAccess,
+        name: str = "torch",
+        *,
+        workers: int | None = None,
+        features: Mapping[str, Feature] | None = None,
+        version: str = "",
+    ) -> Self:
+        """The items of a map-style PyTorch dataset, read in worker processes.
+
+        Before each item, the worker seeds the global generators of random, NumPy and
+        PyTorch from the element and the epoch. Random transforms so give the same
+        batches on any number of workers and replicas, and new ones in each epoch.
+
+        Args:
+            dataset: Its items may nest tuples, lists and dicts. Each value becomes a
+                feature that is named by its path, as in "1.boxes", and
+                isofeed.torch.DataLoader puts them back together.
+            name: Keys its shuffles and its draws.
+            workers: The default is this rank's share of the cores. 0 counts as 1.
+            features: The types of any values that are not as in item 0, such as
+                {"1.boxes": Feature("float32", (None, 4))} for a length that varies.
+            version: Any text that changes when the items do.
+        """
+        if not (hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")) or any(
+            base.__name__ == "IterableDataset" for base in type(dataset).__mro__
+        ):
+            raise InvalidArgumentError(
+                f"a {type(dataset).__name__} has no random access; give a dataset with "
+                "__len__ and __getitem__, and not a DataLoader or an IterableDataset"
+            )
+        count = _items.default_workers() if workers is None else workers
+        count = max(1, _options.workers(count))
+        read = _items.ReadItem(dataset, None)
+        found, nesting = read.look_at_first_item()
+        reader = _code.Map(read, workers=count, nesting=nesting)
+        outputs = _items.with_declared(found, features or {})
+        return cls._read_in_workers(reader, len(dataset), name, outputs, version)
+
+    @classmethod
+    def _read_in_workers(
+        cls,
+        reader: _code.Map,
+        records: int,
+        name: str,
+        features: Mapping[str, Feature],
+        version: str,
+    ) -> Self:
+        outputs = [_spec.feature(*item) for item in features.items()]
+        items = cls.range(records, name=name)._then(
+            "map", {("map", name): reader}, name=name, outputs=outputs, version=version
+        )
+        return items._then("select", features=list(features))
 
     @classmethod
     def from_files(

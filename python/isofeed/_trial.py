@@ -36,6 +36,12 @@ def outputs_of(
             f"{error} (while reading a row to try the map on; with outputs=, "
             "none is read)"
         ) from None
+    if code.workers:
+        return _code.try_as_in_a_worker(lambda: _outputs_for(code, row, is_flat))
+    return _outputs_for(code, row, is_flat)
+
+
+def _outputs_for(code: _code.Map, row: Any, is_flat: bool) -> dict[str, Feature]:
     names = list(row)
     rng = _core.Rng(0)
     result = code.function(row, [rng] if code.batched else rng)

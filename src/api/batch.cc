@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "src/api/access.h"
+#include "src/api/job.h"
 #include "src/base/features.h"
 #include "src/base/status.h"
 #include "src/deliver/ring.h"
@@ -84,6 +86,15 @@ const Tensor& Batch::operator[](const std::string& name) const& {
   return shard().tensors[*feature];
 }
 
+Tensor Batch::OffsetsOf(const Tensor& feature) const {
+  if (feature.offsets == nullptr)
+    throw std::invalid_argument(
+        "isofeed: this feature has a fixed length, and so no offsets");
+  return {DType::kInt64,
+          {static_cast<int64_t>(rows()) + 1},
+          const_cast<int64_t*>(feature.offsets)};
+}
+
 std::vector<RecordRef> Batch::records() const {
   const internal::Slot& slot = *shard().slot;
   std::vector<RecordRef> records;
@@ -97,6 +108,20 @@ std::vector<RecordRef> Batch::records() const {
     }
   }
   return records;
+}
+
+absl::StatusOr<Checkpoint> Batch::Save() const {
+  const internal::Slot& slot = *shard().slot;
+  if (!schema().empty()) ISOFEED_RETURN_IF_ERROR(slot.job->ConfirmAllReads());
+  ISOFEED_ASSIGN_OR_RETURN(
+      proto::Checkpoint saved,
+      slot.job->CheckpointAt({.next = {epoch(), step() + 1},
+                              .steps = slot.job_steps,
+                              .elements = slot.job_elements,
+                              .cursors = slot.plan.cursors},
+                             std::nullopt));
+  return internal::Access::Wrap(
+      std::make_shared<const proto::Checkpoint>(std::move(saved)));
 }
 
 std::vector<MicroBatch> Batch::Split(int count) const {

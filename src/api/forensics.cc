@@ -96,6 +96,25 @@ absl::Status WriteOrder(const Job& job, Replica replica,
 }  // namespace
 }  // namespace internal
 
+absl::StatusOr<RecordFile> FileOf(const Dataset& dataset,
+                                  const RecordId& record) {
+  ISOFEED_ASSIGN_OR_RETURN(const internal::Job job,
+                           internal::Job::Create(dataset, {}));
+  ISOFEED_ASSIGN_OR_RETURN(const uint32_t source, job.FindSource(record));
+  const auto& [name, records] = job.pipeline()->sources[source];
+  const internal::StoredRecords* stored = records->stored();
+  if (stored == nullptr)
+    return internal::Invalid("the records of source \"", name,
+                             "\" are not in files; name a source that reads "
+                             "some");
+  RecordFile file;
+  ISOFEED_RETURN_IF_ERROR(internal::Guarded([&] {
+    std::tie(file.path, file.record) = stored->FileOf(record.record);
+    return absl::OkStatus();
+  }));
+  return file;
+}
+
 absl::StatusOr<std::vector<Sighting>> Locate(const Dataset& dataset,
                                              const RecordId& record,
                                              const IterateOptions& options) {

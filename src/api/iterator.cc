@@ -31,6 +31,19 @@ absl::StatusOr<Schema> Dataset::schema() const {
   return pipeline->loader->schema();
 }
 
+absl::StatusOr<std::vector<SourceInfo>> Dataset::sources() const {
+  ISOFEED_ASSIGN_OR_RETURN(const auto pipeline, DatasetAccess::Compiled(*this));
+  std::vector<SourceInfo> sources;
+  for (const auto& [name, records] : pipeline->sources) {
+    SourceInfo& source = sources.emplace_back();
+    source.name = name;
+    source.records = records->size();
+    if (records->stored() != nullptr)
+      source.classes = records->stored()->classes();
+  }
+  return sources;
+}
+
 absl::StatusOr<uint64_t> Dataset::StepsInEpoch(uint64_t epoch) const {
   ISOFEED_ASSIGN_OR_RETURN(const auto pipeline, DatasetAccess::Compiled(*this));
   internal::Workspace workspace;
@@ -97,13 +110,18 @@ absl::StatusOr<Fingerprint> Iterator::ComputeFingerprint() {
 }
 
 uint64_t Iterator::steps() const { return run_->steps(); }
+std::optional<uint64_t> Iterator::steps_left() const {
+  return run_->steps_left();
+}
 Tally Iterator::tally() const { return run_->tally(); }
 const std::vector<Tally>& Iterator::replica_tallies() const {
   return run_->replica_tallies();
 }
 absl::StatusOr<Tally> Iterator::JobTally() { return run_->JobTally(); }
 WaitTimes Iterator::wait_times() const { return run_->wait_times(); }
-
+std::vector<StageTime> Iterator::stage_times() const {
+  return run_->stage_times();
+}
 uint64_t Iterator::images_decoded_on_gpu() const { return run_->device_jobs(); }
 
 }  // namespace isofeed

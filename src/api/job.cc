@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "src/api/access.h"
 #include "src/api/ring_options.h"
@@ -194,7 +195,21 @@ absl::StatusOr<Tally> Job::EarlierTally() {
   return earlier_.tally;
 }
 
+absl::Status Job::ConfirmAllReads() const {
+  if (ForkGeneration() != fork_generation_) return absl::OkStatus();
+  // Only the first look need be thorough, as it takes in the files of all
+  // sources.
+  bool thorough = true;
+  for (const auto& source : pipeline_->sources) {
+    if (const StoredRecords* stored = source.records->stored())
+      ISOFEED_RETURN_IF_ERROR(
+          stored->ConfirmReads(std::exchange(thorough, false)));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<const proto::Identity*> Job::Identity() {
+  const std::lock_guard lock(*identity_mutex_);
   if (!identity_) {
     ISOFEED_RETURN_IF_ERROR(Guarded([&]() -> absl::Status {
       ISOFEED_ASSIGN_OR_RETURN(identity_, IdentityOf(*pipeline_, seed_));

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "isofeed/pipeline/dataset.h"
 #include "isofeed/proto/recording.pb.h"
+#include "src/base/threads.h"
 #include "src/compile/bindings.h"
 #include "src/compile/compiled_pipeline.h"
 #include "src/deliver/chunk_loader.h"
@@ -79,12 +81,16 @@ class Job {
   // The step from which on the job has had today's stages and pack length.
   Position content_since() const;
 
-  // These read samples of the data, on the first call.
+  // These read samples of the data, on the first call. Any thread may call
+  // them.
   absl::StatusOr<const proto::Identity*> Identity();
   absl::StatusOr<Fingerprint> ComputeFingerprint();
   absl::StatusOr<proto::RecordingHeader> RecordingHeader();
   absl::StatusOr<proto::Checkpoint> CheckpointAt(
       const JobProgress& progress, const std::optional<KnownTally>& known);
+
+  // An error if any file that this process has read has changed since.
+  absl::Status ConfirmAllReads() const;
 
   absl::StatusOr<uint32_t> FindSource(const RecordId& record) const;
 
@@ -115,6 +121,9 @@ class Job {
   MaskedRecords masked_;
   KnownTally earlier_;
   google::protobuf::RepeatedPtrField<proto::Amendment> amendments_;
+  int fork_generation_ = ForkGeneration();
+  // Guards the first working out of `identity_`.
+  std::unique_ptr<std::mutex> identity_mutex_ = std::make_unique<std::mutex>();
   std::optional<proto::Identity> identity_;
 };
 

@@ -32,9 +32,7 @@ std::function<bool()> ProgressReporter(const PrepareOptions& options,
     due = CoarseNow() + kNanosecondsApart;
     const Progress::State state = progress.state();
     return !options.on_progress(
-        {state.activity,
-         state.unit == Progress::Unit::kBytes ? "bytes" : "records", state.done,
-         state.total});
+        {state.activity, state.unit_name(), state.done, state.total});
   };
 }
 

@@ -16,7 +16,7 @@
 namespace isofeed::internal {
 
 Run::Run(Job job, const IterateOptions& options)
-    : job_(std::move(job)),
+    : shared_job_(std::make_shared<Job>(std::move(job))),
       replica_(options.replica),
       peer_(options.peer),
       checksums_(options.checksums),
@@ -31,6 +31,15 @@ Run::Run(Job job, const IterateOptions& options)
 absl::StatusOr<std::unique_ptr<Run>> Run::Start(const Dataset& dataset,
                                                 const IterateOptions& options,
                                                 bool load_payloads) {
+  // The C API passes on whatever number it is given.
+  if (static_cast<unsigned>(options.checksums) >
+      static_cast<unsigned>(Checksums::kOrderAndContent))
+    return Invalid("checksums is ", static_cast<int>(options.checksums),
+                   "; use one of its constants");
+  if (static_cast<unsigned>(options.decode_on) >
+      static_cast<unsigned>(DecodeOn::kGpu))
+    return Invalid("decode_on is ", static_cast<int>(options.decode_on),
+                   "; use one of its constants");
   ISOFEED_ASSIGN_OR_RETURN(std::vector<Device> devices, DevicesOf(options));
   if (!load_payloads) devices.assign(devices.size(), {});
   ISOFEED_ASSIGN_OR_RETURN(Job created, Job::Create(dataset, options));
@@ -41,13 +50,15 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Start(const Dataset& dataset,
   run->tallies_.resize(devices.size());
 
   const Job& job = run->job_;
+  run->known_steps_ = job.MakeSteps(options.replica)->KnownCount();
+  if (options.time_stages) run->stage_totals_ = std::make_shared<StageTotals>();
   ISOFEED_ASSIGN_OR_RETURN(
       std::unique_ptr<Filler> filler,
       Filler::Create(job.pipeline(),
                      MakeInterruptibleSteps(job, options.replica),
                      {job.seed(), options.replica, std::move(devices),
                       load_payloads, run->checksums_, options.resident_bytes,
-                      job.masked(), options.decode_on}));
+                      job.masked(), options.decode_on, run->stage_totals_}));
   run->schema_ = filler->format().schema;
   ISOFEED_ASSIGN_OR_RETURN(const RingOptions ring,
                            RingOptionsOf(options, *job.pipeline(), *filler));
@@ -107,17 +118,7 @@ void Run::Abandon() {
 }
 
 absl::Status Run::ConfirmAllReads() const {
-  if (schema_.empty() || ForkGeneration() != fork_generation_)
-    return absl::OkStatus();
-  // Only the first look need be thorough, as it takes in the files of all
-  // sources.
-  bool thorough = true;
-  for (const auto& source : job_.pipeline()->sources) {
-    if (const StoredRecords* stored = source.records->stored())
-      ISOFEED_RETURN_IF_ERROR(
-          stored->ConfirmReads(std::exchange(thorough, false)));
-  }
-  return absl::OkStatus();
+  return schema_.empty() ? absl::OkStatus() : job_.ConfirmAllReads();
 }
 
 absl::Status Run::ReachEnd() {
@@ -166,7 +167,10 @@ absl::Status Run::Deliver(Slot& slot) {
   progress_.next = {slot.plan.epoch, slot.plan.step + 1};
   ++progress_.steps;
   progress_.elements += slot.plan.valid_rows;
-  progress_.cursors.swap(slot.plan.cursors);
+  progress_.cursors = slot.plan.cursors;
+  if (slot.job == nullptr) slot.job = shared_job_;
+  slot.job_steps = progress_.steps;
+  slot.job_elements = progress_.elements;
   return absl::OkStatus();
 }
 
@@ -195,6 +199,20 @@ bool Run::Ready(double seconds) {
       Clock::now() + std::chrono::duration_cast<Clock::duration>(wait));
   // Next reports any other error at once.
   return ready.value_or(!absl::IsCancelled(ready.status()));
+}
+
+std::optional<uint64_t> Run::steps_left() const {
+  if (ended_) return 0;
+  if (!known_steps_) return std::nullopt;
+  return *known_steps_ - std::min(*known_steps_, steps());
+}
+
+std::vector<StageTime> Run::stage_times() const {
+  std::vector<StageTime> times;
+  if (stage_totals_ == nullptr) return times;
+  for (const auto& [stage, nanoseconds] : stage_totals_->Read())
+    times.push_back({stage, static_cast<double>(nanoseconds) * 1e-9});
+  return times;
 }
 
 Tally Run::tally() const {

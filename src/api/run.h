@@ -42,9 +42,11 @@ class Run {
   const Schema& schema() const { return schema_; }
   const std::vector<std::string>& source_names() const { return source_names_; }
   uint64_t steps() const { return progress_.steps - job_.start().steps; }
+  std::optional<uint64_t> steps_left() const;
   Tally tally() const;
   const std::vector<Tally>& replica_tallies() const { return tallies_; }
   WaitTimes wait_times() const { return ring_->wait_times(); }
+  std::vector<StageTime> stage_times() const;
   // How many cells of the delivered batches a device stage has made.
   uint64_t device_jobs() const { return device_jobs_; }
   // Turns true once the run has delivered a step or reached its end. A log
@@ -69,7 +71,9 @@ class Run {
            job_.knows_earlier_content();
   }
 
-  Job job_;
+  // Batches share the job, as they may outlive the run.
+  std::shared_ptr<Job> shared_job_;
+  Job& job_ = *shared_job_;
   Replica replica_;
   Peer peer_;
   Checksums checksums_;
@@ -81,6 +85,10 @@ class Run {
   std::vector<std::string> source_names_;
   std::shared_ptr<Ring> ring_;
   std::unique_ptr<RecordingWriter> recorder_;
+
+  // How many steps the whole run has, if that is known.
+  std::optional<uint64_t> known_steps_;
+  std::shared_ptr<StageTotals> stage_totals_;
 
   JobProgress progress_;
   std::vector<Tally> tallies_;

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <memory>
 #include <mutex>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -30,21 +31,41 @@ void SetLevelFromEnvironment(spdlog::logger& logger) {
   }
 }
 
+// A child of fork keeps the sink, so it stands outside the logger, whose lock
+// guards it. It is never destroyed, as threads may log during the exit.
+LogSink& ProgramsSink() {
+  static auto* const sink = new LogSink;
+  return *sink;
+}
+
 // It has a lock of its own, because spdlog's lock for the console is global,
 // and a child of fork could find that one held for ever.
 class Logger {
  public:
-  Logger() {
-    logger_.set_pattern("isofeed: %l: %v");
-    SetLevelFromEnvironment(logger_);
-  }
+  Logger() { logger_.set_pattern("isofeed: %l: %v"); }
 
   void Log(spdlog::level::level_enum level, const std::string& message) {
     const std::lock_guard lock(mutex_);
+    if (ProgramsSink()) {
+      ProgramsSink()(level == spdlog::level::warn, message);
+      return;
+    }
+    if (!std::exchange(has_level_, true)) SetLevelFromEnvironment(logger_);
     logger_.log(level, message);
   }
 
+  void SwapSink(LogSink& sink) {
+    const std::lock_guard lock(mutex_);
+    ProgramsSink().swap(sink);
+  }
+
+  bool HasSink() {
+    const std::lock_guard lock(mutex_);
+    return ProgramsSink() != nullptr;
+  }
+
  private:
+  bool has_level_ = false;
   std::mutex mutex_;
   spdlog::logger logger_{"isofeed",
                          std::make_shared<spdlog::sinks::stderr_sink_st>()};
@@ -59,5 +80,9 @@ void LogInfo(const std::string& message) {
 void LogWarning(const std::string& message) {
   PerProcess<Logger>().Log(spdlog::level::warn, message);
 }
+
+void ReplaceLogSink(LogSink sink) { PerProcess<Logger>().SwapSink(sink); }
+
+bool HasLogSink() { return PerProcess<Logger>().HasSink(); }
 
 }  // namespace isofeed::internal

@@ -35,6 +35,8 @@ struct Flags {
   std::optional<int> prefetch;
   std::string device = "cpu";
   uint64_t resident_bytes = 0;
+  std::string decode_on = "auto";
+  bool time_stages = false;
 
   std::string checkpoint, resume, log;
   uint64_t checkpoint_every = 1000;

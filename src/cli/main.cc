@@ -268,6 +268,12 @@ class CommandLine {
     Number("--prefetch", flags_.prefetch, "Batches loaded ahead", 0, INT_MAX);
     Number("--resident-bytes", flags_.resident_bytes,
            "GPU memory for copies of whole sources");
+    Text("--decode-on", flags_.decode_on,
+         "Where images for a GPU are decoded: auto (default), cpu or gpu",
+         "NAME")
+        ->check(CLI::IsMember({"auto", "cpu", "gpu"}).description(""));
+    command_->add_flag("--time-stages", flags_.time_stages,
+                       "Also print the time spent in each stage");
     Text("--log", flags_.log,
          "Log checksums for verify; {replica} and {peer} stand for their "
          "numbers",

@@ -32,7 +32,14 @@ std::string AsJson(const Summary& summary) {
                     JsonFields(summary.replica_steps, summary.replicas[i],
                                summary.has_content),
                     "}");
-  return text + "\n]}\n";
+  text += "\n]";
+  for (size_t i = 0; i < summary.stage_times.size(); ++i)
+    absl::StrAppendFormat(&text, "%s%s: %.6f%s",
+                          i == 0 ? ", \"stage_seconds\": {" : ", ",
+                          JsonString(summary.stage_times[i].stage),
+                          summary.stage_times[i].seconds,
+                          i + 1 == summary.stage_times.size() ? "}" : "");
+  return text + "}\n";
 }
 
 std::string AsText(const Summary& summary) {
@@ -57,6 +64,9 @@ std::string AsText(const Summary& summary) {
         " elements, order ", tally.order.ToHex(),
         summary.has_content ? ", content " + tally.content.ToHex() : "", "\n");
   }
+  for (const StageTime& time : summary.stage_times)
+    absl::StrAppendFormat(&text, "time in %s: %.3f s\n", time.stage,
+                          time.seconds);
   return text;
 }
 

@@ -27,6 +27,7 @@ struct Summary {
   // After a resume, the replicas' tallies cover only these.
   uint64_t replica_steps = 0;
   double seconds = 0;
+  std::vector<StageTime> stage_times = {};
 };
 
 using SourceTallies = std::map<std::string, SourceTally>;

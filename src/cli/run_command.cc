@@ -18,19 +18,6 @@ namespace isofeed::cli {
 
 namespace {
 
-// For the progress bar. 0 if unknown.
-uint64_t GuessSteps(const Input& input) {
-  const IterateOptions& options = input.options;
-  if (!ProgressBar::IsShown() || options.resume) return 0;
-  if (options.steps != kEndless) return options.steps;
-  const uint64_t steps =
-      options.replay
-          ? options.replay->steps()
-          : input.dataset.KnownStepsInEpoch().value_or(0).value_or(0) *
-                options.epochs.value_or(1);
-  return steps - std::min(steps, options.start_step);
-}
-
 absl::Status CheckCheckpointPath(const Flags& flags, const Ranks& ranks,
                                  Replica replica, Peer peer) {
   return flags.checkpoint.empty() || !ranks.leads() || peer.index != 0
@@ -125,6 +112,10 @@ Result TakeSteps(const Flags& flags, Payloads payloads) {
   }
   options.checksums = Checksums::kOrderAndContent;
   options.record_to = flags.output;
+  options.decode_on = flags.decode_on == "cpu"   ? DecodeOn::kCpu
+                      : flags.decode_on == "gpu" ? DecodeOn::kGpu
+                                                 : DecodeOn::kAuto;
+  options.time_stages = flags.time_stages;
   ISOFEED_RETURN_IF_ERROR(
       CheckCheckpointPath(flags, ranks, options.replica, options.peer));
   ISOFEED_ASSIGN_OR_RETURN(Iterator iterator, StartFinite(input, payloads));
@@ -136,7 +127,7 @@ Result TakeSteps(const Flags& flags, Payloads payloads) {
   absl::StatusOr<Ending> ending;
   double seconds = 0;
   {
-    ProgressBar bar(GuessSteps(input));
+    ProgressBar bar(iterator.steps_left().value_or(0));
     ending = Consume(iterator, flags, ranks, bar);
     seconds = bar.seconds();
   }
@@ -159,6 +150,7 @@ Result TakeSteps(const Flags& flags, Payloads payloads) {
   ISOFEED_ASSIGN_OR_RETURN(Summary summary,
                            Summarize(iterator, options, ranks));
   summary.seconds = seconds;
+  summary.stage_times = iterator.stage_times();
   summary.has_content &= payloads == Payloads::kLoad;
   if (ranks.leads()) ISOFEED_RETURN_IF_ERROR(PrintSummary(summary, flags.json));
   ISOFEED_RETURN_IF_ERROR(status);

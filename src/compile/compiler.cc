@@ -11,6 +11,7 @@
 #include "src/compile/provenances.h"
 #include "src/compile/sequence_outputs.h"
 #include "src/compile/stage_table.h"
+#include "src/load/stage_clock.h"
 #include "src/order/scanned.h"
 
 namespace isofeed::internal {
@@ -21,6 +22,21 @@ std::string KindOf(const proto::Stage& stage) {
   return field == nullptr ? "empty" : std::string(field->name());
 }
 
+namespace {
+
+// The stage's kind, and its name if it has one.
+std::string LabelOfStage(const proto::Stage& stage) {
+  const auto& fields = stage.GetReflection()->GetMessage(
+      stage, proto::Stage::descriptor()->FindFieldByNumber(stage.kind_case()));
+  const auto* field = fields.GetDescriptor()->FindFieldByName("name");
+  const std::string name =
+      field == nullptr ? "" : fields.GetReflection()->GetString(fields, field);
+  return name.empty() ? KindOf(stage)
+                      : absl::StrCat(KindOf(stage), " \"", name, "\"");
+}
+
+}  // namespace
+
 Schema Chain::schema() const {
   Schema result = branch.loader->schema();
   for (const Conversion& conversion : deferred)
@@ -30,8 +46,9 @@ Schema Chain::schema() const {
 
 absl::Status Chain::Settle() {
   for (const Conversion& conversion : std::exchange(deferred, {})) {
-    ISOFEED_ASSIGN_OR_RETURN(branch.loader,
+    ISOFEED_ASSIGN_OR_RETURN(LoaderPtr loader,
                              MakeConvertLoader(branch.loader, conversion));
+    branch.loader = MakeTimedLoader(std::move(loader), "cast or normalize");
   }
   return absl::OkStatus();
 }
@@ -150,8 +167,11 @@ absl::Status Compiler::CompileStage(const proto::Stage& stage, Chain& chain) {
     rows_at_batch_ = {chain.branch.loader, chain.provenances};
     return absl::OkStatus();
   }
+  const LoaderPtr before = chain.branch.loader;
   ISOFEED_RETURN_IF_ERROR(
       Guarded([&] { return rule.compile(stage, *this, chain); }));
+  if (LoaderPtr& loader = chain.branch.loader; loader != before)
+    loader = MakeTimedLoader(std::move(loader), LabelOfStage(stage));
   AddToProvenances(stage, code_, chain);
   return absl::OkStatus();
 }

@@ -143,6 +143,7 @@ void ChunkLoader::Load(Shard& shard, size_t begin, size_t end,
   Slot& slot = *shard.slot;
   const BatchFormat& format = *slot.format;
   const StandardFloatMode mode;
+  const StageTimer timer(stage_totals_, "batch");
   std::memset(shard.host + begin, 1, end - begin);
   if (loader_ == nullptr && screen_.passes_all()) return;
   context.Start(seed_, slot.plan.epoch, pipeline_.leaf_ids, end - begin);
@@ -150,7 +151,8 @@ void ChunkLoader::Load(Shard& shard, size_t begin, size_t end,
   context.setting() = {.documents = &documents_,
                        .screen = screen_.passes_all() ? nullptr : &screen_,
                        .masks_bad_records = pipeline_.bad_record_limit > 0,
-                       .offload = offload};
+                       .offload = offload,
+                       .stage_totals = stage_totals_};
   context.set_padded_lengths(slot.plan.padded_lengths);
   const absl::Span<const RowRef> rows = RowsToLoad(shard, begin, end, context);
 

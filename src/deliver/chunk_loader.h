@@ -10,6 +10,7 @@
 #include "src/deliver/resident.h"
 #include "src/deliver/row_screen.h"
 #include "src/deliver/slot.h"
+#include "src/load/stage_clock.h"
 #include "src/store/block_cache.h"
 
 namespace isofeed::internal {
@@ -20,12 +21,13 @@ class ChunkLoader {
   // Without a loader, it only writes the mask.
   ChunkLoader(const CompiledPipeline& pipeline, LoaderPtr loader,
               const ResidentImage& resident, MaskedRecords masked,
-              uint64_t seed)
+              uint64_t seed, StageTotals* stage_totals)
       : pipeline_(pipeline),
         loader_(std::move(loader)),
         resident_(resident),
         screen_(pipeline, std::move(masked)),
-        seed_(seed) {}
+        seed_(seed),
+        stage_totals_(stage_totals) {}
 
   // Loads rows [begin, end) of the shard. `offload` may be null.
   void Load(Shard& shard, size_t begin, size_t end, LoadContext& context,
@@ -53,6 +55,7 @@ class ChunkLoader {
   const ResidentImage& resident_;
   RowScreen screen_;
   uint64_t seed_;
+  StageTotals* stage_totals_;
   mutable BlockCache documents_{kKeptDocumentBytes};
 };
 

@@ -92,7 +92,8 @@ Filler::Filler(std::shared_ptr<const CompiledPipeline> pipeline,
               !options_.load_payloads ? nullptr
               : uses_gpu()            ? pipeline_->narrow_loader
                                       : pipeline_->loader,
-              resident_, options_.masked, options_.seed),
+              resident_, options_.masked, options_.seed,
+              options_.stage_totals.get()),
       needed_features_(chunks_.NeededFeatures()) {}
 
 absl::StatusOr<std::unique_ptr<Filler>> Filler::Create(
@@ -170,6 +171,7 @@ absl::StatusOr<std::unique_ptr<Slot>> Filler::NewSlot() const {
 }
 
 void Filler::Plan(Slot& slot, WorkerScratch& scratch) const {
+  const StageTimer timer(options_.stage_totals.get(), "order");
   slot.planning = Clock::now();
   slot.past_end = false;
   slot.status = absl::OkStatus();
@@ -316,6 +318,7 @@ void Filler::Load(Slot& slot, size_t begin, size_t end, int shortfall,
 
 absl::Status Filler::GatherRagged(Shard& shard) const {
   if (!has_ragged_) return absl::OkStatus();
+  const StageTimer timer(options_.stage_totals.get(), "batch");
   const size_t keep = shard.bytes;
   const auto cells_of = [&](size_t feature) {
     const size_t first = shard.valid_rows == 0

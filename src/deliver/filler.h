@@ -31,6 +31,8 @@ struct FillerOptions {
   uint64_t resident_bytes = 0;
   MaskedRecords masked = {};
   DecodeOn decode_on = DecodeOn::kAuto;
+  // Null unless the stages are timed.
+  std::shared_ptr<StageTotals> stage_totals = {};
 };
 
 // Does the work on a slot: Open, then Load for all its rows in any chunks, then

@@ -23,6 +23,7 @@
 
 namespace isofeed::internal {
 
+class Job;
 class Ring;
 struct Slot;
 
@@ -133,6 +134,12 @@ struct Slot {
 
   // When each phase began, to tell what a consumer waited for.
   Clock::time_point planning, acquiring, loading, submitting;
+
+  // Set when the step is delivered, so that a batch can make its checkpoint:
+  // the job, and the steps and elements that it has had up to and with this.
+  std::shared_ptr<Job> job;
+  uint64_t job_steps = 0;
+  uint64_t job_elements = 0;
 
   // The rest belongs to the ring.
   uint64_t number = 0;

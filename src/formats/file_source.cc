@@ -122,6 +122,15 @@ class FileSource final : public RecordSource,
     return shard->Locate(own);
   }
 
+  std::pair<std::string, uint64_t> FileOf(uint64_t record) const override {
+    const auto [shard, own] = shards_.Find(record);
+    return shard->FileOf(own);
+  }
+
+  const std::vector<std::string>& classes() const override {
+    return files_.classes;
+  }
+
   bool reads_ranges(size_t feature) const override {
     return size() > 0 && shards_[0].PlaceOf(0, feature).has_value();
   }

@@ -26,6 +26,8 @@ struct SourceFiles {
   std::vector<uint64_t> fingerprints = {};
   std::optional<uint64_t> version_for_filter_cache = {};
   bool may_hold_bad_records = true;
+  // The name of each label, for class folders.
+  std::vector<std::string> classes = {};
 };
 
 // The files' records, one file after another.

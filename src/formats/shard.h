@@ -98,6 +98,10 @@ class FileShard {
 
   // For messages. Those of AtRecord start in the same way.
   virtual std::string Locate(uint64_t record) const;
+  // As in StoredRecords.
+  virtual std::pair<std::string, uint64_t> FileOf(uint64_t record) const {
+    return {name(), record};
+  }
 
   // As in KnownLengths.
   virtual bool CopyLengths(size_t /*feature*/, uint64_t /*first*/,

@@ -41,6 +41,7 @@ struct RowRef {
 class BlockCache;
 class Offload;
 class RecordSource;
+class StageTotals;
 
 // Tells of records that must not be loaded. Thread-safe.
 class RecordScreen {
@@ -70,6 +71,8 @@ struct LoadSetting {
   std::map<const RecordSource*, std::vector<bool>>* needs = nullptr;
   // If set, stages may leave rows of this chunk for the device to finish.
   Offload* offload = nullptr;
+  // If set, each stage adds here the time that it takes.
+  StageTotals* stage_totals = nullptr;
 };
 
 // A bad document in a packed row whose other documents were loaded.

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -96,6 +97,11 @@ class StoredRecords {
 
   // The file that holds a record, for messages.
   virtual std::string Locate(uint64_t record) const = 0;
+  // That file's path, and the record's number within it.
+  virtual std::pair<std::string, uint64_t> FileOf(uint64_t record) const = 0;
+
+  // The name of each label, if the records lie in class folders.
+  virtual const std::vector<std::string>& classes() const = 0;
 
   // Whether ReadRange works for a feature: its cells are stored as they are.
   virtual bool reads_ranges(size_t feature) const = 0;

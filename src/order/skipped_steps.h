@@ -39,6 +39,9 @@ class SkippedSteps {
                                                                 : nullptr;
   }
 
+  // In order, and without overlaps.
+  const std::vector<StepRange>& ranges() const { return merged_; }
+
  private:
   std::vector<StepRange> merged_;
 };

@@ -1,5 +1,6 @@
 #include "src/order/step_sequence.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "src/base/interrupt.h"
@@ -25,6 +26,29 @@ absl::StatusOr<bool> StepSequence::Plan(uint64_t number, Workspace& own,
     ISOFEED_RETURN_IF_ERROR(
         planner_->Plan(sequential_ ? workspace_ : own, replica_, plan));
   return exists;
+}
+
+std::optional<uint64_t> StepSequence::KnownCount() const {
+  const auto& [start, end_epoch, max_steps, unused] = bounds_;
+  const std::optional<uint64_t> steps = planner_->steps_per_epoch();
+  if (start.epoch >= end_epoch || steps == 0U || max_steps == 0) return 0;
+  if (end_epoch == kEndless || steps == kEndless)
+    return max_steps == kEndless ? std::nullopt : std::optional(max_steps);
+  if (!steps || end_epoch - start.epoch > kEndless / *steps)
+    return std::nullopt;
+  // Here, steps count from the start of the first epoch.
+  const uint64_t end = (end_epoch - start.epoch) * *steps;
+  uint64_t count = end - std::min(end, start.step);
+  for (const StepRange& range : skipped_.ranges()) {
+    if (range.epoch < start.epoch || range.epoch >= end_epoch) continue;
+    const auto within_run = [&](uint64_t step) {
+      return std::max(
+          (range.epoch - start.epoch) * *steps + std::min(step, *steps),
+          start.step);
+    };
+    count -= within_run(range.end) - within_run(range.begin);
+  }
+  return std::min(count, max_steps);
 }
 
 bool StepSequence::Locate(uint64_t number, StepPlan& plan) const {

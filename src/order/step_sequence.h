@@ -20,6 +20,7 @@ class StepSequence final : public Steps {
   bool sequential() const override { return sequential_; }
   absl::StatusOr<bool> Plan(uint64_t number, Workspace& own,
                             StepPlan& plan) override;
+  std::optional<uint64_t> KnownCount() const override;
 
   // The one that a sequential run uses, for restoring cursors into.
   Workspace& workspace() { return workspace_; }

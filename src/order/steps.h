@@ -2,6 +2,7 @@
 #define ISOFEED_SRC_ORDER_STEPS_H_
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -32,6 +33,9 @@ class Steps {
   // Returns false if the run has no such step. `own` is the calling thread's.
   virtual absl::StatusOr<bool> Plan(uint64_t number, Workspace& own,
                                     StepPlan& plan) = 0;
+
+  // How many steps the run has, if it ends and that is known without planning.
+  virtual std::optional<uint64_t> KnownCount() const { return std::nullopt; }
 
   // Plans every step in turn, until `visit` fails.
   absl::Status ForEach(absl::FunctionRef<absl::Status(const StepPlan&)> visit) {

@@ -8,8 +8,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(NB_HAS_MTLS_GNU2 OFF)  # A flag that clang-tidy does not know.
 nanobind_add_module(isofeed_python STABLE_ABI NB_SUPPRESS_WARNINGS
-  NB_DOMAIN isofeed batch.cc bindings.cc interpreter.cc iterator.cc module.cc
-  options.cc replay.cc shared_iterator.cc)
+  NB_DOMAIN isofeed batch.cc bindings.cc forensics.cc interpreter.cc iterator.cc
+  module.cc options.cc replay.cc shared_iterator.cc)
 get_directory_property(nanobind_targets BUILDSYSTEM_TARGETS)
 list(REMOVE_ITEM nanobind_targets isofeed_python)
 set_target_properties(${nanobind_targets} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
@@ -26,6 +26,14 @@ set_target_properties(isofeed_python PROPERTIES
 
 install(TARGETS isofeed_python DESTINATION isofeed
         COMPONENT python EXCLUDE_FROM_ALL)
+if(ISOFEED_TOOL)
+  # The package's `isofeed` command runs this program.
+  set_property(TARGET isofeed_tool APPEND PROPERTY INSTALL_RPATH $ORIGIN/../_arrow)
+  set_target_properties(isofeed_tool PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  add_dependencies(isofeed_python isofeed_tool)
+  install(TARGETS isofeed_tool DESTINATION isofeed/_tool
+          COMPONENT python EXCLUDE_FROM_ALL)
+endif()
 if(ISOFEED_HAS_ARROW)
   set_property(TARGET isofeed_python APPEND PROPERTY INSTALL_RPATH $ORIGIN/_arrow)
   install(TARGETS isofeed_arrow DESTINATION isofeed/_arrow

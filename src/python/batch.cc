@@ -57,10 +57,7 @@ Tensor PartOf(const Batch& batch, int feature, bool offsets) {
   const Tensor& tensor = feature == kMask        ? batch.mask()
                          : feature == kCuSeqlens ? batch.cu_seqlens()
                                                  : batch[feature];
-  if (!offsets) return tensor;
-  return {DType::kInt64,
-          {static_cast<int64_t>(batch.rows()) + 1},
-          const_cast<int64_t*>(tensor.offsets)};
+  return offsets ? batch.OffsetsOf(tensor) : tensor;
 }
 
 // The tensor in place. The view holds `owner`, the batch's Python object.
@@ -194,6 +191,12 @@ void DefineBatch(nb::module_& module) {
                    [](const Batch& batch) { return batch.device().cuda_index; })
       .def("tally", [](const Batch& batch) { return batch.tally(); })
       .def("records", Records)
+      .def("save",
+           [](const Batch& batch) {
+             absl::StatusOr<Checkpoint> checkpoint;
+             WithoutGil([&] { checkpoint = batch.Save(); });
+             return Check(std::move(checkpoint));
+           })
       .def_prop_ro("max_seqlen", MaxSeqlenIfAny)
       .def("show", Show, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def("picture", Picture)

@@ -178,6 +178,32 @@ void AddManyMap(Bindings& bindings, const std::string& name, nb::object prepare,
       internal::Identified<MapManyFunction>{map, code.token};
 }
 
+// A map that runs in worker processes. Its function takes a list of rows, and
+// gives their results one by one.
+void AddWorkerMap(Bindings& bindings, const std::string& name,
+                  nb::object prepare, const CodeIdentity& code) {
+  const auto functions = std::make_shared<RowFunctions>(std::move(prepare));
+  const auto map = [functions](absl::Span<const Row> in,
+                               absl::Span<RowWriter> out,
+                               absl::Span<Rng> rngs) {
+    return CallPython([&] {
+      nb::list rows;
+      for (size_t row = 0; row < in.size(); ++row)
+        rows.append(nb::make_tuple(ReadRow(in[row]), StateOfRng(rngs[row])));
+      size_t row = 0;
+      for (const nb::handle result :
+           functions->For(in[0].schema(), out[0].schema())(rows)) {
+        WriteRow(result[0], out.at(row));
+        // The pipeline must see that the row depends on random draws.
+        if (nb::cast<bool>(result[1])) rngs[row].Bits32();
+        ++row;
+      }
+    });
+  };
+  bindings.many_maps[name] =
+      internal::Identified<MapManyFunction>{map, code.token};
+}
+
 void AddPredicate(Bindings& bindings, const std::string& name,
                   nb::object prepare, const CodeIdentity& code) {
   const auto functions = std::make_shared<RowFunctions>(std::move(prepare));
@@ -204,6 +230,7 @@ void DefineBindings(nb::module_& module) {
       .def("add_source", AddSource)
       .def("add_map", AddMap)
       .def("add_many_map", AddManyMap)
+      .def("add_worker_map", AddWorkerMap)
       .def("add_predicate", AddPredicate);
 }
 

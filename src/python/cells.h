@@ -33,17 +33,25 @@ inline nb::list ReadRow(const Row& row) {
   return cells;
 }
 
-// Each cell is (length or -1, bytes).
+// Each cell is (length or -1, values). The values are bytes, or else a large
+// array in a worker's shared memory, which is copied without the GIL.
 inline void WriteRow(nb::handle cells, RowWriter& row) {
   for (size_t i = 0; i < row.schema().size(); ++i) {
     const nb::object cell = cells[i];
-    const auto bytes = nb::cast<nb::bytes>(cell[1]);
-    const auto room =
-        row.Bytes(i, row.schema()[i].dtype, nb::cast<int64_t>(cell[0]));
-    if (room.size() != bytes.size())
-      throw std::invalid_argument("a value does not fit its feature");
-    std::copy_n(static_cast<const std::byte*>(bytes.data()), room.size(),
-                room.data());
+    const auto length = nb::cast<int64_t>(cell[0]);
+    const auto write = [&](const void* values, size_t size) {
+      const auto room = row.Bytes(i, row.schema()[i].dtype, length);
+      if (room.size() != size)
+        throw std::invalid_argument("a value does not fit its feature");
+      std::copy_n(static_cast<const std::byte*>(values), size, room.data());
+    };
+    if (nb::isinstance<nb::bytes>(cell[1])) {
+      const auto bytes = nb::cast<nb::bytes>(cell[1]);
+      write(bytes.data(), bytes.size());
+    } else {
+      const auto array = nb::cast<Bytes>(cell[1], /*convert=*/false);
+      WithoutGil([&] { write(array.data(), array.size()); });
+    }
   }
 }
 

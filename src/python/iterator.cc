@@ -212,6 +212,24 @@ void DefineIterator(nb::module_& module) {
            [](Self self) {
              return Running(self)->Ask([](Iterator& it) { return it.steps(); });
            })
+      .def("_steps_left",
+           [](Self self) {
+             return Running(self)->Ask(
+                 [](Iterator& it) { return it.steps_left(); });
+           })
+      .def("_images_decoded_on_gpu",
+           [](Self self) {
+             return Running(self)->Ask(
+                 [](Iterator& it) { return it.images_decoded_on_gpu(); });
+           })
+      .def("_stage_times",
+           [](Self self) {
+             nb::dict times;
+             for (const StageTime& time : Running(self)->Ask(
+                      [](Iterator& it) { return it.stage_times(); }))
+               times[time.stage.c_str()] = time.seconds;
+             return times;
+           })
       .def("_tally",
            [](Self self) {
              return Running(self)->Ask([](Iterator& it) { return it.tally(); });

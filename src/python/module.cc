@@ -2,7 +2,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
+#include <sys/prctl.h>
 
+#include <algorithm>
+#include <csignal>
+#include <cstring>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -14,6 +18,9 @@
 
 #include "isofeed/isofeed.h"
 #include "isofeed/pipeline/prepare.h"
+#include "src/base/clock.h"
+#include "src/base/interrupt.h"
+#include "src/base/machine.h"
 #include "src/python/parts.h"
 #include "src/sharding/launch.h"
 
@@ -45,6 +52,12 @@ void DefineRng(nb::module_& module) {
       .def("normal", &Rng::Normal, "mean"_a = 0.0, "stddev"_a = 1.0,
            "A float from the normal distribution.");
   module.def("copy_rng", [](const Rng& rng) { return rng; });
+  module.def("words_drawn", [](const Rng& rng) { return rng.words_drawn(); });
+  module.def("rng_from_state", [](const nb::bytes& state) {
+    Rng rng(0);
+    std::memcpy(&rng, state.data(), std::min(state.size(), sizeof(rng)));
+    return rng;
+  });
 }
 
 // The latest progress of a pass, on its way to the thread that waits for it.
@@ -88,6 +101,26 @@ bool PrepareAndReport(const Dataset& dataset, PrepareOptions options,
   return result.complete;
 }
 
+// Opens the dataset, and returns false if that fails or takes too long.
+bool OpenWithin(const Dataset& dataset, double seconds) {
+  return Interruptibly([=]() -> absl::StatusOr<bool> {
+    const int64_t deadline =
+        internal::CoarseNow() + static_cast<int64_t>(seconds * 1e9);
+    const internal::InterruptScope scope(
+        [=] { return internal::CoarseNow() > deadline; });
+    return dataset.schema().ok();
+  });
+}
+
+nb::list SourcesOf(const Dataset& dataset) {
+  nb::list sources;
+  for (const SourceInfo& source :
+       Interruptibly([dataset] { return dataset.sources(); }))
+    sources.append(
+        nb::make_tuple(source.name, source.records, NamesOf(source.classes)));
+  return sources;
+}
+
 void DefineDataset(nb::module_& module) {
   nb::class_<Dataset>(module, "Dataset")
       .def("to_spec", &Dataset::ToSpec)
@@ -96,6 +129,12 @@ void DefineDataset(nb::module_& module) {
            [](const Dataset& dataset) {
              return SchemaToPython(
                  Interruptibly([dataset] { return dataset.schema(); }));
+           })
+      .def("open_within", OpenWithin)
+      .def("sources", SourcesOf)
+      .def("known_steps_in_epoch",
+           [](const Dataset& dataset) {
+             return Interruptibly([=] { return dataset.KnownStepsInEpoch(); });
            })
       .def("steps_in_epoch", [](const Dataset& dataset, uint64_t epoch) {
         return Interruptibly([=] { return dataset.StepsInEpoch(epoch); });
@@ -144,6 +183,8 @@ NB_MODULE(_core, module) {
                       launch.local_rank);
   });
   module.def("find_local_rank", internal::FindLocalRank);
+  module.def("available_cores", internal::AvailableCores);
+  module.def("die_with_parent", [] { prctl(PR_SET_PDEATHSIG, SIGKILL); });
   DefineRng(module);
   DefineBindings(module);
   DefineDataset(module);
@@ -151,6 +192,7 @@ NB_MODULE(_core, module) {
   DefineReplay(module);
   DefineOptions(module);
   DefineIterator(module);
+  DefineForensics(module);
 }
 
 }  // namespace isofeed::python

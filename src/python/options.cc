@@ -15,6 +15,10 @@ void DefineOptions(nb::module_& module) {
       .value("NONE", Checksums::kNone)
       .value("ORDER", Checksums::kOrder)
       .value("ORDER_AND_CONTENT", Checksums::kOrderAndContent);
+  nb::enum_<DecodeOn>(module, "DecodeOn")
+      .value("AUTO", DecodeOn::kAuto)
+      .value("CPU", DecodeOn::kCpu)
+      .value("GPU", DecodeOn::kGpu);
   nb::class_<IterateOptions>(module, "IterateOptions")
       .def(nb::init<>())
       .def(nb::init<const IterateOptions&>())
@@ -22,6 +26,9 @@ void DefineOptions(nb::module_& module) {
            [](IterateOptions& options, int index, int count) {
              options.replica = {index, count};
            })
+      .def_prop_ro(
+          "replicas",
+          [](const IterateOptions& options) { return options.replica.count; })
       .def("set_peer",
            [](IterateOptions& options, int index, int count) {
              options.peer = {index, count};
@@ -61,6 +68,8 @@ void DefineOptions(nb::module_& module) {
       .def_rw("epochs", &IterateOptions::epochs)
       .def_rw("start_step", &IterateOptions::start_step)
       .def_rw("steps", &IterateOptions::steps)
+      .def_rw("decode_on", &IterateOptions::decode_on)
+      .def_rw("time_stages", &IterateOptions::time_stages)
       .def_rw("checksums", &IterateOptions::checksums);
   nb::class_<PrepareOptions>(module, "PrepareOptions")
       .def(nb::init<>())

@@ -67,6 +67,12 @@ void DefineRecording(nb::module_& module) {
   module.def("open_recording", [](const nb::bytes& path) {
     return Interruptibly([path = Text(path)] { return Recording::Open(path); });
   });
+  module.def("merge_recordings",
+             [](const std::vector<Recording>& parts, const nb::bytes& path) {
+               Interruptibly([parts, path = Text(path)] {
+                 return Recording::Merge(parts, path);
+               });
+             });
   module.def("record_indices", [](const Dataset& dataset,
                                   std::vector<uint64_t> indices,
                                   const nb::bytes& path) {

@@ -48,6 +48,10 @@ class RecordedSteps final : public Steps {
 
   bool sequential() const override { return false; }
 
+  std::optional<uint64_t> KnownCount() const override {
+    return std::min(count_, max_steps_);
+  }
+
   absl::StatusOr<bool> Plan(uint64_t number, Workspace& own,
                             StepPlan& plan) override {
     if (number >= max_steps_) return false;

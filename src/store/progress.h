@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <string>
 
@@ -19,7 +20,16 @@ class Progress {
     Unit unit = Unit::kBytes;
     uint64_t total = 0;
     uint64_t done = 0;
+
+    const char* unit_name() const {
+      return unit == Unit::kBytes ? "bytes" : "records";
+    }
   };
+
+  // From now on, all progress that is not hidden goes to `listener`, and is not
+  // shown. An empty one restores the showing.
+  using Listener = std::function<void(const State&)>;
+  static void ReplaceListener(Listener listener);
 
   Progress() = default;
   Progress(const Progress&) = delete;
@@ -36,7 +46,12 @@ class Progress {
  private:
   using Clock = std::chrono::steady_clock;
 
+  // Both need the lock. TellListener returns false if there is no listener.
+  bool TellListener(Clock::time_point now, bool just_finished);
+  void Show(Clock::time_point now);
+
   mutable std::mutex mutex_;
+  Clock::time_point next_call_;
   State state_;
   Clock::time_point next_report_ = Clock::now() + std::chrono::seconds(1);
   bool drawn_ = false;

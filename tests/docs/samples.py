@@ -77,7 +77,7 @@ def check_layers():
     for path in (ROOT / "src").glob("*/**/*.*"):
         own = path.relative_to(ROOT / "src").parts[0]
         allowed = folders[: folders.index(own) + 1]
-        if own in ("cli", "python"):
+        if own in ("c", "cli", "python"):
             allowed = ["base", "sharding", own]
         for used in re.findall(r'#include "src/(\w+)/', path.read_text()):
             assert used in allowed, f"{path} includes from src/{used}"

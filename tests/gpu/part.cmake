@@ -6,3 +6,10 @@ if(ISOFEED_HAS_CUDA)
   target_link_libraries(gpu_test PRIVATE
     CUDA::cudart_static JPEG::JPEG PNG::PNG ZLIB::ZLIB ${CMAKE_DL_LIBS})
 endif()
+
+if(ISOFEED_HAS_CUDA AND TARGET isofeed_c)
+  add_executable(c_reader gpu/c_reader.c)
+  target_link_libraries(c_reader PRIVATE isofeed::c CUDA::cudart_static)
+  add_test(NAME CApi.ReadsOnADelayedStream COMMAND c_reader)
+  set_tests_properties(CApi.ReadsOnADelayedStream PROPERTIES SKIP_RETURN_CODE 77)
+endif()

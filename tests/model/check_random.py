@@ -158,7 +158,9 @@ class Generator(random.Random):
         if pick == 0 and self.random() < 0.5:
             budget = f"budget: {self.choice([40, 100, 700])} "
             budget += f"window: {self.choice([1, 16, 1100])} "
-            budget += self.maybe("max_rows: 9 ") + self.choice([padding, "ragged: true"])
+            budget += self.maybe("max_rows: 9 ") + self.choice(
+                [padding, "ragged: true"]
+            )
             return text + stage("batch_by_length", budget)
         if pick == 0:
             return text + self.batch("padded_batch", size + padding)
@@ -225,9 +227,10 @@ def main():
             flags = [f"--{k.replace('_', '-')}={v}" for k, v in options.items()]
             command = [arguments.tool, "run", folder / "spec", "--json", *flags]
             done = subprocess.run(command, capture_output=True, timeout=60)
-            # A lane without rows to repeat fails only the replicas that read it.
+            # A lane without rows to repeat fails only where it is read.
             if done.returncode == 0 and "lanes" in text:
                 command.remove(f"--replica={options['replica']}")
+                command.remove(f"--start-step={options['start_step']}")
                 whole = subprocess.run(command, capture_output=True, timeout=60)
                 done = whole if whole.returncode == 2 else done
             if done.returncode == 2:

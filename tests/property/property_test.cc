@@ -205,6 +205,20 @@ void CheckLaws(Generator& random, const Trial& trial) {
   ASSERT_TRUE(Equal(Drain(trial.dataset, OnAnyLayout(random, separate)),
                     expected.subspan(start)))
       << "from one replica's checkpoint at " << start;
+
+  // So does a batch's, when the iterator has gone further.
+  IterateOptions ahead = trial.job;
+  ahead.grow_ring = true;
+  Iterator reader = trial.dataset.Iterate(ahead).value();
+  Drain(reader, start);
+  EXPECT_EQ(reader.steps_left().value_or(expected.size() - start),
+            expected.size() - start);
+  const Batch held = reader.Next().value();
+  Drain(reader, 2);
+  ahead.resume = held.Save().value();
+  ASSERT_TRUE(Equal(Drain(trial.dataset, OnAnyLayout(random, ahead)),
+                    expected.subspan(start + 1)))
+      << "from the checkpoint of batch " << start;
   CheckLocate(trial, start);
 }
 

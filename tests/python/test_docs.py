@@ -32,6 +32,16 @@ def test_the_samples_run_one_after_another(tmp_path, monkeypatch, capsys):
     assert len(list(names["flipped"])) == 10
 
 
+def test_the_frameworks_page_trains_for_three_epochs():
+    pytest.importorskip("torch")
+    names = run_samples("frameworks.md")
+    assert (names["state"]["epoch"], names["state"]["step"]) == (2, 5)
+
+
+def test_the_readmes_sample_reads_a_quarter_of_three_epochs():
+    assert run_samples("../README.md")["batches"].tally.elements == 7500
+
+
 def write_corpus():
     """Parquet files of random words, and a tokeniser that knows those words."""
     pyarrow = pytest.importorskip("pyarrow")

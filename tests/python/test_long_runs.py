@@ -37,7 +37,8 @@ with open(f"tokens-{run}-{replica}", "w") as out:
         line = [batch.step, replica, parts, batch["tokens"].ravel().tolist()]
         print(json.dumps(line), file=out, flush=True)
         if batch.step + 1 == steps:
-            batches.save(f"checkpoint-{run}" if replica == replicas - 1 else f"own-{replica}")
+            is_last = replica == replicas - 1
+            batches.save(f"checkpoint-{run}" if is_last else f"own-{replica}")
         if batch.step + 1 == steps + lost:
             break
 if lost:

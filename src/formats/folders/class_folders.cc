@@ -53,6 +53,10 @@ class ClassShard final : public FileShard {
     return std::string(run_.name(record));
   }
 
+  std::pair<std::string, uint64_t> FileOf(uint64_t record) const override {
+    return {Locate(record), 0};
+  }
+
   absl::StatusOr<uint64_t> Fingerprint() const override {
     return run_.Fingerprint(label_);
   }
@@ -234,7 +238,7 @@ absl::StatusOr<SourceFiles> OpenClassFolders(FoundPaths found,
         name, schema, label, own_files, own_statuses));
   }
   context.found.files = files.size();
-  context.found.classes = classes;
+  source.classes = context.found.classes = classes;
   return source;
 }
 

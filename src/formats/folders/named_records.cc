@@ -39,6 +39,10 @@ class NamedRecordsShard final : public FileShard {
     }
   }
 
+  std::pair<std::string, uint64_t> FileOf(uint64_t record) const override {
+    return {std::string(runs_[0].name(record)), 0};
+  }
+
   std::string Locate(uint64_t record) const override {
     std::string files;
     for (const FileRun& run : runs_)
