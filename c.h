@@ -234,6 +234,8 @@ void isofeed_options_set_device(isofeed_options* options, int32_t cuda_index,
 void isofeed_options_set_decode_on(isofeed_options* options, int32_t where);
 void isofeed_options_set_resident_bytes(isofeed_options* options,
                                         uint64_t bytes);
+void isofeed_options_set_pinned_source_bytes(isofeed_options* options,
+                                             uint64_t bytes);
 void isofeed_options_set_threads(isofeed_options* options, int32_t threads);
 void isofeed_options_set_prefetch(isofeed_options* options, int32_t depth);
 /* Lets you hold any number of batches at once. */

@@ -2,6 +2,7 @@
 // each timing ends only when the device holds the last batch. The parts:
 //
 //   link       large batches, against a bare copy from pinned memory
+//   pinned     the same, with the GPU gathering from pinned sources
 //   workloads  W2 and W4, which gpu_peer.py compares with PyTorch
 //   waiting    the share of its time that a busy GPU waits for input
 //   scaling    each workload on the host and the GPU, by threads and depth;
@@ -82,13 +83,14 @@ class PinnedCopy {
   void* device_ = nullptr;
 };
 
-void Link(const MixedRows& rows, Device gpu) {
+void Link(const MixedRows& rows, const IterateOptions& options) {
+  const Device gpu = options.device;
   for (const int64_t row_bytes : {kSmallRow, kLargeRow}) {
     for (const size_t batch_mib : {8, 32, 128}) {
       const uint64_t size = RowsIn(batch_mib * kMiB, row_bytes);
       const PinnedCopy copy(size * row_bytes, gpu.stream);
-      Iterator iterator = OrDie(rows.OfSize(row_bytes).Batch(size).Iterate(
-          {.device = gpu, .checksums = Checksums::kOrder}));
+      Iterator iterator =
+          OrDie(rows.OfSize(row_bytes).Batch(size).Iterate(options));
       const auto rates =
           Race(5, {[&] { return BatchRate(iterator, gpu, 0.15); },
                    [&] {
@@ -99,8 +101,10 @@ void Link(const MixedRows& rows, Device gpu) {
                    }});
       const double gigabytes = 1e-9 * size * row_bytes;
       absl::PrintF(
-          "link: %6d-byte rows, %3d MiB batches: %.1f GB/s, pinned copy %.1f "
+          "link, %s: %6d-byte rows, %3d MiB batches: %.1f GB/s, pinned copy "
+          "%.1f "
           "GB/s, %.1f%%\n",
+          options.pinned_source_bytes > 0 ? "pinned sources" : "staged",
           row_bytes, batch_mib, rates[0] * gigabytes, rates[1] * gigabytes,
           100 * rates[0] / rates[1]);
     }
@@ -232,7 +236,10 @@ void Main(const std::string& folder, std::vector<std::string> parts) {
   const MixedRows rows;
   for (const std::string& part : parts) {
     if (part == "link") {
-      Link(rows, gpu);
+      Link(rows, {.device = gpu});
+    } else if (part == "pinned") {
+      Link(rows,
+           {.device = gpu, .threads = 2, .pinned_source_bytes = 2048 * kMiB});
     } else if (part == "workloads") {
       Workloads(folder, gpu);
     } else if (part == "waiting") {

@@ -104,6 +104,11 @@ struct IterateOptions {
   // Measures Iterator::stage_times, which slows the quickest pipelines a
   // little.
   bool time_stages = false;
+
+  // Host memory that may be pinned where it lies. The GPU then gathers the rows
+  // of features whose sources fit, so the CPU copies nothing. Features that fit
+  // in `resident_bytes` are resident instead.
+  uint64_t pinned_source_bytes = 0;
 };
 
 // Values that must be equal on all the replicas of a job.

@@ -219,6 +219,7 @@ class IterateOptions:
     prefetch: int | None
     grow_ring: bool
     resident_bytes: int
+    pinned_source_bytes: int
     first_epoch: int | None
     epochs: int | None
     start_step: int

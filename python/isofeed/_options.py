@@ -19,6 +19,7 @@ _LIMITS = {
     **dict.fromkeys(["threads", "prefetch"], MAX_INT),
     **dict.fromkeys(["seed", "resident_bytes", "first_epoch"], _core.ENDLESS),
     **dict.fromkeys(["epochs", "start_step", "steps"], _core.ENDLESS),
+    "pinned_source_bytes": _core.ENDLESS,
 }
 
 
@@ -35,6 +36,7 @@ class Options(TypedDict, total=False):
     threads: int
     prefetch: int | None
     resident_bytes: int
+    pinned_source_bytes: int
     first_epoch: int
     epochs: int | None
     start_step: int

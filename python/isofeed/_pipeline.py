@@ -146,6 +146,8 @@ class Pipeline:
             threads: The most that load at once. 0 means every available core.
             prefetch: Batches loaded ahead, in place of the dataset's own depth.
             resident_bytes: GPU memory that may hold copies of whole sources.
+            pinned_source_bytes: Host memory that may be pinned where it lies, so that
+                the GPU gathers the rows of those sources itself.
             first_epoch: The epoch to start in.
             epochs: How many to deliver, each in a new order: 1 by default, and
                 without end for -1.

@@ -232,7 +232,6 @@ class _Runs:
         self._options = options
         self._log_to = log_to
         self._log: _iterator.ChecksumLog | None = None
-        self._iterator: _iterator.Iterator | None = None
         self._place: Options | None = None
         self._has_delivered = False
 
@@ -253,13 +252,14 @@ class _Runs:
                 "its log or its recording; finish each epoch, or give steps_per_epoch"
             )
         self._place, self._log = place, None
-        self._iterator = self._dataset.iterate(**options)
-        return self._iterator
+        iterator = self._dataset.iterate(**options)
+        if self._log_to is not None:
+            self._log = _iterator.ChecksumLog(self._log_to, iterator)
+        return iterator
 
     def note(self, batch: Batch) -> None:
         self._has_delivered = True
-        if self._log_to is not None and self._iterator is not None:
-            self._log = self._log or _iterator.ChecksumLog(self._log_to, self._iterator)
+        if self._log is not None:
             self._log.add(batch)
         if batch.rows == 0:
             warnings.warn(

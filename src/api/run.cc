@@ -54,11 +54,11 @@ absl::StatusOr<std::unique_ptr<Run>> Run::Start(const Dataset& dataset,
   if (options.time_stages) run->stage_totals_ = std::make_shared<StageTotals>();
   ISOFEED_ASSIGN_OR_RETURN(
       std::unique_ptr<Filler> filler,
-      Filler::Create(job.pipeline(),
-                     MakeInterruptibleSteps(job, options.replica),
-                     {job.seed(), options.replica, std::move(devices),
-                      load_payloads, run->checksums_, options.resident_bytes,
-                      job.masked(), options.decode_on, run->stage_totals_}));
+      Filler::Create(
+          job.pipeline(), MakeInterruptibleSteps(job, options.replica),
+          {job.seed(), options.replica, std::move(devices), load_payloads,
+           run->checksums_, options.resident_bytes, options.pinned_source_bytes,
+           job.masked(), options.decode_on, run->stage_totals_}));
   run->schema_ = filler->format().schema;
   ISOFEED_ASSIGN_OR_RETURN(const RingOptions ring,
                            RingOptionsOf(options, *job.pipeline(), *filler));

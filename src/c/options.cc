@@ -41,6 +41,11 @@ void isofeed_options_set_resident_bytes(isofeed_options* options,
   options->value.resident_bytes = bytes;
 }
 
+void isofeed_options_set_pinned_source_bytes(isofeed_options* options,
+                                             uint64_t bytes) {
+  options->value.pinned_source_bytes = bytes;
+}
+
 void isofeed_options_set_threads(isofeed_options* options, int32_t threads) {
   options->value.threads = threads;
 }

@@ -35,6 +35,7 @@ struct Flags {
   std::optional<int> prefetch;
   std::string device = "cpu";
   uint64_t resident_bytes = 0;
+  uint64_t pinned_source_bytes = 0;
   std::string decode_on = "auto";
   bool time_stages = false;
 

@@ -268,6 +268,8 @@ class CommandLine {
     Number("--prefetch", flags_.prefetch, "Batches loaded ahead", 0, INT_MAX);
     Number("--resident-bytes", flags_.resident_bytes,
            "GPU memory for copies of whole sources");
+    Number("--pinned-source-bytes", flags_.pinned_source_bytes,
+           "Host memory to pin, for the GPU to gather rows from");
     Text("--decode-on", flags_.decode_on,
          "Where images for a GPU are decoded: auto (default), cpu or gpu",
          "NAME")

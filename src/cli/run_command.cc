@@ -116,6 +116,7 @@ Result TakeSteps(const Flags& flags, Payloads payloads) {
                       : flags.decode_on == "gpu" ? DecodeOn::kGpu
                                                  : DecodeOn::kAuto;
   options.time_stages = flags.time_stages;
+  options.pinned_source_bytes = flags.pinned_source_bytes;
   ISOFEED_RETURN_IF_ERROR(
       CheckCheckpointPath(flags, ranks, options.replica, options.peer));
   ISOFEED_ASSIGN_OR_RETURN(Iterator iterator, StartFinite(input, payloads));

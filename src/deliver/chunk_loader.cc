@@ -62,7 +62,7 @@ bool ChunkLoader::LoadDense(Shard& shard, size_t begin, size_t end,
   const auto columns = arena.Array<std::byte*>(shard.places.size());
   for (size_t feature = 0; feature < columns.size(); ++feature) {
     const ColumnFormat& column = slot.format->columns[feature];
-    if (column.kind != ColumnFormat::Kind::kFixed || column.resident)
+    if (column.kind != ColumnFormat::Kind::kFixed || column.gpu_gathers())
       return false;
     columns[feature] = PlaceOf(shard, feature, begin);
   }
@@ -123,11 +123,13 @@ void ChunkLoader::PlaceColumn(Shard& shard, size_t feature, size_t begin,
   if (column.kind == ColumnFormat::Kind::kRagged) {
     Cell* kept = &shard.slot->ragged_cells[feature][PlanIndex(shard, begin)];
     for (size_t i = 0; i < rows.size(); ++i) kept[rows[i].id] = cells[i];
-  } else if (column.resident) {
+  } else if (column.gpu_gathers()) {
     for (size_t i = 0; i < rows.size(); ++i) {
-      if (cells[i].data != nullptr)
-        reinterpret_cast<uint64_t*>(base)[rows[i].id] =
-            resident_.OffsetOf(cells[i].data);
+      if (cells[i].data == nullptr) continue;
+      reinterpret_cast<uint64_t*>(base)[rows[i].id] =
+          column.gather == ColumnFormat::Gather::kFromPinned
+              ? reinterpret_cast<uintptr_t>(cells[i].data)
+              : resident_.OffsetOf(cells[i].data);
     }
   } else if (shard.device.is_cuda() && row_bytes >= kLongRowBytes) {
     const auto gather = BypassesCache(shard.bytes) ? GatherToPinned<true>
@@ -159,7 +161,7 @@ void ChunkLoader::Load(Shard& shard, size_t begin, size_t end,
   const auto columns = context.arena().Array<Cell*>(format.columns.size());
   for (size_t feature = 0; feature < columns.size(); ++feature) {
     const ColumnFormat& column = format.columns[feature];
-    if (column.kind == ColumnFormat::Kind::kRagged || column.resident) {
+    if (column.kind == ColumnFormat::Kind::kRagged || column.gpu_gathers()) {
       columns[feature] = context.NewColumn(rows.size());
       continue;
     }

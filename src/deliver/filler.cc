@@ -104,15 +104,20 @@ absl::StatusOr<std::unique_ptr<Filler>> Filler::Create(
   ISOFEED_ASSIGN_OR_RETURN(
       format.device_columns,
       ChooseDeviceColumns(*pipeline, format, gpu, options.decode_on));
-  ResidentImage resident = ResidentImage::Choose(
-      *pipeline, gpu ? options.resident_bytes : 0, format.columns);
+  ResidentImage resident =
+      ResidentImage::Choose(*pipeline, ColumnFormat::Gather::kFromResident,
+                            gpu ? options.resident_bytes : 0, format.columns);
+  const ResidentImage pinned = ResidentImage::Choose(
+      *pipeline, ColumnFormat::Gather::kFromPinned,
+      gpu ? options.pinned_source_bytes : 0, format.columns);
   std::unique_ptr<Filler> filler(
       new Filler(std::move(pipeline), std::move(steps), std::move(options),
                  std::move(format), std::move(resident)));
   if (gpu) {
     ISOFEED_ASSIGN_OR_RETURN(
-        filler->lanes_, MakeGpuLanes(filler->options_.devices, *filler->format_,
-                                     filler->resident_));
+        filler->lanes_,
+        MakeGpuLanes(filler->options_.devices, *filler->format_,
+                     {filler->resident_, pinned, filler->pipeline_}));
   }
   while (filler->lanes_.size() < filler->options_.devices.size())
     filler->lanes_.push_back(MakeHostLane());

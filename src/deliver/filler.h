@@ -29,6 +29,7 @@ struct FillerOptions {
   bool load_payloads = true;
   Checksums checksums = Checksums::kOrder;
   uint64_t resident_bytes = 0;
+  uint64_t pinned_source_bytes = 0;
   MaskedRecords masked = {};
   DecodeOn decode_on = DecodeOn::kAuto;
   // Null unless the stages are timed.

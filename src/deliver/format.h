@@ -23,10 +23,14 @@ struct ColumnFormat {
   size_t pad_index = 0;
   // Left for the GPU to do.
   std::optional<Conversion> conversion = {};
-  // The GPU holds the source, so only each row's offset into it is sent.
-  bool resident = false;
+  // Who brings the rows together. A GPU is sent only where each row starts: its
+  // offset into the resident image, or its address in a pinned source.
+  enum class Gather { kOnCpu, kFromResident, kFromPinned };
+  Gather gather = Gather::kOnCpu;
   // The value that fills a row whose mask is false. Empty stands for 0.
   std::string blank_value = {};
+
+  bool gpu_gathers() const { return gather != Gather::kOnCpu; }
 };
 
 class DeviceStage;

@@ -11,11 +11,19 @@
 
 namespace isofeed::internal {
 
+// The source memory that GPUs gather rows from.
+struct GatheredSources {
+  const ResidentImage& resident;
+  const ResidentImage& pinned;
+  // Keeps the pinned memory alive for as long as a GPU may read it.
+  std::shared_ptr<const void> owner;
+};
+
 // One lane for each entry of `devices`. Lanes to one GPU share its copy of the
 // resident image.
 absl::StatusOr<std::vector<std::unique_ptr<Lane>>> MakeGpuLanes(
     const std::vector<Device>& devices, const BatchFormat& format,
-    const ResidentImage& resident);
+    const GatheredSources& sources);
 
 }  // namespace isofeed::internal
 

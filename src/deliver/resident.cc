@@ -47,26 +47,29 @@ ResidentImage::ResidentImage(std::vector<MemoryRegion> regions) {
 }
 
 ResidentImage ResidentImage::Choose(const CompiledPipeline& pipeline,
+                                    ColumnFormat::Gather gather,
                                     uint64_t budget,
                                     std::vector<ColumnFormat>& columns) {
+  const bool pins = gather == ColumnFormat::Gather::kFromPinned;
+  const char* const manner = pins ? "pinned" : "resident";
   std::vector<MemoryRegion> chosen;
   for (size_t i = 0; budget > 0 && i < columns.size(); ++i) {
+    if (columns[i].gpu_gathers()) continue;
     std::vector<MemoryRegion> regions = chosen;
     const std::string& name = pipeline.loader->schema()[i].name;
     if (columns[i].kind != ColumnFormat::Kind::kFixed ||
         columns[i].loaded_unit == 0 || !columns[i].blank_value.empty() ||
         !AddRegionsOf(pipeline, i, regions)) {
-      LogInfo(absl::StrCat("feature \"", name,
-                           "\" is staged, not resident: its rows are not plain "
-                           "slices of memory"));
+      LogInfo(absl::StrCat("feature \"", name, "\" is not ", manner,
+                           ": its rows are not plain slices of memory"));
     } else if (const size_t size = ResidentImage(regions).size();
                size > budget) {
-      LogWarning(absl::StrCat(
-          "feature \"", name,
-          "\" is staged, not resident: that needs resident_bytes of ", size,
-          ", not ", budget));
+      LogWarning(absl::StrCat("feature \"", name, "\" is not ", manner,
+                              ": that needs ",
+                              pins ? "pinned_source_bytes" : "resident_bytes",
+                              " of ", size, ", not ", budget));
     } else {
-      columns[i].resident = true;
+      columns[i].gather = gather;
       chosen = std::move(regions);
     }
   }

@@ -10,7 +10,8 @@
 
 namespace isofeed::internal {
 
-// The source memory that GPUs keep a copy of, laid out as one block.
+// The source memory that GPUs gather rows from. If they keep a copy of it, that
+// is laid out as one block.
 class ResidentImage {
  public:
   struct Part {
@@ -18,8 +19,10 @@ class ResidentImage {
     size_t offset;
   };
 
-  // Marks as resident each column whose sources still fit in `budget` bytes.
-  static ResidentImage Choose(const CompiledPipeline& pipeline, uint64_t budget,
+  // Gives `gather` to each column that the CPU would gather, if its sources
+  // still fit in `budget` bytes.
+  static ResidentImage Choose(const CompiledPipeline& pipeline,
+                              ColumnFormat::Gather gather, uint64_t budget,
                               std::vector<ColumnFormat>& columns);
 
   // In order of address.

@@ -46,7 +46,7 @@ void Shard::LayOut(const BatchFormat& format,
                         feature.shape.end());
 
     Place& place = places[i] = {.offset = bytes,
-                                .row_bytes = ragged || column.resident
+                                .row_bytes = ragged || column.gpu_gathers()
                                                  ? sizeof(int64_t)
                                                  : column.loaded_unit};
     if (column.kind == ColumnFormat::Kind::kPadded) {

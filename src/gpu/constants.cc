@@ -2,12 +2,13 @@
 
 #include "src/base/status.h"
 #include "src/deliver/slot.h"
+#include "src/gpu/gather_kernel.h"
 #include "src/gpu/kernels.h"
 
 namespace isofeed::internal {
 
 absl::StatusOr<std::shared_ptr<const GpuConstants>> GpuConstants::Upload(
-    int index, const BatchFormat& format, const ResidentImage& resident) {
+    int index, const BatchFormat& format, const GatheredSources& sources) {
   ISOFEED_ASSIGN_OR_RETURN(const auto gpu, Gpu::Open(index));
   const Gpu::Scope scope(*gpu);
   auto constants = std::make_shared<GpuConstants>(gpu);
@@ -15,6 +16,17 @@ absl::StatusOr<std::shared_ptr<const GpuConstants>> GpuConstants::Upload(
       LoadKernels(),
       "load isofeed's kernels (is this GPU in CMAKE_CUDA_ARCHITECTURES?)"));
 
+  if (sources.pinned.size() > 0) {
+    ISOFEED_RETURN_IF_ERROR(
+        CudaStatus(LoadGatherKernel(), "load isofeed's kernels"));
+    constants->owner_of_pinned_ = sources.owner;
+  }
+  for (const ResidentImage::Part& part : sources.pinned.parts()) {
+    ISOFEED_ASSIGN_OR_RETURN(constants->pinned_.emplace_back(),
+                             PinnedSource::Pin(part.memory));
+  }
+
+  const ResidentImage& resident = sources.resident;
   std::vector<ResidentImage::Part> parts = resident.parts();
   size_t size = AlignUp(resident.size());
   for (const ColumnFormat& column : format.columns) {
@@ -63,6 +75,7 @@ absl::StatusOr<std::shared_ptr<const GpuConstants>> GpuConstants::Upload(
 GpuConstants::~GpuConstants() {
   const Gpu::Scope scope(*gpu_);
   memory_.Free();
+  pinned_.clear();
 }
 
 }  // namespace isofeed::internal

@@ -5,9 +5,10 @@
 #include <vector>
 
 #include "src/deliver/format.h"
-#include "src/deliver/resident.h"
+#include "src/deliver/gpu_lanes.h"
 #include "src/gpu/buffer.h"
 #include "src/gpu/gpu.h"
+#include "src/gpu/pinned_source.h"
 
 namespace isofeed::internal {
 
@@ -15,7 +16,7 @@ namespace isofeed::internal {
 class GpuConstants {
  public:
   static absl::StatusOr<std::shared_ptr<const GpuConstants>> Upload(
-      int index, const BatchFormat& format, const ResidentImage& resident);
+      int index, const BatchFormat& format, const GatheredSources& sources);
 
   explicit GpuConstants(std::shared_ptr<const Gpu> gpu)
       : gpu_(std::move(gpu)) {}
@@ -32,6 +33,9 @@ class GpuConstants {
   // The resident image, and then each conversion's means and gains.
   GpuBuffer memory_{GpuBuffer::Kind::kDevice};
   std::vector<ConvertPlan> plans_;
+  // In this order, the memory is unpinned before its owner frees it.
+  std::shared_ptr<const void> owner_of_pinned_;
+  std::vector<std::unique_ptr<PinnedSource>> pinned_;
 };
 
 }  // namespace isofeed::internal

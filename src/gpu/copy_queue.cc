@@ -98,7 +98,10 @@ absl::Status CopyQueue::Join() {
 
 void CopyQueue::Add(Transfer& transfer) {
   transfer.active = true;
-  if (transfer.copied_bytes >= kGroupBytes / 2 || !transfer.hashes.empty() ||
+  size_t bytes = transfer.copied_bytes;
+  for (const GatherJob& job : transfer.gathers)
+    bytes += job.rows * job.row_bytes;
+  if (bytes >= kGroupBytes / 2 || !transfer.hashes.empty() ||
       !transfer.stages.launches.empty()) {
     const auto lock = Locked(send_mutex_);
     group_.push_back(&transfer);
@@ -110,7 +113,7 @@ void CopyQueue::Add(Transfer& transfer) {
   {
     const auto lock = Locked(waiting_mutex_);
     waiting_.push_back(&transfer);
-    waiting_bytes_ += transfer.copied_bytes;
+    waiting_bytes_ += bytes;
     if (waiting_.size() < enough && waiting_bytes_ < kGroupBytes) return;
   }
   // If another thread is sending, the next to come will take these along.
@@ -184,6 +187,9 @@ absl::Status CopyQueue::EnqueueGroup(cudaStream_t stream, cudaEvent_t end) {
   for (const Transfer* transfer : group_) {
     ISOFEED_RETURN_IF_ERROR(
         CudaStatus(EnqueueCopy(*transfer, stream), "copy a batch"));
+    for (const GatherJob& job : transfer->gathers)
+      ISOFEED_RETURN_IF_ERROR(
+          CudaStatus(LaunchGather(job, stream), "gather a batch"));
     if (!transfer->stages.launches.empty())
       ISOFEED_RETURN_IF_ERROR(stage_runner_->Enqueue(transfer->stages, stream));
   }

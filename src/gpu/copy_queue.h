@@ -10,6 +10,7 @@
 
 #include "src/deliver/device_rows.h"
 #include "src/gpu/constants.h"
+#include "src/gpu/gather_kernel.h"
 #include "src/gpu/kernels.h"
 #include "src/gpu/stage_runner.h"
 
@@ -37,6 +38,7 @@ struct Transfer {
   // The parts of those bytes that are left out, because `stages` makes them.
   std::vector<DeviceRows::ByteRange> unwritten;
   StageWork stages;
+  std::vector<GatherJob> gathers;
   std::vector<ConvertJob> jobs;
   // If there are any, their sum replaces the first bytes of `checksum`, by way
   // of `lanes` on the device.

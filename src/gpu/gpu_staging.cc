@@ -11,13 +11,20 @@ namespace isofeed::internal {
 namespace {
 
 bool NeedsKernel(const ColumnFormat& column) {
-  return column.conversion || column.resident;
+  return column.conversion || column.gpu_gathers();
 }
 
 size_t OutputBytes(const Shard& shard, size_t column) {
   const BatchFormat& format = *shard.slot->format;
   return NeedsKernel(format.columns[column])
              ? AlignUp(shard.rows * UnitBytes(format.schema[column]))
+             : 0;
+}
+
+size_t GatheredBytes(const Shard& shard, size_t index) {
+  const ColumnFormat& column = shard.slot->format->columns[index];
+  return column.gather == ColumnFormat::Gather::kFromPinned
+             ? AlignUp(GatherJob{shard.rows, column.loaded_unit}.out_bytes())
              : 0;
 }
 
@@ -93,7 +100,7 @@ absl::StatusOr<std::byte*> GpuStaging::Reserve(const Shard& shard,
                                                size_t keep) {
   size_t device_bytes = shard.bytes + kTensorAlignment;
   for (size_t i = 0; i < shard.places.size(); ++i)
-    device_bytes += OutputBytes(shard, i);
+    device_bytes += OutputBytes(shard, i) + GatheredBytes(shard, i);
   if (shard.bytes > pinned_.capacity() || device_bytes > device_.capacity()) {
     const Gpu::Scope scope(gpu_);
     ISOFEED_RETURN_IF_ERROR(WaitForConsumers());
@@ -143,7 +150,9 @@ void GpuStaging::PlanCopy(Shard& shard) {
   const bool in_place =
       pinned_.kernels_can_read() && !format.columns.empty() &&
       std::all_of(format.columns.begin(), format.columns.end(),
-                  [](const ColumnFormat& column) { return column.resident; });
+                  [](const ColumnFormat& column) {
+                    return column.gather == ColumnFormat::Gather::kFromResident;
+                  });
   const std::byte* staged = in_place ? pinned_.data() : device_.data();
   transfer_.from = pinned_.data();
   transfer_.to = device_.data();
@@ -154,6 +163,7 @@ void GpuStaging::PlanCopy(Shard& shard) {
   const bool all_valid = shard.valid_rows == rows && shard.tally.masked == 0;
   const GpuConstants& constants = queue_->constants();
   transfer_.jobs.clear();
+  transfer_.gathers.clear();
   if (in_place) {  // The mask.
     transfer_.jobs.push_back({.plan = PlainCopy(1),
                               .in = staged,
@@ -168,20 +178,29 @@ void GpuStaging::PlanCopy(Shard& shard) {
     const ConvertPlan plan =
         column.conversion ? constants.plan(i) : PlainCopy(column.loaded_unit);
     const std::byte* sent = staged + shard.places[i].offset;
-    transfer_.jobs.push_back(
-        {.plan = plan,
-         .in = column.resident ? constants.resident() : sent,
-         .row_offsets = column.resident
-                            ? reinterpret_cast<const uint64_t*>(sent)
-                            : nullptr,
-         .in_row_bytes = column.loaded_unit,
-         .mask = all_valid ? nullptr : staged,
-         .out = out,
-         .rows = rows,
-         .values_per_row =
-             static_cast<uint32_t>(column.loaded_unit / SizeOf(plan.from))});
+    ConvertJob& job = transfer_.jobs.emplace_back(ConvertJob{
+        .plan = plan,
+        .in = sent,
+        .in_row_bytes = column.loaded_unit,
+        .mask = all_valid ? nullptr : staged,
+        .out = out,
+        .rows = rows,
+        .values_per_row =
+            static_cast<uint32_t>(column.loaded_unit / SizeOf(plan.from))});
     shard.tensors[i].data = out;
     out += OutputBytes(shard, i);
+
+    const auto* row_starts = reinterpret_cast<const uint64_t*>(sent);
+    if (column.gather == ColumnFormat::Gather::kFromResident) {
+      job.in = constants.resident();
+      job.row_offsets = row_starts;
+    } else if (column.gather == ColumnFormat::Gather::kFromPinned) {
+      transfer_.gathers.push_back(
+          {rows, column.loaded_unit, row_starts, job.mask, out});
+      job.in = out;
+      job.row_offsets = reinterpret_cast<const uint64_t*>(out);
+      out += GatheredBytes(shard, i);
+    }
   }
 }
 

@@ -35,7 +35,7 @@ class GpuLane final : public Lane {
 
 absl::StatusOr<std::vector<std::unique_ptr<Lane>>> MakeGpuLanes(
     const std::vector<Device>& devices, const BatchFormat& format,
-    const ResidentImage& resident) {
+    const GatheredSources& sources) {
   std::map<int, std::shared_ptr<const GpuConstants>> uploaded;
   std::vector<std::unique_ptr<Lane>> lanes;
   for (const Device& device : devices) {
@@ -43,7 +43,7 @@ absl::StatusOr<std::vector<std::unique_ptr<Lane>>> MakeGpuLanes(
         uploaded[device.cuda_index];
     if (constants == nullptr) {
       ISOFEED_ASSIGN_OR_RETURN(
-          constants, GpuConstants::Upload(device.cuda_index, format, resident));
+          constants, GpuConstants::Upload(device.cuda_index, format, sources));
     }
     const Gpu::Scope scope(constants->gpu());
     ISOFEED_ASSIGN_OR_RETURN(auto queue,

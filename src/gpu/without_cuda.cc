@@ -13,7 +13,7 @@ TraceRange::~TraceRange() = default;
 
 absl::StatusOr<std::vector<std::unique_ptr<Lane>>> MakeGpuLanes(
     const std::vector<Device>& devices, const BatchFormat& /*format*/,
-    const ResidentImage& /*resident*/) {
+    const GatheredSources& /*sources*/) {
   return Refused("cannot use GPU ", devices[0].cuda_index,
                  ": isofeed was built without CUDA; rebuild it with nvcc on "
                  "PATH, or deliver to the host");

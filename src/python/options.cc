@@ -64,6 +64,7 @@ void DefineOptions(nb::module_& module) {
       .def_rw("prefetch", &IterateOptions::prefetch)
       .def_rw("grow_ring", &IterateOptions::grow_ring)
       .def_rw("resident_bytes", &IterateOptions::resident_bytes)
+      .def_rw("pinned_source_bytes", &IterateOptions::pinned_source_bytes)
       .def_rw("first_epoch", &IterateOptions::first_epoch)
       .def_rw("epochs", &IterateOptions::epochs)
       .def_rw("start_step", &IterateOptions::start_step)

@@ -16,7 +16,8 @@ class Model(keras.Model):
         self.inputs_seen = self.add_weight((8, 4), "zeros", trainable=False)
 
     def call(self, x):
-        self.inputs_seen.assign(keras.ops.broadcast_to(x, (8, 4)))
+        # Keras first traces this with only the local rows.
+        self.inputs_seen.assign(keras.ops.tile(x, (8 // len(x), 1)))
         return self.dense(x)
 
 

@@ -69,7 +69,7 @@ TEST(FileOf, NamesTheFileAndTheRecordInIt) {
   dir.Write("a.txt", "1\n2\n");
   dir.Write("b.txt", "3\n4\n5\n");
   const Dataset lines =
-      Files(dir / "*.txt", {.name = "lines", .format = FileFormat::kText});
+      Files(dir / "*.txt", {.name = "lines", .format = FileFormat::kLines});
   EXPECT_THAT(FileOf(lines, {"lines", 4}).value(),
               testing::FieldsAre(dir / "b.txt", 2));
   EXPECT_THAT(ErrorOf(FileOf(lines, {"lines", 5})), Mentions("5", "lines"));

@@ -39,7 +39,8 @@ def test_the_frameworks_page_trains_for_three_epochs():
 
 
 def test_the_readmes_sample_reads_a_quarter_of_three_epochs():
-    assert run_samples("../README.md")["batches"].tally.elements == 7500
+    # Replica 1 has no rows of each epoch's last batch, of 16.
+    assert run_samples("../README.md")["batches"].tally.elements == 3 * 39 * 64
 
 
 def write_corpus():

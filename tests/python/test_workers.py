@@ -150,7 +150,7 @@ def test_what_cannot_be_a_source_is_refused():
     with pytest.raises(isofeed.InvalidArgumentError, match='"1" of item 0 is a object'):
         Dataset.from_torch([(1, object())])
     ragged = [{"ids": [1, 2]}, {"ids": [3]}]
-    with pytest.raises(isofeed.Error, match="ids.*Feature"):
+    with pytest.raises(isofeed.Error, match="ids.*None as its first"):
         list(Dataset.from_torch(ragged).batch(2))
     features = {"ids": Feature("int64", (None,))}
     (batch,) = Dataset.from_torch(ragged, features=features).padded_batch(2)

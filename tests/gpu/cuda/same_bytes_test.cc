@@ -53,7 +53,7 @@ Delivery Deliver(const Dataset& dataset, const IterateOptions& options) {
 
 class SameBytes : public OnGpu {
  protected:
-  // Staged and resident, with and without the checksum of the content.
+  // Staged, resident and pinned, with and without the checksum of the content.
   void ExpectSameAsHost(const Dataset& dataset, IterateOptions options = {}) {
     options.prefetch = options.prefetch.value_or(11);
     for (const Checksums checksums :
@@ -63,14 +63,16 @@ class SameBytes : public OnGpu {
       const Delivery expected = Deliver(dataset, options);
       ASSERT_FALSE(expected.empty());
       options.device = gpu();
-      for (const uint64_t resident_bytes : {0, 1 << 30}) {
+      for (const auto& [resident_bytes, pinned_bytes] :
+           {std::pair{0, 0}, {1 << 30, 0}, {0, 1 << 30}}) {
         options.resident_bytes = resident_bytes;
+        options.pinned_source_bytes = pinned_bytes;
         const Delivery actual = Deliver(dataset, options);
         ASSERT_EQ(actual.size(), expected.size());
         for (size_t i = 0; i < actual.size(); ++i) {
           ASSERT_TRUE(actual[i] == expected[i])
               << expected[i].first << " differs, with resident_bytes "
-              << resident_bytes;
+              << resident_bytes << " and pinned_source_bytes " << pinned_bytes;
         }
       }
     }
@@ -296,6 +298,34 @@ TEST_F(SameBytes, OnTheDefaultStreamsAndOnAStreamForEachReplica) {
       Joined(dataset, {.replica = {kAllReplicas, 4},
                        .devices = {Cuda(0), Cuda(0, cudaStreamPerThread), gpu(),
                                    Cuda(0, side_)}}) == Joined(dataset, {}));
+}
+
+TEST_F(SameBytes, ForUnalignedRowsOfOverlappingPinnedSources) {
+  const Array memory = RandomArray({"x", DType::kUint8}, 900'000);
+  const auto* const bytes = static_cast<const uint8_t*>(memory.data);
+  const auto rows_of = [&](int64_t width, size_t start) {
+    return FromArrays("x", {{{"x", DType::kUint8, {width}},
+                             bytes + start,
+                             9 * static_cast<size_t>(width)}})
+        .Shuffle()
+        .Batch(4, Remainder::kPad);
+  };
+  const auto is_pinned = [&] {
+    cudaPointerAttributes attributes;
+    EXPECT_CUDA(cudaPointerGetAttributes(&attributes, bytes + 1000));
+    return attributes.type == cudaMemoryTypeHost;
+  };
+  {
+    const Iterator other =
+        rows_of(100, 1000)
+            .Iterate({.device = gpu(), .pinned_source_bytes = 1 << 20})
+            .value();
+    EXPECT_TRUE(is_pinned());
+    for (const int64_t width : {1, 17, 4096, 4609, 99'001})
+      ExpectSameAsHost(rows_of(width, 3));
+    EXPECT_TRUE(is_pinned());
+  }
+  EXPECT_FALSE(is_pinned());
 }
 
 TEST_F(SameBytes, FromTheResidentCopyAndNotFromTheHost) {
