@@ -149,8 +149,9 @@ isofeed_error* isofeed_bindings_add_source(
     const isofeed_feature* features, size_t feature_count, uint64_t records,
     const char* version, isofeed_read_function read, void* context,
     isofeed_release_function release);
-/* Adds a feature to a source that is arrays in memory. They are not copied, so
- * they must outlive the dataset, its iterators and its batches, unchanged. */
+/* Adds a feature to a custom_source that is arrays in memory. They are not
+ * copied, so they must outlive the dataset, its iterators and its batches,
+ * unchanged. */
 isofeed_error* isofeed_bindings_add_array(isofeed_bindings* bindings,
                                           const char* source,
                                           const isofeed_feature* feature,

@@ -130,7 +130,8 @@ void Main(const std::string& folder, std::vector<std::string> parts) {
     return IterateOptions{
         .device = gpu, .threads = threads, .decode_on = decode_on};
   };
-  const Dataset files = W6(Files(folder + "/photos"), "image");
+  const Dataset files =
+      W6(Files(folder + "/photos", {.classes = {"all"}}), "image");
   const Dataset tar = W6(Files(folder + "/photos.tar"), "jpg");
   for (const std::string& part : parts) {
     if (part == "rate") {
@@ -138,7 +139,8 @@ void Main(const std::string& folder, std::vector<std::string> parts) {
            {std::pair{"files", files}, std::pair{"tar", tar}}) {
         for (const int threads : {1, 2, 4, 8})
           Rate(name, dataset, with(threads, kAuto));
-        Rate(name, dataset, with(4, kGpu));
+        for (const int threads : {4, 8})
+          Rate(name, dataset, with(threads, kGpu));
       }
       for (const int threads : {4, 16})
         Rate("files", files, with(threads, kCpu));

@@ -93,7 +93,8 @@ int Ring::Shortfall(uint64_t step) const {
   const int lead = static_cast<int>(step - queue_.front()->number);
   // A shallow ring can never have that lead.
   const int safe = std::min(kSafeLead, static_cast<int>(budget_.depth()) - 1);
-  return std::max(safe, consumer_waiting_ ? 1 : 0) - lead;
+  const int shortfall = std::max(safe, consumer_waiting_ ? 1 : 0) - lead;
+  return step < behind_until_step_ ? std::max(shortfall, 1) : shortfall;
 }
 
 // Small batches wait until a task's worth of slots is free.
@@ -366,6 +367,11 @@ absl::StatusOr<bool> Ring::Await(Lock& lock, Clock::time_point deadline) {
   const Clock::time_point start = Clock::now();
   Clock::time_point now = start;
   consumer_waiting_ = true;
+  // Every run waits for its first step, which tells nothing about the CPU.
+  constexpr uint64_t kStepsToStayBehind = 32;
+  if (const uint64_t head = next_number_ - queue_.size();
+      head > 0 && !HeadIsReady())
+    behind_until_step_ = next_number_ + kStepsToStayBehind;
   const Turn turn = {.consumer = true, .deadline = deadline};
   Clock::time_point next_question = start + kPatience;
   absl::Status interrupt;

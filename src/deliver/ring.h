@@ -128,6 +128,9 @@ class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
   // Leased ones included.
   size_t slot_count_ = 0;
   uint64_t next_number_ = 0;
+  // Once the consumer has waited for loading, the CPU counts as too slow until
+  // this step. If it took rows whenever the ring filled, it would stall again.
+  uint64_t behind_until_step_ = 0;
   // Pool turns that were asked for and have not ended.
   int pool_turns_ = 0;
   // Pool threads that spin in the hope of another turn, less those called.

@@ -1,4 +1,3 @@
-#include <cstdlib>
 
 #include "src/gpu/gather_kernel.h"
 
@@ -8,7 +7,7 @@ namespace {
 
 // These few threads keep enough reads in flight to fill the bus, and leave the
 // rest of the GPU to the trainer.
-const uint32_t kGatherBlocks = getenv("TB") ? atoi(getenv("TB")) : 16;
+constexpr uint32_t kGatherBlocks = 16;
 constexpr uint32_t kGatherThreads = 256;
 constexpr uint32_t kWarpThreads = 32;
 constexpr uint32_t kReadsInFlight = 9;

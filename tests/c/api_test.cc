@@ -240,7 +240,7 @@ TEST(CApi, MapsDrawTheSameOnAnyThreadsAndAnewInEachEpoch) {
                                       nullptr));
   Must(isofeed_bindings_add_map(code.get(), "noise", AddNoise, nullptr,
                                 nullptr));
-  const auto dataset = Parse(R"(stages { arrays { name: "a" } }
+  const auto dataset = Parse(R"(stages { custom_source { name: "a" } }
       stages { filter { predicate: "even" } }
       stages { map { name: "noise" outputs { name: "value" dtype: INT64 } } }
       stages { batch { size: 4 } })",

@@ -235,7 +235,18 @@ TEST(Property, AnyThreadsReplicasResumePointAndReplayGiveTheModelsBatches) {
   const TempDir cache;
   setenv("ISOFEED_CACHE_DIR", cache.path().c_str(), /*overwrite=*/1);
   std::map<std::string, int> uses;
-  for (uint64_t seed = first; seed < first + seeds; ++seed) {
+  std::vector<std::string> kinds = Generator(0).Kinds();
+  kinds.insert(kinds.end(), {"batch", "padded batch", "buckets", "lanes",
+                             "batch in phases", "padded batch in phases"});
+  // A full run goes on until it has used every kind three times.
+  const auto is_done = [&](uint64_t tried) {
+    const auto is_rare = [&](const std::string& kind) {
+      return uses[kind] < 3;
+    };
+    return tried >= seeds && (seeds < kSeeds || tried >= 4 * seeds ||
+                              std::ranges::none_of(kinds, is_rare));
+  };
+  for (uint64_t seed = first; !is_done(seed - first); ++seed) {
     std::optional<TinyThresholds> as_if_huge;
     if (seed % 2 == 1) as_if_huge.emplace();
     Generator random(seed, /*lanes=*/seed % 3 == 2 ? 2 + seed / 3 % 7 : 1);
@@ -255,9 +266,6 @@ TEST(Property, AnyThreadsReplicasResumePointAndReplayGiveTheModelsBatches) {
     }
   }
   if (seeds < kSeeds) return;
-  std::vector<std::string> kinds = Generator(0).Kinds();
-  kinds.insert(kinds.end(), {"batch", "padded batch", "buckets", "lanes",
-                             "batch in phases", "padded batch in phases"});
   for (const std::string& kind : kinds) EXPECT_GE(uses[kind], 3) << kind;
 }
 

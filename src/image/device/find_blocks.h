@@ -106,11 +106,8 @@ class BlockFinder {
  private:
   using Lanes = Team<kFindLanes>;
 
-#ifndef TUNE_SPAN
-#define TUNE_SPAN 2048
-#endif
   // Each guess costs some corrections, so a small file uses fewer lanes.
-  static constexpr uint32_t kShortestSpan = TUNE_SPAN / kRunBits;
+  static constexpr uint32_t kShortestSpan = 2048 / kRunBits;
   // A scan that has not fallen into step within this many runs is refused.
   static constexpr uint32_t kMaxRounds = (1 << 19) / kRunBits;
 

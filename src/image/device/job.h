@@ -20,16 +20,10 @@ inline constexpr int kTransformStep = 1;
 inline constexpr int kFirstPassStep = 2;
 inline constexpr int kMaxPasses = kMaxDeviceSteps - kFirstPassStep;
 
-#ifndef TUNE_RUN
-#define TUNE_RUN 512
-#endif
-#ifndef TUNE_LANES
-#define TUNE_LANES 512
-#endif
 // The Huffman data is read in runs of this many bits.
-inline constexpr uint32_t kRunBits = TUNE_RUN;
+inline constexpr uint32_t kRunBits = 512;
 // The lanes that share one image in step 0.
-inline constexpr int kFindLanes = TUNE_LANES;
+inline constexpr int kFindLanes = 512;
 // The blocks in a tile of step 1, with a lane for each.
 inline constexpr int kTransformLanes = 128;
 
@@ -154,7 +148,9 @@ struct alignas(8) BlockStart {
 class Task {
  public:
   ISOFEED_PORTABLE explicit Task(DeviceTask& task)
-      : job_(InDeviceMemory(task.job)), workspace_(InDeviceMemory(task.workspace)), task_(task) {}
+      : job_(InDeviceMemory(task.job)),
+        workspace_(InDeviceMemory(task.workspace)),
+        task_(task) {}
 
   ISOFEED_PORTABLE const Job& job() const { return *InJob<Job>(0); }
 

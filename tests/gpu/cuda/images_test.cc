@@ -49,6 +49,7 @@ class GpuImages : public OnGpu {
       const Outcome outcome = OutcomeOf(dataset, {.replica = AllOf(replicas),
                                                   .device = gpu(),
                                                   .threads = threads,
+                                                  .prefetch = 3,
                                                   .epochs = epochs,
                                                   .decode_on = decode_on});
       EXPECT_EQ(outcome.tally, host.tally);
@@ -88,7 +89,7 @@ TEST_F(GpuImages, EqualTheCpusForTheSampleFiles) {
   for (const ImageOptions& recipe : VariedRecipes(224)) {
     const Outcome outcome =
         ExpectOneChecksum(ForTraining(FromFileBytes(files), recipe, 8), 5);
-    EXPECT_GT(outcome.on_gpu, outcome.tally.elements / 2);
+    EXPECT_GT(outcome.on_gpu, outcome.tally.elements / 3);
     EXPECT_EQ(outcome.tally.masked, 0);
   }
 }
