@@ -2,6 +2,7 @@
 // make_photos.py writes. Each figure is a median of three. The parts:
 //
 //   rate      images a second, by threads and by where they are decoded
+//   recipe    the same for the whole ImageNet recipe of docs/vision.md
 //   training  what feeding adds to a step that fills the GPU
 
 #include <cuda_runtime_api.h>
@@ -35,6 +36,24 @@ Dataset W6(const Dataset& files, const std::string& feature) {
                            .dtype = DType::kFloat16,
                            .channels_first = true})
       .Batch(kBatchSize);
+}
+
+Dataset ImageNetRecipe(const Dataset& files) {
+  return files.Shuffle()
+      .RepeatEach(4, 64)
+      .Repeat()
+      .Image("image",
+             {.operations = {RandomResizedCrop{176, 176}, RandomFlip{},
+                             TrivialAugment{.interpolation =
+                                                Interpolation::kBilinear},
+                             RandomErasing{.probability = 0.1,
+                                           .value = {124, 116, 104}}}})
+      .Normalize("image", {.scale = 1.0F / 255,
+                           .mean = {0.485F, 0.456F, 0.406F},
+                           .stddev = {0.229F, 0.224F, 0.225F},
+                           .channels_first = true})
+      .Batch(kBatchSize)
+      .MixPairs("image", {"label", 1000, 0.2, 1});
 }
 
 const char* NameOf(DecodeOn decode_on) {
@@ -120,7 +139,7 @@ void Training(const Dataset& dataset, const IterateOptions& options,
 
 void Main(const std::string& folder, std::vector<std::string> parts) {
   using enum DecodeOn;
-  if (parts.empty()) parts = {"rate", "training"};
+  if (parts.empty()) parts = {"rate", "recipe", "training"};
   cudaDeviceProp card;
   CudaOrDie(cudaGetDeviceProperties(&card, 0));
   absl::PrintF("card: %s\n", card.name);
@@ -130,8 +149,8 @@ void Main(const std::string& folder, std::vector<std::string> parts) {
     return IterateOptions{
         .device = gpu, .threads = threads, .decode_on = decode_on};
   };
-  const Dataset files =
-      W6(Files(folder + "/photos", {.classes = {"all"}}), "image");
+  const Dataset photos = Files(folder + "/photos", {.classes = {"all"}});
+  const Dataset files = W6(photos, "image");
   const Dataset tar = W6(Files(folder + "/photos.tar"), "jpg");
   for (const std::string& part : parts) {
     if (part == "rate") {
@@ -144,6 +163,9 @@ void Main(const std::string& folder, std::vector<std::string> parts) {
       }
       for (const int threads : {4, 16})
         Rate("files", files, with(threads, kCpu));
+    } else if (part == "recipe") {
+      for (const int threads : {4, 8})
+        Rate("recipe", ImageNetRecipe(photos), with(threads, kAuto));
     } else if (part == "training") {
       // 10,000 images a second, and then few enough for the CPU alone.
       for (const Step step : {Step{12, 2000, false}, Step{120, 200, true}}) {
@@ -156,7 +178,7 @@ void Main(const std::string& folder, std::vector<std::string> parts) {
       }
     } else {
       OrDie(absl::InvalidArgumentError("there is no part \"" + part +
-                                       "\"; use rate or training"));
+                                       "\"; use rate, recipe or training"));
     }
   }
 }

@@ -42,6 +42,16 @@ class [[nodiscard]] Dataset {
   // A permutation of all rows, new in each epoch and pass.
   Dataset Shuffle(const ShuffleOptions& options = {}) const;
   Dataset Repeat(uint64_t count = kEndless) const;
+  // Gives each run of `window` rows `count` times, before the next run. Each
+  // copy gets random draws of its own, as repeated augmentation needs.
+  Dataset RepeatEach(uint64_t count, uint64_t window = 1) const;
+  // In place of Shuffle, these two give rows more or less often than once. They
+  // read that one feature of each record when the dataset is first used. It is
+  // a class number, or else a weight of 0 or more.
+  Dataset SampleByClass(const std::string& feature,
+                        const SampleByClassOptions& options = {}) const;
+  Dataset SampleByWeight(const std::string& feature,
+                         const SampleByWeightOptions& options = {}) const;
   Dataset Take(uint64_t count) const;
   Dataset Skip(uint64_t count) const;
   // Keeps the positions equal to `index` modulo `count`. Replicas need no such
@@ -145,6 +155,11 @@ class [[nodiscard]] Dataset {
   // the batch, such as a label that the loss ignores. Without this stage they
   // hold the feature's pad value, or else 0.
   Dataset FillMasked(const std::string& feature, double value) const;
+
+  // MixUp and CutMix: blends `feature` and the label between rows 2k and 2k + 1
+  // of each global batch. No stage that changes rows may follow it.
+  Dataset MixPairs(const std::string& feature,
+                   const MixPairsOptions& options) const;
 
   // A pipeline has one seed, which is 0 unless it is given. Inputs of differing
   // seeds cannot be combined.

@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <variant>
 #include <vector>
 
 namespace isofeed {
 
-// The options of Dataset::Image. docs/images.md defines each to the pixel.
+// The options of Dataset::Image. docs/images.md defines each to the pixel. The
+// parameters and their defaults are those of torchvision's transforms.
 
 struct ImageSize {
   int height = 0;
@@ -17,15 +19,38 @@ struct ImageSize {
   bool operator==(const ImageSize&) const = default;
 };
 
-// Every resize is bilinear and antialiased.
+enum class Interpolation {
+  // In a resize, this and kBicubic are antialiased.
+  kBilinear,
+  // In a resize, it takes the pixel under the output pixel's first corner.
+  kNearest,
+  // Takes the pixel under the output pixel's centre.
+  kNearestExact,
+  kBicubic
+};
+
+// Operations that move pixels. Masks, boxes and key points follow them.
+
 struct Resize {
   int height = 0;
   int width = 0;
+  Interpolation interpolation = Interpolation::kBilinear;
 };
 
 // Keeps the aspect ratio.
 struct ResizeShorterSide {
   int length = 0;
+  // Unless it is 0, the image shrinks further until no side is longer.
+  int max_longer_side = 0;
+  Interpolation interpolation = Interpolation::kBilinear;
+};
+
+// ResizeShorterSide, to a random length from min_length to below max_length.
+struct RandomResize {
+  int min_length = 0;
+  int max_length = 0;
+  int max_longer_side = 0;
+  Interpolation interpolation = Interpolation::kBilinear;
 };
 
 // Pads a smaller image with zeros.
@@ -39,6 +64,8 @@ struct RandomCrop {
   int height = 0;
   int width = 0;
   int padding = 0;
+  // Adds what an image still lacks for the crop, on both sides.
+  bool pad_if_needed = false;
 };
 
 // Crops a random box and resizes it, by torchvision's rule.
@@ -51,21 +78,166 @@ struct RandomResizedCrop {
   // The box's width over its height.
   double min_aspect = 3.0 / 4;
   double max_aspect = 4.0 / 3;
+  Interpolation interpolation = Interpolation::kBilinear;
 };
 
-// Swaps left and right.
+// Swaps left and right, or else top and bottom.
 struct RandomFlip {
+  double probability = 0.5;
+  bool vertical = false;
+};
+
+// Adds zeros below and to the right. A larger image is a bad record.
+struct PadTo {
+  int height = 0;
+  int width = 0;
+};
+
+// Operations that change pixels. They need one channel or three.
+
+// Each comment says what Adjust::amount is.
+enum class Adjustment {
+  // For these four, a factor. 1 changes nothing.
+  kBrightness,
+  kContrast,
+  kSaturation,
+  kSharpness,
+  // A share of the colour circle, from -0.5 to 0.5.
+  kHue,
+  // The bits to keep.
+  kPosterize,
+  // The lowest value that is inverted, so 0 inverts all.
+  kSolarize,
+  // These two have no amount.
+  kAutoContrast,
+  kEqualize,
+  // The rest move pixels, and fill with zeros. For these two, the slope.
+  kShearX,
+  kShearY,
+  // Pixels to the right, or down.
+  kTranslateX,
+  kTranslateY,
+  // Degrees anticlockwise.
+  kRotate
+};
+
+// One of the changes that the random operations choose from, by a given amount.
+struct Adjust {
+  Adjustment adjustment = Adjustment::kBrightness;
+  double amount = 0;
+  double probability = 1;
+  // For those that move pixels: kNearest or kBilinear.
+  Interpolation interpolation = Interpolation::kNearest;
+};
+
+// Makes the four changes in a random order. Each factor is within the given
+// distance of 1, and the shift of hue within that of 0.
+struct ColorJitter {
+  double brightness = 0;
+  double contrast = 0;
+  double saturation = 0;
+  double hue = 0;
+  double probability = 1;
+};
+
+// Keeps the number of channels.
+struct RandomGrayscale {
+  double probability = 0.1;
+};
+
+struct GaussianBlur {
+  // Odd, and at most 63.
+  int kernel_size = 0;
+  double min_sigma = 0.1;
+  double max_sigma = 2;
+  double probability = 1;
+};
+
+// Inverts the values from `threshold` up.
+struct RandomSolarize {
+  int threshold = 128;
   double probability = 0.5;
 };
 
-using ImageOperation = std::variant<Resize, ResizeShorterSide, CenterCrop,
-                                    RandomCrop, RandomResizedCrop, RandomFlip>;
+// Overwrites a random box.
+struct RandomErasing {
+  double probability = 0.5;
+  // The box's share of the image.
+  double min_area = 0.02;
+  double max_area = 0.33;
+  // The box's height over its width.
+  double min_aspect = 0.3;
+  double max_aspect = 3.3;
+  // One value from 0 to 255, or one for each channel. None means black.
+  std::vector<int> value = {};
+  // Writes uniform random values in place of `value`.
+  bool noise = false;
+};
+
+// Makes `count` random adjustments, each of the strength `magnitude` on a scale
+// from 0 to bins - 1.
+struct RandAugment {
+  int count = 2;
+  int magnitude = 9;
+  int bins = 31;
+  Interpolation interpolation = Interpolation::kNearest;
+};
+
+// Makes one random adjustment of a random strength, as TrivialAugmentWide does.
+struct TrivialAugment {
+  int bins = 31;
+  Interpolation interpolation = Interpolation::kNearest;
+};
+
+using ImageOperation =
+    std::variant<Resize, ResizeShorterSide, CenterCrop, RandomCrop,
+                 RandomResizedCrop, RandomFlip, RandomResize, PadTo, Adjust,
+                 ColorJitter, RandomGrayscale, GaussianBlur, RandomSolarize,
+                 RandomErasing, RandAugment, TrivialAugment>;
+
+// Features that follow the image. They refer to it as it stands upright.
+
+// A value for each pixel, such as a class or a depth: an array, or a PNG whose
+// palette indices or grey values are taken as they are. Values are never
+// blended.
+struct ImageMask {
+  std::string feature = {};
+  // What padding holds, such as a class that the loss ignores.
+  double fill = 0;
+  // Reads a PNG as uint16, and not as uint8.
+  bool sixteen_bits = false;
+};
+
+// float32 boxes in pixels: left, top, right and bottom. Each is clipped to the
+// output, so one that was cropped away stays, with no area.
+struct ImageBoxes {
+  std::string feature = {};
+  // The last two numbers are the width and the height instead, as in COCO.
+  bool xywh = false;
+};
+
+// float32 points in pixels: x and y.
+struct ImageKeyPoints {
+  std::string feature = {};
+  // Each point has a third number, which becomes 0 if it is outside the output.
+  bool visibility = false;
+  // In a mirrored image, point i of each object is its former point
+  // flip_order[i]. That lets a left hand stay a left hand.
+  std::vector<int> flip_order = {};
+};
+
+// One of several images that are made from one decode, with draws of its own.
+struct ImageView {
+  // Of the feature that it becomes.
+  std::string name = {};
+  std::vector<ImageOperation> operations = {};
+};
 
 struct ImageOptions {
   // Applied in this order.
   std::vector<ImageOperation> operations = {};
 
-  // The rest apply to encoded images only.
+  // These four apply to encoded images only.
 
   // One channel in place of RGB.
   bool grayscale = false;
@@ -76,6 +248,20 @@ struct ImageOptions {
   std::optional<ImageSize> expected_size = {};
   // A larger image is a bad record.
   int64_t max_pixels = int64_t{1} << 26;
+
+  // The stage's own feature may be one of the masks, if there is no image.
+  std::vector<ImageMask> masks = {};
+  std::vector<ImageBoxes> boxes = {};
+  std::vector<ImageKeyPoints> key_points = {};
+  // If named, a new float32[4] feature tells the box of the upright image that
+  // the output shows: left, top, right and bottom.
+  std::string crop_feature = {};
+  // If named, a new bool[2] feature tells whether the output is flipped from
+  // left to right, and from top to bottom.
+  std::string flip_feature = {};
+
+  // In place of `operations`. The views replace the stage's feature.
+  std::vector<ImageView> views = {};
 };
 
 }  // namespace isofeed

@@ -214,6 +214,37 @@ struct BatchByLengthOptions {
   uint64_t multiple = 1;
 };
 
+struct SampleByClassOptions {
+  // A class's share follows its number of rows to this power. So 0 makes the
+  // classes equal, and 1 leaves them as they are.
+  double power = 0;
+  // If given, a class's share is also multiplied by its entry here.
+  std::vector<double> weights = {};
+  // The rows that it gives. 0 means as many as its input has.
+  uint64_t count = 0;
+  // Keys its draws, as that of a shuffle does.
+  std::string name = {};
+};
+
+struct SampleByWeightOptions {
+  // As in SampleByClassOptions.
+  uint64_t count = 0;
+  std::string name = {};
+};
+
+struct MixPairsOptions {
+  // A class number, which becomes float32[classes], or floats that are soft
+  // already. If it is empty, no label is mixed.
+  std::string label = {};
+  uint64_t classes = 0;
+  // Each is the parameter of a symmetric beta distribution, and 0 turns its
+  // method off. With both, each pair gets one of the two at random.
+  double mixup_alpha = 0;
+  double cutmix_alpha = 0;
+  // That a pair is mixed at all.
+  double probability = 1;
+};
+
 }  // namespace isofeed
 
 #endif  // ISOFEED_PIPELINE_STAGE_OPTIONS_H_

@@ -131,6 +131,31 @@ class BatchStages(Pipeline):
         such as a label that the loss ignores. The default is its pad value, or 0."""
         return self._then("fill_masked", feature=feature, value=value)
 
+    def mix_pairs(
+        self,
+        feature: str,
+        label: str = "",
+        classes: int = 0,
+        *,
+        mixup_alpha: float = 0,
+        cutmix_alpha: float = 0,
+        probability: float | None = None,
+    ) -> Self:
+        """MixUp and CutMix, between rows 2k and 2k + 1 of each global batch.
+
+        A class number in `label` becomes float32[classes]. With both alphas, each pair
+        gets one of the two methods at random. No stage that changes rows may follow.
+        """
+        return self._then(
+            "mix_pairs",
+            feature=feature,
+            label=label,
+            classes=classes,
+            mixup_alpha=mixup_alpha,
+            cutmix_alpha=cutmix_alpha,
+            probability=probability,
+        )
+
 
 def _phases(phases: Phases) -> list[dict[str, int]] | None:
     if phases is None:

@@ -52,6 +52,41 @@ class OrderStages(Pipeline):
         """`count` passes, or without end for None or -1."""
         return self._then("repeat", count=None if count == -1 else count)
 
+    def repeat_each(self, count: int, window: int = 1) -> Self:
+        """Each run of `window` rows `count` times, with new draws in each copy."""
+        return self._then("repeat_each", count=count, window=window)
+
+    def sample_by_class(
+        self,
+        feature: str,
+        *,
+        power: float = 0,
+        weights: Sequence[float] = (),
+        count: int = 0,
+        name: str = "",
+    ) -> Self:
+        """In place of shuffle, gives each class an equal share of the rows.
+
+        Args:
+            feature: A class number. Only this is read ahead.
+            power: A class's share follows its number of rows to this power.
+            weights: A class's share is also multiplied by its entry here.
+            count: The rows to give. 0 means as many as there are.
+            name: Keys its draws, as that of a shuffle does.
+        """
+        return self._then(
+            "sample_by_class",
+            feature=feature,
+            power=power,
+            weights=weights,
+            count=count,
+            name=name,
+        )
+
+    def sample_by_weight(self, feature: str, *, count: int = 0, name: str = "") -> Self:
+        """In place of shuffle, gives each row in proportion to one of its features."""
+        return self._then("sample_by_weight", feature=feature, count=count, name=name)
+
     def take(self, count: int) -> Self:
         """The first `count` rows, or all for -1."""
         return self if count == -1 else self._then("take", count=count)

@@ -27,12 +27,12 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 _FIELDS = ("_stages", "_code", "_settings")
 _RESHUFFLES = re.compile(
-    r"\{ *(shuffle \{(?! *fixed: [Tt]rue)|sample_from_datasets \{)"
+    r"\{ *(shuffle \{(?! *fixed: [Tt]rue)|sample_(from|by)_\w+ \{)"
 )
 # The stages that may read every record when a dataset is opened.
 _READS_AHEAD = re.compile(
     r"\b(filter|pack|unbatch|padded_batch|bucket_by_sequence_length|batch_by_length"
-    r"|sample_from_datasets) \{"
+    r"|sample_(from|by)_\w+) \{"
 )
 _REPR_SECONDS = 1.0
 

@@ -151,17 +151,38 @@ class RowStages(PreparingStages):
         apply_exif_orientation: bool = False,
         expected_size: tuple[int, int] | None = None,
         max_pixels: int | None = None,
+        masks: Iterable[str | _image.ImageMask] | _image.ImageMask = (),
+        boxes: Iterable[str | _image.ImageBoxes] | _image.ImageBoxes = (),
+        key_points: Iterable[str | _image.ImageKeyPoints] | _image.ImageKeyPoints = (),
+        crop_feature: str = "",
+        flip_feature: str = "",
+        views: Mapping[str, Iterable[_image.ImageOperation]] | None = None,
     ) -> Self:
-        """Decodes a JPEG or PNG feature, or takes pixels, and applies operations."""
+        """Decodes an image feature, or takes pixels, and applies operations.
+
+        `masks`, `boxes` and `key_points` name features that follow the same crops,
+        resizes and flips. `crop_feature` and `flip_feature` name new ones that report
+        those. `views` gives the operations of several new features, which are made from
+        one decode.
+        """
         size = expected_size and {"height": expected_size[0], "width": expected_size[1]}
         return self._then(
             "image",
             feature=feature,
-            operations=[_image.to_fields(operation) for operation in operations],
+            operations=_image.operation_fields(operations),
             grayscale=grayscale,
             apply_exif_orientation=apply_exif_orientation,
             expected_size=size,
             max_pixels=max_pixels,
+            masks=_image.follower_fields(_image.ImageMask, masks),
+            boxes=_image.follower_fields(_image.ImageBoxes, boxes),
+            key_points=_image.follower_fields(_image.ImageKeyPoints, key_points),
+            crop_feature=crop_feature or None,
+            flip_feature=flip_feature or None,
+            views=[
+                {"name": name, "operations": _image.operation_fields(own)}
+                for name, own in (views or {}).items()
+            ],
         )
 
     def _then_map(

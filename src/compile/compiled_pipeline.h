@@ -14,6 +14,7 @@
 #include "src/load/loader.h"
 #include "src/order/batching.h"
 #include "src/transforms/conversion.h"
+#include "src/transforms/pair_mixing.h"
 
 namespace isofeed::internal {
 
@@ -82,6 +83,8 @@ struct CompiledPipeline {
   std::vector<Conversion> last_conversions;
   // The feature that each of order.pads pads.
   std::vector<size_t> padded_features;
+  // It comes after those conversions.
+  std::optional<PairMixing> pair_mixing;
   // Set if batches have cu_seqlens.
   std::optional<Segments> segments;
 

@@ -151,6 +151,11 @@ absl::Status Compiler::CheckPlace(const proto::Stage& stage,
   if (rule.family == Family::kOrder && batch_stage_ != nullptr)
     return Invalid("it works on rows, not batches; move it before ",
                    KindOf(*batch_stage_));
+  if (pipeline_->pair_mixing &&
+      (rule.family != Family::kWholePipeline || stage.has_mix_pairs()))
+    return Invalid(
+        "mix_pairs works on the finished rows; move this stage before it, and "
+        "keep one mix_pairs");
   if (rule.family == Family::kWholePipeline && depth_ > 0)
     return Invalid(
         "it applies to the whole pipeline; move it out of the inputs");

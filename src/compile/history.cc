@@ -77,7 +77,9 @@ class GrowthCheck {
                      "take the new files away, or mix them in as a source of "
                      "their own");
     if (stage.has_shuffle() || stage.has_repeat() || stage.has_pack() ||
-        stage.has_unbatch() || stage.has_sample_from_datasets()) {
+        stage.has_unbatch() || stage.has_sample_from_datasets() ||
+        stage.has_repeat_each() || stage.has_sample_by_class() ||
+        stage.has_sample_by_weight()) {
       flow.stable = flow.shifts_rows = false;
     } else if (stage.has_concatenate() || stage.has_interleave() ||
                stage.has_choose_from_datasets()) {

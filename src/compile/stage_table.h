@@ -22,12 +22,13 @@ StageCompiler CompileConcatenate, CompileZip, CompileMix, CompileInterleave,
     CompileChoose;
 StageCompiler CompileShuffle, CompileRepeat, CompileTake, CompileSkip,
     CompileShard, CompileSplit, CompileEnumerate, CompileFilter, CompilePack,
-    CompileUnbatch;
+    CompileUnbatch, CompileRepeatEach, CompileSampleByClass,
+    CompileSampleByWeight;
 StageCompiler CompileMap, CompileCast, CompileNormalize, CompileImage,
     CompileSelect, CompileRename, CompileCache, CompileReadFile, CompileAudio;
 StageCompiler CompileBatch, CompilePaddedBatch, CompileBuckets,
     CompileBatchByLength, CompilePrefetch, CompileMaskBadRecords,
-    CompileFillMasked;
+    CompileFillMasked, CompileMixPairs;
 
 struct StageRule {
   Family family;
@@ -80,6 +81,12 @@ inline StageRule RuleOf(const proto::Stage& stage) {
       return {Family::kOrder, CompilePack};
     case Stage::kUnbatch:
       return {Family::kOrder, CompileUnbatch};
+    case Stage::kRepeatEach:
+      return {Family::kOrder, CompileRepeatEach};
+    case Stage::kSampleByClass:
+      return {Family::kOrder, CompileSampleByClass};
+    case Stage::kSampleByWeight:
+      return {Family::kOrder, CompileSampleByWeight};
     case Stage::kMap:
       return {Family::kRow, CompileMap};
     case Stage::kCast:
@@ -110,7 +117,8 @@ inline StageRule RuleOf(const proto::Stage& stage) {
       return {Family::kWholePipeline, CompilePrefetch};
     case Stage::kMaskBadRecords:
       return {Family::kWholePipeline, CompileMaskBadRecords};
-
+    case Stage::kMixPairs:
+      return {Family::kWholePipeline, CompileMixPairs};
     case Stage::kFillMasked:
       return {Family::kWholePipeline, CompileFillMasked};
       // CompileWithSnapshots has turned each of these into a source.

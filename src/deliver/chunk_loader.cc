@@ -6,6 +6,7 @@
 #include "src/base/float_mode.h"
 #include "src/base/status.h"
 #include "src/deliver/host_copy.h"
+#include "src/deliver/pair_mixer.h"
 #include "src/deliver/pinned_copy.h"
 #include "src/load/content_hash.h"
 #include "src/load/piece_loaders.h"
@@ -58,7 +59,9 @@ void ChunkLoader::Blank(Shard& shard, size_t begin, size_t end) {
 bool ChunkLoader::LoadDense(Shard& shard, size_t begin, size_t end,
                             Arena& arena) const {
   Slot& slot = *shard.slot;
-  if (!slot.plan.rows.one_piece_each() || !screen_.passes_all()) return false;
+  if (!slot.plan.rows.one_piece_each() || !screen_.passes_all() ||
+      pipeline_.pair_mixing)
+    return false;
   const auto columns = arena.Array<std::byte*>(shard.places.size());
   for (size_t feature = 0; feature < columns.size(); ++feature) {
     const ColumnFormat& column = slot.format->columns[feature];
@@ -175,14 +178,22 @@ void ChunkLoader::Load(Shard& shard, size_t begin, size_t end,
   if (loader_ != nullptr && !rows.empty())
     loader_->Load(context, rows, columns);
 
-  Tally tally = {.masked = context.errors().size()};
-  for (size_t feature = 0; feature < columns.size(); ++feature) {
+  for (size_t feature = 0; feature < columns.size(); ++feature)
     PlaceColumn(shard, feature, begin, rows, columns[feature], context);
-    if (!HashesOnHost(shard)) continue;
+  if (!format.mixed_features.empty())
+    PairMixer(pipeline_, screen_, seed_, shard, context).Mix(begin, end);
+
+  Tally tally = {.masked = context.errors().size()};
+  for (size_t feature = 0; HashesOnHost(shard) && feature < columns.size();
+       ++feature) {
+    // A borrowed cell still points at the source, where nothing was mixed.
+    const bool is_mixed = shard.places[feature].partners_offset != 0;
     for (size_t i = 0; i < rows.size(); ++i) {
       if (context.failed(rows[i].id)) continue;
-      tally.content +=
-          ContentOf(shard, feature, begin + rows[i].id, columns[feature][i]);
+      const size_t row = begin + rows[i].id;
+      Cell cell = columns[feature][i];
+      if (is_mixed) cell.data = PlaceOf(shard, feature, row);
+      tally.content += ContentOf(shard, feature, row, cell);
     }
   }
   if (tally == Tally{} && context.document_errors().empty()) return;

@@ -26,10 +26,10 @@ absl::StatusOr<std::vector<DeviceColumn>> ChooseDeviceColumns(
     DecodeOn decode_on) {
   std::vector<DeviceColumn> columns;
   if (decode_on == DecodeOn::kCpu || format.columns.empty()) return columns;
-  // The host hashes each row as it is loaded, before a device stage has run.
+  // The host hashes and mixes rows as they load, before a device stage has run.
   const bool has_device =
-      on_gpu ||
-      (CurrentThresholds().device_stages_on_host && !format.content_checksum);
+      on_gpu || (CurrentThresholds().device_stages_on_host &&
+                 !format.content_checksum && format.mixed_features.empty());
   const Loader& loader = on_gpu ? *pipeline.narrow_loader : *pipeline.loader;
   for (size_t i = 0; has_device && i < format.columns.size(); ++i) {
     if (auto stages = loader.DeviceStagesOf(i); !stages.empty())

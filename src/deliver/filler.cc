@@ -25,6 +25,8 @@ BatchFormat FormatOf(const CompiledPipeline& pipeline,
   if (!options.load_payloads) return format;
   format.content_checksum = options.checksums == Checksums::kOrderAndContent;
   format.schema = pipeline.loader->schema();
+  if (pipeline.pair_mixing)
+    format.mixed_features = pipeline.pair_mixing->features;
   format.has_cu_seqlens = pipeline.segments.has_value();
   const bool gpu = options.devices[0].is_cuda();
   for (const Feature& feature :
@@ -291,12 +293,20 @@ absl::Status Filler::LoadRows(Slot& slot, size_t begin, size_t end,
         slot.kept_contexts.emplace_back();
       context = &slot.kept_contexts[slot.kept_count++];
     }
+    // A pair is loaded by the chunk that has its first row in this shard.
+    const auto place_of = [&](uint64_t edge) -> size_t {
+      const bool splits_pair = !format_->mixed_features.empty() &&
+                               edge % 2 == 1 && edge > shard.first_row;
+      return std::min<size_t>(edge - shard.first_row + (splits_pair ? 1 : 0),
+                              shard.valid_rows);
+    };
     std::optional<DeviceRows::Chunk> offload;
     if (device_share_ != nullptr &&
         device_share_->TakesRows(*lanes_[owner], shortfall))
-      offload.emplace(*shard.device_rows, row - shard.first_row);
-    chunks_.Load(shard, row - shard.first_row, stop - shard.first_row, *context,
-                 offload ? &*offload : nullptr);
+      offload.emplace(*shard.device_rows, place_of(row));
+    if (place_of(row) < place_of(stop))
+      chunks_.Load(shard, place_of(row), place_of(stop), *context,
+                   offload ? &*offload : nullptr);
     row = stop;
   }
   return absl::OkStatus();

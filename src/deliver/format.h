@@ -9,6 +9,7 @@
 
 #include "isofeed/pipeline/schema.h"
 #include "src/transforms/conversion.h"
+#include "src/transforms/mix_pair.h"
 
 namespace isofeed::internal {
 
@@ -48,6 +49,8 @@ struct BatchFormat {
   std::vector<ColumnFormat> columns;
   // In the order of their features. Empty if the CPU makes every cell.
   std::vector<DeviceColumn> device_columns;
+  // Empty unless pairs of rows are mixed.
+  std::vector<MixedFeature> mixed_features;
   std::vector<uint32_t> leaf_sources;
   std::vector<std::string> source_names;
   bool has_cu_seqlens = false;

@@ -1,6 +1,7 @@
 #include "src/deliver/slot.h"
 
 #include "absl/strings/string_view.h"
+#include "src/base/features.h"
 #include "src/base/status.h"
 
 namespace isofeed::internal {
@@ -55,6 +56,13 @@ void Shard::LayOut(const BatchFormat& format,
       place.row_bytes *= tensor.shape[1];
     }
     bytes = AlignUp(bytes + place.row_bytes * (ragged ? rows + 1 : rows));
+  }
+  if (format.mixed_features.empty()) return;
+  draws_offset = bytes;
+  bytes = AlignUp(bytes + (rows / 2 + 1) * sizeof(PairDraw));
+  for (const MixedFeature& mixed : format.mixed_features) {
+    places[mixed.index].partners_offset = bytes;
+    bytes = AlignUp(bytes + 2 * UnitBytes(format.schema[mixed.index]));
   }
 }
 

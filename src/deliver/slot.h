@@ -53,6 +53,9 @@ struct Shard {
     size_t row_bytes = 0;
     // Of a ragged feature's values, which follow everything else.
     size_t values_offset = 0;
+    // For a mixed feature: of two cells, as delivered, for the partners that
+    // lie just before and just after these rows.
+    size_t partners_offset = 0;
   };
 
   // Places the mask, the fixed and padded features and the ragged offsets.
@@ -79,6 +82,8 @@ struct Shard {
   std::byte* host = nullptr;
   size_t bytes = 0;
   std::vector<Place> places;
+  // Of a PairDraw for each pair that has a row here, if pairs are mixed.
+  size_t draws_offset = 0;
 
   std::vector<Tensor> tensors;
   Tensor mask;

@@ -4,6 +4,7 @@
 #include "src/deliver/slot.h"
 #include "src/gpu/gather_kernel.h"
 #include "src/gpu/kernels.h"
+#include "src/gpu/mix_kernel.h"
 
 namespace isofeed::internal {
 
@@ -16,6 +17,9 @@ absl::StatusOr<std::shared_ptr<const GpuConstants>> GpuConstants::Upload(
       LoadKernels(),
       "load isofeed's kernels (is this GPU in CMAKE_CUDA_ARCHITECTURES?)"));
 
+  if (!format.mixed_features.empty())
+    ISOFEED_RETURN_IF_ERROR(
+        CudaStatus(LoadMixKernel(), "load isofeed's kernels"));
   if (sources.pinned.size() > 0) {
     ISOFEED_RETURN_IF_ERROR(
         CudaStatus(LoadGatherKernel(), "load isofeed's kernels"));

@@ -195,9 +195,13 @@ absl::Status CopyQueue::EnqueueGroup(cudaStream_t stream, cudaEvent_t end) {
   }
   ISOFEED_RETURN_IF_ERROR(CudaStatus(
       LaunchConvert(jobs_.data(), jobs_.size(), stream), "convert a batch"));
-  for (const Transfer* transfer : group_)
+  for (const Transfer* transfer : group_) {
+    for (const MixJob& job : transfer->mixes)
+      ISOFEED_RETURN_IF_ERROR(
+          CudaStatus(LaunchMix(job, stream), "mix a batch"));
     ISOFEED_RETURN_IF_ERROR(
         CudaStatus(EnqueueHashes(*transfer, stream), "hash a batch"));
+  }
   return CudaStatus(cudaEventRecord(end, stream), "record an event");
 }
 

@@ -12,6 +12,7 @@
 #include "src/gpu/constants.h"
 #include "src/gpu/gather_kernel.h"
 #include "src/gpu/kernels.h"
+#include "src/gpu/mix_kernel.h"
 #include "src/gpu/stage_runner.h"
 
 namespace isofeed::internal {
@@ -40,6 +41,7 @@ struct Transfer {
   StageWork stages;
   std::vector<GatherJob> gathers;
   std::vector<ConvertJob> jobs;
+  std::vector<MixJob> mixes;
   // If there are any, their sum replaces the first bytes of `checksum`, by way
   // of `lanes` on the device.
   std::vector<HashJob> hashes;

@@ -149,6 +149,7 @@ void GpuStaging::PlanCopy(Shard& shard) {
   // are, and saves a call.
   const bool in_place =
       pinned_.kernels_can_read() && !format.columns.empty() &&
+      format.mixed_features.empty() &&
       std::all_of(format.columns.begin(), format.columns.end(),
                   [](const ColumnFormat& column) {
                     return column.gather == ColumnFormat::Gather::kFromResident;
@@ -204,6 +205,23 @@ void GpuStaging::PlanCopy(Shard& shard) {
   }
 }
 
+void GpuStaging::PlanMixes(const Shard& shard) {
+  transfer_.mixes.clear();
+  if (shard.valid_rows == 0) return;
+  const BatchFormat& format = *shard.slot->format;
+  for (const MixedFeature& mixed : format.mixed_features) {
+    transfer_.mixes.push_back(
+        {.feature = mixed,
+         .draws = reinterpret_cast<const PairDraw*>(device_.data() +
+                                                    shard.draws_offset),
+         .rows = static_cast<std::byte*>(shard.tensors[mixed.index].data),
+         .partners = device_.data() + shard.places[mixed.index].partners_offset,
+         .row_bytes = UnitBytes(format.schema[mixed.index]),
+         .row_count = static_cast<uint32_t>(shard.valid_rows),
+         .lead = static_cast<uint32_t>(shard.first_row % 2)});
+  }
+}
+
 void GpuStaging::PlanHashes(const Shard& shard) {
   const StepPlan& plan = shard.slot->plan;
   transfer_.hashes.clear();
@@ -232,6 +250,7 @@ void GpuStaging::PlanHashes(const Shard& shard) {
 absl::Status GpuStaging::Submit(Shard& shard) {
   PlanCopy(shard);
   PlanStages(shard);
+  PlanMixes(shard);
   PlanHashes(shard);
   const Gpu::Scope scope(gpu_);
   queue_->Add(transfer_);

@@ -42,6 +42,7 @@ class GpuStaging final : public Staging {
   absl::Status WaitForConsumers() const;
   void PlanCopy(Shard& shard);
   void PlanStages(Shard& shard);
+  void PlanMixes(const Shard& shard);
   void PlanHashes(const Shard& shard);
 
   std::shared_ptr<CopyQueue> queue_;

@@ -42,10 +42,11 @@ __global__ void __launch_bounds__(device::kTransformLanes)
   RunTransformStep(tile.task, tile.index, memory);
 }
 
-__global__ void __launch_bounds__(device::kPassLanes)
+__global__ void __launch_bounds__(device::kPassLanes, 5)
     PassKernel(DeviceLaunch launch) {
+  __shared__ device::EffectMemory memory;
   const Tile tile = TileOfBlock(launch);
-  RunPassStep(tile.task, launch.step, tile.index);
+  RunPassStep(tile.task, launch.step, tile.index, memory);
 }
 
 constexpr size_t kFindBytes = sizeof(device::BlockFinder::Memory);

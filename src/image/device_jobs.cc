@@ -21,6 +21,7 @@ constexpr uint64_t kMaxBlocks = 1 << 20;
 // Of the restart intervals that one lane reads.
 constexpr uint32_t kMaxLaneBytes = 64 << 10;
 constexpr int64_t kMaxPassPixels = 1 << 26;
+constexpr int64_t kMaxTeamPixels = 1 << 21;
 constexpr int64_t kMaxTaps = 256;
 
 static_assert(kMaxScanBytes * 8 / kRunBits < BlockFinder::kMaxRuns);
@@ -189,14 +190,28 @@ class JobWriter {
   }
 
   bool AddResize(Pass::Kind kind, ImageSize size, int from, int to, int first,
-                 bool reversed) {
-    const int64_t room = Triangle{from, to}.room();
+                 Interpolation interpolation, bool reversed) {
+    const int64_t room = AxisFilter(from, to, interpolation).room();
     Pass* const pass = AddPass(kind, size);
     if (pass == nullptr || room > kMaxTaps) return false;
     const uint32_t stride = room + 2;
     const int outputs = kind == Pass::kResizeHeight ? size.height : size.width;
     const uint32_t filter = Allocate(outputs * stride * sizeof(uint16_t));
-    pass->resize = {from, to, first, reversed, filter, stride};
+    pass->resize = {from, to, first, interpolation, reversed, filter, stride};
+    return true;
+  }
+
+  bool AddEffect(const Step& step) {
+    bool has_one_team = false;
+    step.effect.Visit([&]<typename Kind>(const Kind&) {
+      has_one_team = effects::UsesHistogram<Kind>;
+    });
+    Pass* const pass = AddPass(Pass::kEffect, step.needed.size);
+    if (pass == nullptr || (has_one_team && Area(step.from) > kMaxTeamPixels))
+      return false;
+    pass->effect = {step.effect, step.needed.top, step.needed.left};
+    if (has_one_team)
+      job_.outline.tiles[kFirstPassStep + job_.pass_count - 1] = 1;
     return true;
   }
 
@@ -212,13 +227,15 @@ class JobWriter {
         return AddMove(part.size, {in.height - 1, 0, -1, 1, false});
       case Step::kTranspose:
         return AddMove(part.size, {0, 0, 1, 1, true});
+      case Step::kEffect:
+        return AddEffect(step);
       case Step::kResize:
       case Step::kResizeAndMirror:
         return AddResize(Pass::kResizeHeight, {part.size.height, in.width},
                          step.from.height, step.to.size.height, part.top,
-                         /*reversed=*/false) &&
+                         step.interpolation, /*reversed=*/false) &&
                AddResize(Pass::kResizeWidth, part.size, step.from.width,
-                         step.to.size.width, part.left,
+                         step.to.size.width, part.left, step.interpolation,
                          step.kind == Step::kResizeAndMirror);
     }
     return false;

@@ -9,6 +9,7 @@ void RunDeviceJobsOnHost(const DeviceLaunch& launch) {
   struct TeamMemory {
     device::BlockFinder::Memory find;
     device::BlockTransformer::Memory transform;
+    device::EffectMemory effect;
   };
   // Uninitialised, as on a GPU.
   const std::unique_ptr<TeamMemory> memory(new TeamMemory);
@@ -22,7 +23,7 @@ void RunDeviceJobsOnHost(const DeviceLaunch& launch) {
       } else if (launch.step == device::kTransformStep) {
         RunTransformStep(task, tile, memory->transform);
       } else {
-        RunPassStep(task, launch.step, tile);
+        RunPassStep(task, launch.step, tile, memory->effect);
       }
     }
   }

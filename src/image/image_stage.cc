@@ -1,47 +1,26 @@
 #include "src/image/image_stage.h"
 
 #include <algorithm>
-#include <cstring>
-#include <memory>
 #include <optional>
+#include <set>
+#include <type_traits>
 #include <utility>
 #include <variant>
 
 #include "isofeed/proto/image.pb.h"
 #include "src/base/features.h"
 #include "src/base/status.h"
-#include "src/image/decode.h"
-#include "src/image/device_jobs.h"
+#include "src/image/image_transform.h"
 #include "src/image/jpeg_version.h"
 #include "src/image/options.h"
-#include "src/image/plan.h"
 #include "src/image/png_decoder.h"
-#include "src/image/render.h"
 #include "src/load/loaders.h"
-#include "src/load/transform.h"
+#include "src/rng/hash.h"
 
 namespace isofeed::internal {
 
 namespace image {
 namespace {
-
-// One thread's memory, reused from image to image.
-struct Workspace {
-  Plan plan;
-  DecodeMemory decoded;
-  Renderer renderer;
-};
-
-// What the stage knows of its input when the pipeline is built.
-struct InputLayout {
-  bool encoded;
-  int channels;
-  std::optional<ImageSize> size;
-
-  // True for the output of an earlier stage whose sizes vary. A second input
-  // then gives each row's shape.
-  bool has_shapes() const { return !encoded && !size; }
-};
 
 // The feature that goes with images of varying size.
 Feature ShapeFeature(const Feature& images) {
@@ -63,158 +42,16 @@ absl::StatusOr<size_t> FindImages(const Schema& schema,
   return FindFeature(schema, name);
 }
 
-bool IsRandom(const ImageOperation& operation) {
-  return std::holds_alternative<RandomCrop>(operation) ||
-         std::holds_alternative<RandomResizedCrop>(operation) ||
-         std::holds_alternative<RandomFlip>(operation);
-}
-
-class ImageTransform final : public Transform, public DeviceStage {
- public:
-  ImageTransform(ImageOptions options, const InputLayout& layout,
-                 bool fixed_size, uint64_t stage_id)
-      : options_(std::move(options)),
-        layout_(layout),
-        fixed_size_(fixed_size),
-        stage_id_(stage_id),
-        random_(std::any_of(options_.operations.begin(),
-                            options_.operations.end(), IsRandom)) {}
-
-  void Apply(LoadContext& context, absl::Span<const RowRef> rows, Columns in,
-             RowSink& out) const override {
-    static thread_local Workspace of_this_thread;
-    Workspace& workspace = of_this_thread;
-    if (random_) context.NoteRandom();
-    const uint64_t key = context.RandomKey(stage_id_);
-    for (size_t row = 0; row < rows.size(); ++row) {
-      if (out.failed(row)) continue;
-      Rng rng(key, random_ ? context.Identity(rows[row]) : 0);
-      const absl::Status status = Guarded([&] {
-        Offload* const offload = context.setting().offload;
-        if (offload != nullptr && LeaveToDevice(in[0][row], rows[row].id, rng,
-                                                workspace.plan, *offload)) {
-          out.Allocate(row, 0, UnitBytes(out.schema()[0]));
-          return absl::OkStatus();
-        }
-        return LoadRow(in, rng, workspace, row, out);
-      });
-      if (!status.ok())
-        out.Fail(row, At(status, "feature \"", out.schema()[0].name, "\""));
-    }
-    workspace.decoded.pixels.ReleaseIfLarge();
-    workspace.decoded.scan.ReleaseIfLarge();
-    workspace.renderer.ReleaseIfLarge();
-  }
-
-  const DeviceStage* device_stage() const override {
-    return layout_.encoded && fixed_size_ ? this : nullptr;
-  }
-  DeviceProgram program() const override { return DeviceProgram::kImage; }
-  void RunOnHost(const DeviceLaunch& launch) const override {
-    RunDeviceJobsOnHost(launch);
-  }
-
- private:
-  // Returns false if the CPU must load the row, or say what is wrong with it.
-  // It then needs the same draws, so `rng` is a copy.
-  bool LeaveToDevice(const Cell& file, uint32_t row_id, Rng rng, Plan& plan,
-                     Offload& offload) const {
-    if (!offload.Wants(*this, row_id)) return false;
-    const std::optional<SequentialJpeg> jpeg = ReadSequentialJpeg(
-        {reinterpret_cast<const uint8_t*>(file.data), file.size},
-        options_.apply_exif_orientation);
-    if (!jpeg || !CheckSize(jpeg->header.size, options_).ok() ||
-        !PlanFile(jpeg->header, rng, plan).ok())
-      return false;
-    const std::byte* const job =
-        WriteDeviceJob(*jpeg, plan, options_.grayscale, offload);
-    if (job != nullptr) offload.Add(*this, row_id, job);
-    return job != nullptr;
-  }
-
-  absl::Status PlanFile(const Header& header, Rng& rng, Plan& plan) const {
-    const ImageSize size = UprightSize(header.size, header.orientation);
-    if (layout_.size && size != *layout_.size) {
-      return Damaged("the image is ", Describe(size), ", but expected_size is ",
-                     Describe(*layout_.size),
-                     "; resize or crop in place of stating a size");
-    }
-    return MakePlan(header.size, header.orientation, options_, rng, plan);
-  }
-
-  absl::Status LoadRow(Columns in, Rng& rng, Workspace& workspace, size_t row,
-                       RowSink& out) const {
-    ISOFEED_ASSIGN_OR_RETURN(const Pixels source,
-                             PlanAndRead(in, row, rng, workspace));
-    const ImageSize size = workspace.plan.output;
-    std::byte* const pixels =
-        out.Allocate(row, 0, Area(size) * layout_.channels);
-    workspace.renderer.Run(workspace.plan, source,
-                           reinterpret_cast<uint8_t*>(pixels));
-    if (out.schema().size() > 1) {
-      const int64_t shape[] = {size.height, size.width, layout_.channels};
-      std::memcpy(out.Allocate(row, 1, sizeof(shape)), shape, sizeof(shape));
-    }
-    return absl::OkStatus();
-  }
-
-  // A map in between may have changed the pixels or the shape alone.
-  absl::StatusOr<ImageSize> SizeFromShape(const Cell& cell,
-                                          size_t bytes) const {
-    int64_t shape[3];
-    std::memcpy(shape, cell.data, sizeof(shape));
-    const auto [height, width, channels] = shape;
-    if (std::min(height, width) < 1 || std::max(height, width) > kMaxSide ||
-        channels != layout_.channels ||
-        static_cast<size_t>(height * width * channels) != bytes) {
-      return Damaged("its shape feature holds [", height, ", ", width, ", ",
-                     channels, "], but it has ", bytes / layout_.channels,
-                     " pixels of ", layout_.channels,
-                     " channels; give it the image's height, width and "
-                     "channels, with sides from 1 to ",
-                     kMaxSide);
-    }
-    return ImageSize{static_cast<int>(height), static_cast<int>(width)};
-  }
-
-  // Makes the row's plan, and returns the pixels that it starts from.
-  absl::StatusOr<Pixels> PlanAndRead(Columns in, size_t row, Rng& rng,
-                                     Workspace& workspace) const {
-    Plan& plan = workspace.plan;
-    const Encoded bytes(reinterpret_cast<const uint8_t*>(in[0][row].data),
-                        in[0][row].size);
-    if (!layout_.encoded) {
-      ISOFEED_ASSIGN_OR_RETURN(const ImageSize size,
-                               layout_.size
-                                   ? *layout_.size
-                                   : SizeFromShape(in[1][row], bytes.size()));
-      ISOFEED_RETURN_IF_ERROR(
-          MakePlan(size, /*orientation=*/1, options_, rng, plan));
-      return Pixels::Packed(bytes.data(), size, layout_.channels)
-          .Crop(plan.source);
-    }
-    const auto choose = [&](const Header& header) -> absl::StatusOr<Box> {
-      ISOFEED_RETURN_IF_ERROR(PlanFile(header, rng, plan));
-      return plan.source;
-    };
-    return Decode(bytes, options_, choose, workspace.decoded);
-  }
-
-  ImageOptions options_;
-  InputLayout layout_;
-  bool fixed_size_;
-  uint64_t stage_id_;
-  bool random_;
-};
-
 absl::StatusOr<InputLayout> LayoutOf(const Schema& schema,
                                      const Feature& feature,
                                      const proto::Image& spec,
-                                     const ImageOptions& options) {
+                                     const ImageOptions& options,
+                                     bool is_mask) {
   const std::vector<int64_t>& shape = feature.shape;
   if (feature.dtype == DType::kUint8 && shape.size() == 1 &&
       feature.is_variable()) {
-    return InputLayout{true, options.grayscale ? 1 : 3, options.expected_size};
+    return InputLayout{true, options.grayscale || is_mask ? 1 : 3,
+                       options.expected_size};
   }
   const auto within = [&](size_t axis, int64_t limit) {
     return shape[axis] >= 1 && shape[axis] <= limit;
@@ -224,7 +61,7 @@ absl::StatusOr<InputLayout> LayoutOf(const Schema& schema,
   const bool fixed =
       (shape.size() == 2 || (shape.size() == 3 && within(2, kMaxChannels))) &&
       within(0, kMaxSide) && within(1, kMaxSide);
-  if (feature.dtype != DType::kUint8 || !(varies || fixed)) {
+  if ((feature.dtype != DType::kUint8 && !is_mask) || !(varies || fixed)) {
     return Invalid("feature \"", ToString({feature}),
                    "\" is not an image; give encoded bytes, uint8[-1], or "
                    "pixels: uint8[height,width], uint8[height,width,channels], "
@@ -257,11 +94,17 @@ std::optional<ImageSize> SizeGivenBy(const ImageOperation& operation) {
       operation);
 }
 
-// The size of every output, if they have one. No size depends on a draw, so a
-// trial plan from the first known size also finds what would fail every row.
+// The size of every output, if they have one. Only RandomResize draws a size,
+// so after the last of those, a trial plan from the first known size also finds
+// what would fail every row.
 absl::StatusOr<std::optional<ImageSize>> OutputSize(
     std::optional<ImageSize> size, ImageOptions options) {
   auto next = options.operations.begin();
+  for (auto each = next; each != options.operations.end(); ++each) {
+    if (!std::holds_alternative<RandomResize>(*each)) continue;
+    next = each + 1;
+    size.reset();
+  }
   while (!size && next != options.operations.end()) size = SizeGivenBy(*next++);
   if (!size) return size;
   options.operations.erase(options.operations.begin(), next);
@@ -273,37 +116,196 @@ absl::StatusOr<std::optional<ImageSize>> OutputSize(
   return plan.output;
 }
 
-absl::StatusOr<Schema> OutputFeatures(const Schema& schema,
-                                      const Feature& input,
-                                      const InputLayout& layout,
-                                      const ImageOptions& options) {
-  ISOFEED_ASSIGN_OR_RETURN(const auto size, OutputSize(layout.size, options));
-  if (size) {
-    Feature output = {input.name, DType::kUint8, {size->height, size->width}};
-    if (input.is_variable() || input.shape.size() == 3)
-      output.shape.push_back(layout.channels);
-    return Schema{output};
-  }
-  const Feature shapes = ShapeFeature(input);
-  if (!layout.has_shapes() && FindFeature(schema, shapes.name).ok()) {
-    return Invalid("images of varying size need the feature name \"",
-                   shapes.name,
-                   "\", which is taken; rename that feature, or resize or crop "
-                   "the images");
-  }
-  return Schema{{input.name, DType::kUint8, {kVariable, layout.channels}},
-                shapes};
+// ImageOperation lists those that change pixels last, from Adjust on.
+bool ChangesPixels(const ImageOperation& operation) {
+  return operation.index() >= ImageOperation(Adjust()).index();
 }
 
-LoaderPtr WithoutFeature(LoaderPtr loader, size_t feature) {
-  std::vector<size_t> kept;
-  for (size_t i = 0; i < loader->schema().size(); ++i) {
-    if (i != feature) kept.push_back(i);
-  }
-  Schema schema = Subschema(loader->schema(), kept);
-  return MakeSelectLoader(std::move(loader), std::move(kept),
-                          std::move(schema));
+bool MayShearOrTurn(const ImageOperation& operation) {
+  const auto* adjust = std::get_if<Adjust>(&operation);
+  return std::holds_alternative<RandAugment>(operation) ||
+         std::holds_alternative<TrivialAugment>(operation) ||
+         (adjust != nullptr && adjust->adjustment >= Adjustment::kShearX);
 }
+
+// Works out a stage's inputs and outputs, and checks that its options fit them.
+class StageBuilder {
+ public:
+  StageBuilder(const Schema& schema, size_t feature, ImageOptions options)
+      : schema_(schema),
+        image_(schema[feature]),
+        options_(std::move(options)),
+        inputs_{feature} {}
+
+  absl::Status Build(const proto::Image& spec, uint64_t stage_id) {
+    is_mask_ = std::ranges::count(options_.masks, image_.name,
+                                  &ImageMask::feature) > 0;
+    ISOFEED_ASSIGN_OR_RETURN(
+        stage_.layout, LayoutOf(schema_, image_, spec, options_, is_mask_));
+    if (stage_.layout.has_shapes())
+      inputs_.push_back(*FindShapes(schema_, image_));
+    if (options_.views.empty()) {
+      ISOFEED_RETURN_IF_ERROR(
+          AddView({image_.name, options_.operations}, stage_id));
+      return AddFollowers();
+    }
+    if (!options_.operations.empty() || has_followers())
+      return Invalid(
+          "it has views, and also operations, masks, boxes, key points, a "
+          "crop_feature or a flip_feature; give each view all its operations, "
+          "and leave the others out");
+    for (const ImageView& view : options_.views) {
+      ISOFEED_RETURN_IF_ERROR(
+          At(AddView(view, DeriveKey(stage_id, HashName(view.name), 0)),
+             "view \"", view.name, "\""));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<LoaderPtr> MakeLoader(LoaderPtr input) && {
+    // An input that no output replaces has been used up, or would now be wrong.
+    std::set<std::string> dropped;
+    for (const size_t feature : inputs_) dropped.insert(schema_[feature].name);
+    for (const Feature& output : outputs_) dropped.erase(output.name);
+    ISOFEED_ASSIGN_OR_RETURN(
+        LoaderPtr loader,
+        MakeTransformLoader(std::move(input), inputs_, outputs_,
+                            MakeImageTransform(std::move(stage_))));
+    if (dropped.empty()) return loader;
+    std::vector<size_t> kept;
+    for (size_t i = 0; i < loader->schema().size(); ++i) {
+      if (!dropped.contains(loader->schema()[i].name)) kept.push_back(i);
+    }
+    Schema schema = Subschema(loader->schema(), kept);
+    return MakeSelectLoader(std::move(loader), std::move(kept),
+                            std::move(schema));
+  }
+
+ private:
+  bool has_followers() const {
+    return !options_.masks.empty() || !options_.boxes.empty() ||
+           !options_.key_points.empty() || !options_.crop_feature.empty() ||
+           !options_.flip_feature.empty();
+  }
+
+  absl::StatusOr<size_t> AddOutput(Feature output) {
+    const auto is_input = [&](size_t i) {
+      return schema_[i].name == output.name;
+    };
+    if (std::ranges::count(outputs_, output.name, &Feature::name) > 0)
+      return Invalid("the feature \"", output.name,
+                     "\" is named twice; name it once");
+    if (std::ranges::count(schema_, output.name, &Feature::name) > 0 &&
+        std::ranges::none_of(inputs_, is_input))
+      return Invalid("it needs the feature name \"", output.name,
+                     "\", which is taken; rename that feature",
+                     output.name.ends_with("_shape")
+                         ? ", or resize or crop the images"
+                         : "");
+    outputs_.push_back(std::move(output));
+    return outputs_.size() - 1;
+  }
+
+  absl::Status CheckOperation(const ImageOperation& operation) const {
+    const int channels = stage_.layout.channels;
+    if (!ChangesPixels(operation)) return absl::OkStatus();
+    if (is_mask_)
+      return Invalid("\"", image_.name,
+                     "\" is a mask, whose values never change; keep only "
+                     "crops, resizes and flips");
+    if (channels != 1 && channels != 3)
+      return Invalid("\"", image_.name, "\" has ", channels,
+                     " channels, but an operation that changes pixels needs 1 "
+                     "or 3; keep only crops, resizes and flips");
+    if (has_followers() && MayShearOrTurn(operation))
+      return Invalid(
+          "masks, boxes, key points and crop_feature cannot follow a shear, a "
+          "shift or a turn, which rand_augment and trivial_augment also make; "
+          "use color_jitter in their place");
+    const auto* erasing = std::get_if<RandomErasing>(&operation);
+    if (erasing != nullptr && erasing->value.size() > 1 &&
+        std::ssize(erasing->value) != channels)
+      return Invalid("random_erasing has ", erasing->value.size(),
+                     " values for ", channels,
+                     " channels; give one, or one for each");
+    return absl::OkStatus();
+  }
+
+  absl::Status AddView(const ImageView& own, uint64_t stage_id) {
+    const int channels = stage_.layout.channels;
+    ImageStagePlan::View view = {
+        {own.operations, channels == 1, options_.apply_exif_orientation,
+         options_.expected_size, options_.max_pixels},
+        stage_id};
+    for (const ImageOperation& operation : own.operations)
+      ISOFEED_RETURN_IF_ERROR(CheckOperation(operation));
+    ISOFEED_ASSIGN_OR_RETURN(size_,
+                             OutputSize(stage_.layout.size, view.options));
+    Feature pixels = {own.name, DType::kUint8, {kVariable, channels}};
+    if (size_) pixels.shape = {size_->height, size_->width};
+    if (size_ && (image_.is_variable() || image_.shape.size() == 3))
+      pixels.shape.push_back(channels);
+    if (!is_mask_) {
+      ISOFEED_ASSIGN_OR_RETURN(view.pixels_output, AddOutput(pixels));
+    }
+    if (!size_) {
+      ISOFEED_ASSIGN_OR_RETURN(view.shape_output,
+                               AddOutput(ShapeFeature(pixels)));
+    }
+    stage_.views.push_back(std::move(view));
+    return absl::OkStatus();
+  }
+
+  absl::Status AddFollower(absl::StatusOr<FollowerPtr> follower,
+                           std::optional<size_t> input) {
+    ISOFEED_RETURN_IF_ERROR(follower.status());
+    ISOFEED_ASSIGN_OR_RETURN(const size_t output,
+                             AddOutput((*follower)->output()));
+    stage_.followers.push_back({*std::move(follower), input, output});
+    return absl::OkStatus();
+  }
+
+  // Calls make(feature, entry) for each entry of one of the options' lists.
+  absl::Status AddEachFollower(const auto& entries, const auto& make) {
+    for (const auto& entry : entries) {
+      ISOFEED_ASSIGN_OR_RETURN(const size_t feature,
+                               FindFeature(schema_, entry.feature));
+      const size_t input =
+          std::ranges::find(inputs_, feature) - inputs_.begin();
+      if (input == inputs_.size()) inputs_.push_back(feature);
+      ISOFEED_RETURN_IF_ERROR(
+          AddFollower(make(schema_[feature], entry), input));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddFollowers() {
+    ISOFEED_RETURN_IF_ERROR(AddEachFollower(
+        options_.masks, [&](const Feature& input, const ImageMask& mask) {
+          return MakeMaskFollower(input, mask, size_);
+        }));
+    ISOFEED_RETURN_IF_ERROR(AddEachFollower(options_.boxes, MakeBoxFollower));
+    ISOFEED_RETURN_IF_ERROR(
+        AddEachFollower(options_.key_points, MakeKeyPointFollower));
+    if (!options_.crop_feature.empty())
+      ISOFEED_RETURN_IF_ERROR(
+          AddFollower(MakeCropFollower(options_.crop_feature), {}));
+    if (!options_.flip_feature.empty())
+      ISOFEED_RETURN_IF_ERROR(
+          AddFollower(MakeFlipFollower(options_.flip_feature), {}));
+    return absl::OkStatus();
+  }
+
+  const Schema& schema_;
+  const Feature& image_;
+  const ImageOptions options_;
+  bool is_mask_ = false;
+  // Of the latest view's outputs, if it is fixed.
+  std::optional<ImageSize> size_;
+  std::vector<size_t> inputs_;
+  Schema outputs_;
+  ImageStagePlan stage_ = {};
+};
 
 }  // namespace
 }  // namespace image
@@ -311,29 +313,13 @@ LoaderPtr WithoutFeature(LoaderPtr loader, size_t feature) {
 absl::StatusOr<LoaderPtr> MakeImageLoader(LoaderPtr input,
                                           const proto::Image& spec,
                                           uint64_t stage_id) {
-  const Schema& schema = input->schema();
+  const Schema schema = input->schema();
   ISOFEED_ASSIGN_OR_RETURN(ImageOptions options, image::FromProto(spec));
-  ISOFEED_ASSIGN_OR_RETURN(const size_t index,
+  ISOFEED_ASSIGN_OR_RETURN(const size_t feature,
                            image::FindImages(schema, spec.feature()));
-  ISOFEED_ASSIGN_OR_RETURN(
-      const auto layout, image::LayoutOf(schema, schema[index], spec, options));
-  ISOFEED_ASSIGN_OR_RETURN(
-      Schema outputs,
-      image::OutputFeatures(schema, schema[index], layout, options));
-  std::vector<size_t> inputs = {index};
-  if (layout.has_shapes())
-    inputs.push_back(*image::FindShapes(schema, schema[index]));
-  const bool fixed_size = !outputs[0].is_variable();
-  // Once the size is fixed, the old shapes would be wrong.
-  const bool drops_shapes = inputs.size() > outputs.size();
-  ISOFEED_ASSIGN_OR_RETURN(
-      LoaderPtr loader,
-      MakeTransformLoader(
-          std::move(input), inputs, std::move(outputs),
-          std::make_unique<image::ImageTransform>(std::move(options), layout,
-                                                  fixed_size, stage_id)));
-  return drops_shapes ? image::WithoutFeature(std::move(loader), inputs[1])
-                      : loader;
+  image::StageBuilder builder(schema, feature, std::move(options));
+  ISOFEED_RETURN_IF_ERROR(builder.Build(spec, stage_id));
+  return std::move(builder).MakeLoader(std::move(input));
 }
 
 std::string ImageDecoderVersions() {

@@ -5,8 +5,8 @@
 #include <cstdint>
 
 #include "absl/types/span.h"
+#include "src/image/axis_filter.h"
 #include "src/image/pixels.h"
-#include "src/image/triangle.h"
 
 namespace isofeed::internal::image {
 
@@ -18,11 +18,13 @@ struct Taps {
   int first;
   int count;
   // Followed by a zero if `count` is odd.
-  const uint16_t* weights;
+  const int16_t* weights;
 };
 
-// Writes one rounded, weighted sum of rows for each of `outputs`.
-void BlendRows(const Pixels& in, absl::Span<const Taps> outputs, uint8_t* out);
+// Writes one rounded, weighted sum of rows for each of `outputs`. Unless it
+// `clamps`, no weight may be negative.
+void BlendRows(const Pixels& in, absl::Span<const Taps> outputs, bool clamps,
+               uint8_t* out);
 
 // Transposes a packed matrix of bytes.
 void TransposeBytes(const uint8_t* in, size_t rows, size_t columns,

@@ -23,7 +23,7 @@ using Block = hn::FixedTag<uint8_t, 16>;
 
 // Blends one vector of columns. Two rows are interleaved, so that one
 // multiply-add applies two taps.
-template <typename Bytes>
+template <bool kClamps, typename Bytes>
 HWY_INLINE void BlendVector(Bytes d, const uint8_t* in, ptrdiff_t stride,
                             const Taps& taps, uint8_t* out) {
   const hn::Repartition<int16_t, Bytes> d16;
@@ -58,6 +58,13 @@ HWY_INLINE void BlendVector(Bytes d, const uint8_t* in, ptrdiff_t stride,
   sum1 = hn::Add(hn::RearrangeToOddPlusEven(sum1, rest1), half);
   sum2 = hn::Add(hn::RearrangeToOddPlusEven(sum2, rest2), half);
   sum3 = hn::Add(hn::RearrangeToOddPlusEven(sum3, rest3), half);
+  if constexpr (kClamps) {
+    const auto most = hn::Set(d32, 255 << kWeightBits);
+    sum0 = hn::Clamp(sum0, hn::Zero(d32), most);
+    sum1 = hn::Clamp(sum1, hn::Zero(d32), most);
+    sum2 = hn::Clamp(sum2, hn::Zero(d32), most);
+    sum3 = hn::Clamp(sum3, hn::Zero(d32), most);
+  }
 
   // Sum k goes to byte k of each lane, and one shuffle restores the order.
   auto packed = hn::ShiftRight<kWeightBits>(sum0);
@@ -75,7 +82,7 @@ HWY_INLINE void BlendVector(Bytes d, const uint8_t* in, ptrdiff_t stride,
 }
 
 // Requires rows of a vector or more. The last vector overlaps the one before.
-template <typename Bytes>
+template <bool kClamps, typename Bytes>
 HWY_INLINE void BlendVectors(Bytes d, const Pixels& in,
                              absl::Span<const Taps> outputs, uint8_t* out) {
   const size_t bytes = in.row_bytes();
@@ -84,7 +91,8 @@ HWY_INLINE void BlendVectors(Bytes d, const Pixels& in,
   for (const Taps taps : outputs) {
     for (size_t i = 0; i < bytes; i += hn::Lanes(d)) {
       const size_t at = std::min(i, last);
-      BlendVector(d, rows.row(taps.first) + at, rows.stride, taps, out + at);
+      BlendVector<kClamps>(d, rows.row(taps.first) + at, rows.stride, taps,
+                           out + at);
     }
     out += bytes;
   }
@@ -139,21 +147,28 @@ HWY_INLINE void TransposeTile(const uint8_t* in, size_t in_stride, uint8_t* out,
 
 #endif  // HWY_TARGET != HWY_SCALAR
 
-void Blend(const Pixels& in, absl::Span<const Taps> outputs, uint8_t* out) {
+template <bool kClamps>
+void BlendAll(const Pixels& in, absl::Span<const Taps> outputs, uint8_t* out) {
   const size_t bytes = in.row_bytes();
 #if HWY_TARGET != HWY_SCALAR
   const hn::CappedTag<uint8_t, 64> wide;
-  if (bytes >= hn::Lanes(wide)) return BlendVectors(wide, in, outputs, out);
-  if (bytes >= 16) return BlendVectors(Block(), in, outputs, out);
+  if (bytes >= hn::Lanes(wide))
+    return BlendVectors<kClamps>(wide, in, outputs, out);
+  if (bytes >= 16) return BlendVectors<kClamps>(Block(), in, outputs, out);
 #endif
   for (const Taps& taps : outputs) {
     for (size_t i = 0; i < bytes; ++i) {
       int sum = kHalf;
       for (int tap = 0; tap < taps.count; ++tap)
         sum += taps.weights[tap] * in.row(taps.first + tap)[i];
-      *out++ = static_cast<uint8_t>(sum >> kWeightBits);
+      *out++ = std::clamp(sum >> kWeightBits, 0, 255);
     }
   }
+}
+
+void Blend(const Pixels& in, absl::Span<const Taps> outputs, bool clamps,
+           uint8_t* out) {
+  clamps ? BlendAll<true>(in, outputs, out) : BlendAll<false>(in, outputs, out);
 }
 
 void Transpose(const uint8_t* in, size_t rows, size_t columns, uint8_t* out) {
@@ -226,8 +241,9 @@ HWY_EXPORT(Blend);
 HWY_EXPORT(Transpose);
 HWY_EXPORT(Mirror);
 
-void BlendRows(const Pixels& in, absl::Span<const Taps> outputs, uint8_t* out) {
-  HWY_DYNAMIC_DISPATCH(Blend)(in, outputs, out);
+void BlendRows(const Pixels& in, absl::Span<const Taps> outputs, bool clamps,
+               uint8_t* out) {
+  HWY_DYNAMIC_DISPATCH(Blend)(in, outputs, clamps, out);
 }
 
 void TransposeBytes(const uint8_t* in, size_t rows, size_t columns,

@@ -1,138 +1,182 @@
 #include "src/image/options.h"
 
+#include <algorithm>
+#include <numeric>
+#include <type_traits>
+#include <utility>
 #include <variant>
 
+#include "absl/strings/str_join.h"
 #include "isofeed/proto/image.pb.h"
 #include "src/base/features.h"
 #include "src/base/status.h"
+#include "src/image/operation_fields.h"
 #include "src/image/pixels.h"
 
 namespace isofeed::internal::image {
 
 namespace {
 
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
 using OperationSpec = proto::Image::Operation;
+using OperationSpecs = google::protobuf::RepeatedPtrField<OperationSpec>;
 
 // So that no image, with all its channels, outgrows a cell.
 constexpr int64_t kLargestImage = kMaxCellBytes / kMaxChannels;
 
-template <typename From, typename To>
-void WriteSize(const From& from, To* to) {
-  to->set_height(from.height);
-  to->set_width(from.width);
+template <typename T>
+void WriteField(const T& value, const FieldDescriptor* field, Message* spec) {
+  const auto* access = spec->GetReflection();
+  if constexpr (std::is_same_v<T, int>) {
+    access->SetInt32(spec, field, value);
+  } else if constexpr (std::is_same_v<T, double>) {
+    access->SetDouble(spec, field, value);
+  } else if constexpr (std::is_same_v<T, bool>) {
+    access->SetBool(spec, field, value);
+  } else if constexpr (std::is_enum_v<T>) {
+    access->SetEnumValue(spec, field, static_cast<int>(value));
+  } else {
+    for (const int one : value) access->AddInt32(spec, field, one);
+  }
 }
 
-struct OperationWriter {
-  OperationSpec& spec;
-
-  void operator()(const Resize& resize) const {
-    WriteSize(resize, spec.mutable_resize());
+// Leaves `value` alone if the spec lacks the field.
+template <typename T>
+void ReadField(const Message& spec, const FieldDescriptor* field, T& value) {
+  const auto* access = spec.GetReflection();
+  if (!field->is_repeated() && !access->HasField(spec, field)) return;
+  if constexpr (std::is_same_v<T, int>) {
+    value = access->GetInt32(spec, field);
+  } else if constexpr (std::is_same_v<T, double>) {
+    value = access->GetDouble(spec, field);
+  } else if constexpr (std::is_same_v<T, bool>) {
+    value = access->GetBool(spec, field);
+  } else if constexpr (std::is_enum_v<T>) {
+    value = static_cast<T>(access->GetEnumValue(spec, field));
+  } else {
+    for (int i = 0; i < access->FieldSize(spec, field); ++i)
+      value.push_back(access->GetRepeatedInt32(spec, field, i));
   }
-  void operator()(const ResizeShorterSide& resize) const {
-    spec.mutable_resize_shorter_side()->set_length(resize.length);
-  }
-  void operator()(const CenterCrop& crop) const {
-    WriteSize(crop, spec.mutable_center_crop());
-  }
-  void operator()(const RandomCrop& crop) const {
-    WriteSize(crop, spec.mutable_random_crop());
-    spec.mutable_random_crop()->set_padding(crop.padding);
-  }
-  void operator()(const RandomResizedCrop& crop) const {
-    const RandomResizedCrop usual;
-    auto* const out = spec.mutable_random_resized_crop();
-    WriteSize(crop, out);
-    if (crop.min_area != usual.min_area) out->set_min_area(crop.min_area);
-    if (crop.max_area != usual.max_area) out->set_max_area(crop.max_area);
-    if (crop.min_aspect != usual.min_aspect)
-      out->set_min_aspect(crop.min_aspect);
-    if (crop.max_aspect != usual.max_aspect)
-      out->set_max_aspect(crop.max_aspect);
-  }
-  void operator()(const RandomFlip& flip) const {
-    auto* const out = spec.mutable_random_flip();
-    if (flip.probability != RandomFlip().probability)
-      out->set_probability(flip.probability);
-  }
-};
+}
 
 template <typename T>
-absl::Status CheckBetween(const char* owner, const char* field, T value, T low,
-                          T high) {
-  if (value >= low && value <= high) return absl::OkStatus();  // Not NaN.
-  return Invalid(owner, field, " is ", value, "; give a value from ", low,
-                 " to ", high);
-}
-
-template <typename Result, typename Spec>
-absl::StatusOr<Result> ReadSize(const char* owner, const Spec& spec) {
-  ISOFEED_RETURN_IF_ERROR(
-      CheckBetween(owner, ".height", spec.height(), 1, kMaxSide));
-  ISOFEED_RETURN_IF_ERROR(
-      CheckBetween(owner, ".width", spec.width(), 1, kMaxSide));
-  const ImageSize size = {spec.height(), spec.width()};
-  if (Area(size) > kLargestImage) {
-    return Invalid(owner, " is ", Describe(size), "; give a size of at most ",
-                   kLargestImage, " pixels");
+absl::Status CheckField(const std::string& name, T value, T least, T most,
+                        const FieldDescriptor* field = nullptr) {
+  if (value >= least && value <= most) return absl::OkStatus();  // Not NaN.
+  if constexpr (std::is_enum_v<T>) {
+    const auto name_of = [&](int number) {
+      const auto* known = field->enum_type()->FindValueByNumber(number);
+      return known != nullptr ? std::string(known->name())
+                              : absl::StrCat(number);
+    };
+    std::vector<std::string> choices;
+    for (int i = static_cast<int>(least); i <= static_cast<int>(most); ++i)
+      choices.push_back(name_of(i));
+    return Invalid(name, " is ", name_of(static_cast<int>(value)),
+                   "; give one of ", absl::StrJoin(choices, ", "));
+  } else {
+    return Invalid(name, " is ", value, "; give a value from ", least, " to ",
+                   most);
   }
-  return Result{size.height, size.width};
 }
 
-absl::StatusOr<RandomResizedCrop> ReadResizedCrop(
-    const proto::Image::RandomResizedCrop& spec) {
-  const char* const name = "random_resized_crop";
-  ISOFEED_ASSIGN_OR_RETURN(auto crop, ReadSize<RandomResizedCrop>(name, spec));
-  if (spec.has_min_area()) crop.min_area = spec.min_area();
-  if (spec.has_max_area()) crop.max_area = spec.max_area();
-  if (spec.has_min_aspect()) crop.min_aspect = spec.min_aspect();
-  if (spec.has_max_aspect()) crop.max_aspect = spec.max_aspect();
-  ISOFEED_RETURN_IF_ERROR(
-      CheckBetween(name, ".max_area", crop.max_area, 0.0, 1.0));
-  ISOFEED_RETURN_IF_ERROR(
-      CheckBetween(name, ".min_area", crop.min_area, 0.0, crop.max_area));
-  ISOFEED_RETURN_IF_ERROR(
-      CheckBetween(name, ".max_aspect", crop.max_aspect, 1e-3, 1e3));
-  ISOFEED_RETURN_IF_ERROR(CheckBetween(name, ".min_aspect", crop.min_aspect,
-                                       1e-3, crop.max_aspect));
-  return crop;
+absl::Status CheckField(const std::string& name, const std::vector<int>& values,
+                        int least, int most, const FieldDescriptor* /*field*/) {
+  absl::Status status;
+  for (const int value : values)
+    status.Update(CheckField(name, value, least, most));
+  return status;
 }
 
-absl::StatusOr<ImageOperation> ReadOperation(const OperationSpec& spec) {
-  switch (spec.kind_case()) {
-    case OperationSpec::kResize:
-      return ReadSize<Resize>("resize", spec.resize());
-    case OperationSpec::kResizeShorterSide: {
-      const int length = spec.resize_shorter_side().length();
-      ISOFEED_RETURN_IF_ERROR(
-          CheckBetween("resize_shorter_side", ".length", length, 1, kMaxSide));
-      return ResizeShorterSide{length};
-    }
-    case OperationSpec::kCenterCrop:
-      return ReadSize<CenterCrop>("center_crop", spec.center_crop());
-    case OperationSpec::kRandomCrop: {
-      ISOFEED_ASSIGN_OR_RETURN(
-          auto crop, ReadSize<RandomCrop>("random_crop", spec.random_crop()));
-      crop.padding = spec.random_crop().padding();
-      ISOFEED_RETURN_IF_ERROR(
-          CheckBetween("random_crop", ".padding", crop.padding, 0, kMaxSide));
-      return crop;
-    }
-    case OperationSpec::kRandomResizedCrop:
-      return ReadResizedCrop(spec.random_resized_crop());
-    case OperationSpec::kRandomFlip: {
-      RandomFlip flip;
-      if (spec.random_flip().has_probability())
-        flip.probability = spec.random_flip().probability();
-      ISOFEED_RETURN_IF_ERROR(CheckBetween("random_flip", ".probability",
-                                           flip.probability, 0.0, 1.0));
-      return flip;
-    }
-    case OperationSpec::KIND_NOT_SET:
-      break;
+template <typename Options>
+void WriteFields(const Options& options, Message* spec) {
+  VisitFields(options, [&](const char* name, auto member, auto, auto) {
+    if (options.*member != Options().*member)
+      WriteField(options.*member, spec->GetDescriptor()->FindFieldByName(name),
+                 spec);
+  });
+}
+
+template <typename Options>
+absl::Status ReadFields(const std::string& owner, const Message& spec,
+                        Options& options) {
+  absl::Status status;
+  VisitFields(options, [&](const char* name, auto member, auto least,
+                           auto most) {
+    if (!status.ok()) return;
+    const FieldDescriptor* field = spec.GetDescriptor()->FindFieldByName(name);
+    ReadField(spec, field, options.*member);
+    status = CheckField(absl::StrCat(owner, ".", name), options.*member, least,
+                        most, field);
+    // Later bounds are worked out from this field, so it must stay in range.
+    if (!status.ok()) options = {};
+  });
+  ISOFEED_RETURN_IF_ERROR(status);
+  if constexpr (requires { options.height; }) {
+    if (const ImageSize size = {options.height, options.width};
+        Area(size) > kLargestImage)
+      return Invalid(owner, " is ", Describe(size), "; give a size of at most ",
+                     kLargestImage, " pixels");
   }
-  return Invalid(
-      "an operation is empty; give one of resize, resize_shorter_side, "
-      "center_crop, random_crop, random_resized_crop and random_flip");
+  if constexpr (requires { options.kernel_size; }) {
+    if (options.kernel_size % 2 == 0)
+      return Invalid(owner, ".kernel_size is ", options.kernel_size,
+                     "; give an odd number");
+  }
+  return absl::OkStatus();
+}
+
+void WriteOperations(const std::vector<ImageOperation>& operations,
+                     OperationSpecs* specs) {
+  for (const ImageOperation& operation : operations) {
+    Message* const fields = OperationSpec::GetReflection()->MutableMessage(
+        specs->Add(), OperationSpec::descriptor()->field(
+                          static_cast<int>(operation.index())));
+    std::visit([&](const auto& kind) { WriteFields(kind, fields); }, operation);
+  }
+}
+
+template <size_t... kIndices>
+ImageOperation DefaultOperation(int index,
+                                std::index_sequence<kIndices...> /*all*/) {
+  const ImageOperation defaults[] = {
+      ImageOperation(std::in_place_index<kIndices>)...};
+  return defaults[index];
+}
+
+absl::Status ReadOperations(const OperationSpecs& specs,
+                            std::vector<ImageOperation>& operations) {
+  for (const OperationSpec& spec : specs) {
+    const FieldDescriptor* kind =
+        OperationSpec::descriptor()->FindFieldByNumber(spec.kind_case());
+    if (kind == nullptr)
+      return Invalid(
+          "an operation is empty; give one such as resize, center_crop "
+          "or color_jitter");
+    operations.push_back(DefaultOperation(
+        kind->index(),
+        std::make_index_sequence<std::variant_size_v<ImageOperation>>()));
+    ISOFEED_RETURN_IF_ERROR(std::visit(
+        [&](auto& operation) {
+          return ReadFields(
+              std::string(kind->name()),
+              OperationSpec::GetReflection()->GetMessage(spec, kind),
+              operation);
+        },
+        operations.back()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckFlipOrder(const ImageKeyPoints& points) {
+  std::vector<int> all(points.flip_order.size());
+  std::iota(all.begin(), all.end(), 0);
+  if (std::ranges::is_permutation(points.flip_order, all))
+    return absl::OkStatus();
+  return Invalid("the flip_order of \"", points.feature, "\" is [",
+                 absl::StrJoin(points.flip_order, ", "),
+                 "]; list each number from 0 to ", all.size() - 1, " once");
 }
 
 }  // namespace
@@ -140,33 +184,72 @@ absl::StatusOr<ImageOperation> ReadOperation(const OperationSpec& spec) {
 proto::Image ToProto(const std::string& feature, const ImageOptions& options) {
   proto::Image spec;
   spec.set_feature(feature);
-  for (const ImageOperation& operation : options.operations)
-    std::visit(OperationWriter{*spec.add_operations()}, operation);
+  WriteOperations(options.operations, spec.mutable_operations());
   spec.set_grayscale(options.grayscale);
   spec.set_apply_exif_orientation(options.apply_exif_orientation);
   if (options.expected_size)
-    WriteSize(*options.expected_size, spec.mutable_expected_size());
+    WriteFields(*options.expected_size, spec.mutable_expected_size());
   if (options.max_pixels != ImageOptions().max_pixels)
     spec.set_max_pixels(options.max_pixels);
+  for (const ImageMask& mask : options.masks) {
+    proto::Image::Mask& own = *spec.add_masks();
+    own.set_feature(mask.feature);
+    own.set_fill(mask.fill);
+    own.set_sixteen_bits(mask.sixteen_bits);
+  }
+  for (const ImageBoxes& boxes : options.boxes) {
+    proto::Image::Boxes& own = *spec.add_boxes();
+    own.set_feature(boxes.feature);
+    own.set_xywh(boxes.xywh);
+  }
+  for (const ImageKeyPoints& points : options.key_points) {
+    proto::Image::KeyPoints& own = *spec.add_key_points();
+    own.set_feature(points.feature);
+    own.set_visibility(points.visibility);
+    own.mutable_flip_order()->Assign(points.flip_order.begin(),
+                                     points.flip_order.end());
+  }
+  spec.set_crop_feature(options.crop_feature);
+  spec.set_flip_feature(options.flip_feature);
+  for (const ImageView& view : options.views) {
+    proto::Image::View& own = *spec.add_views();
+    own.set_name(view.name);
+    WriteOperations(view.operations, own.mutable_operations());
+  }
   return spec;
 }
 
 absl::StatusOr<ImageOptions> FromProto(const proto::Image& spec) {
   ImageOptions options;
-  for (const OperationSpec& operation : spec.operations()) {
-    ISOFEED_ASSIGN_OR_RETURN(options.operations.emplace_back(),
-                             ReadOperation(operation));
-  }
+  ISOFEED_RETURN_IF_ERROR(
+      ReadOperations(spec.operations(), options.operations));
   options.grayscale = spec.grayscale();
   options.apply_exif_orientation = spec.apply_exif_orientation();
-  if (spec.has_expected_size()) {
-    ISOFEED_ASSIGN_OR_RETURN(
-        options.expected_size,
-        ReadSize<ImageSize>("expected_size", spec.expected_size()));
-  }
+  if (spec.has_expected_size())
+    ISOFEED_RETURN_IF_ERROR(ReadFields("expected_size", spec.expected_size(),
+                                       options.expected_size.emplace()));
   if (spec.has_max_pixels()) options.max_pixels = spec.max_pixels();
-  ISOFEED_RETURN_IF_ERROR(CheckBetween<int64_t>(
-      "", "max_pixels", options.max_pixels, 1, kLargestImage));
+  ISOFEED_RETURN_IF_ERROR(
+      CheckField<int64_t>("max_pixels", options.max_pixels, 1, kLargestImage));
+  for (const proto::Image::Mask& mask : spec.masks())
+    options.masks.push_back({mask.feature(), mask.fill(), mask.sixteen_bits()});
+  for (const proto::Image::Boxes& boxes : spec.boxes())
+    options.boxes.push_back({boxes.feature(), boxes.xywh()});
+  for (const proto::Image::KeyPoints& points : spec.key_points()) {
+    options.key_points.push_back(
+        {points.feature(),
+         points.visibility(),
+         {points.flip_order().begin(), points.flip_order().end()}});
+    ISOFEED_RETURN_IF_ERROR(CheckFlipOrder(options.key_points.back()));
+  }
+  options.crop_feature = spec.crop_feature();
+  options.flip_feature = spec.flip_feature();
+  for (const proto::Image::View& view : spec.views()) {
+    options.views.push_back({view.name()});
+    ISOFEED_RETURN_IF_ERROR(
+        At(ReadOperations(view.operations(), options.views.back().operations),
+           "view \"", view.name(), "\""));
+  }
   return options;
 }
 

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <variant>
 
 #include "src/base/status.h"
+#include "src/image/effect_draws.h"
 #include "src/image/resize.h"
 #include "src/rng/portable_math.h"
 
@@ -25,8 +27,9 @@ int CenteredStart(int side, int crop) {
 // Turns operations into steps, and makes their draws.
 class StepWriter {
  public:
-  StepWriter(int64_t max_pixels, Rng& rng, Plan& plan)
+  StepWriter(int64_t max_pixels, bool gray, Rng& rng, Plan& plan)
       : max_pixels_(max_pixels),
+        gray_(gray),
         rng_(rng),
         steps_(plan.steps),
         size_(plan.output) {}
@@ -40,19 +43,44 @@ class StepWriter {
   }
 
   absl::Status operator()(const Resize& resize) {
-    return ResizeTo({resize.height, resize.width});
+    return ResizeTo({resize.height, resize.width}, resize.interpolation);
   }
 
   absl::Status operator()(const ResizeShorterSide& resize) {
     const int64_t shorter = std::min(size_.height, size_.width);
-    const int64_t height = int64_t{resize.length} * size_.height / shorter;
-    const int64_t width = int64_t{resize.length} * size_.width / shorter;
-    if (std::max(height, width) > max_pixels_ / resize.length) {
+    int64_t height = int64_t{resize.length} * size_.height / shorter;
+    int64_t width = int64_t{resize.length} * size_.width / shorter;
+    if (const int64_t longer = std::max(height, width);
+        resize.max_longer_side > 0 && longer > resize.max_longer_side) {
+      height = std::max<int64_t>(1, height * resize.max_longer_side / longer);
+      width = std::max<int64_t>(1, width * resize.max_longer_side / longer);
+    }
+    if (height * width > max_pixels_) {
       return Damaged("resize_shorter_side would make an image ", height,
                      " high and ", width, " wide from one ", Describe(size_),
                      "; crop it first, or raise max_pixels");
     }
-    return ResizeTo({static_cast<int>(height), static_cast<int>(width)});
+    return ResizeTo({static_cast<int>(height), static_cast<int>(width)},
+                    resize.interpolation);
+  }
+
+  absl::Status operator()(const RandomResize& resize) {
+    const auto extra =
+        static_cast<int>(rng_.Below(resize.max_length - resize.min_length));
+    return (*this)(ResizeShorterSide{resize.min_length + extra,
+                                     resize.max_longer_side,
+                                     resize.interpolation});
+  }
+
+  absl::Status operator()(const PadTo& pad) {
+    const ImageSize size = {pad.height, pad.width};
+    if (size_.height > size.height || size_.width > size.width) {
+      return Damaged("pad_to is ", Describe(size), ", but the image is ",
+                     Describe(size_),
+                     "; resize it first, as with max_longer_side");
+    }
+    Add(Step::kWindow, {.size = size});
+    return absl::OkStatus();
   }
 
   absl::Status operator()(const CenterCrop& crop) {
@@ -63,37 +91,59 @@ class StepWriter {
   }
 
   absl::Status operator()(const RandomCrop& crop) {
-    const ImageSize padded = {size_.height + 2 * crop.padding,
-                              size_.width + 2 * crop.padding};
+    const auto padding_of = [&](int side, int wanted) {
+      const int lack = std::max(0, wanted - side - 2 * crop.padding);
+      return crop.padding + (crop.pad_if_needed ? lack : 0);
+    };
+    const int above = padding_of(size_.height, crop.height);
+    const int beside = padding_of(size_.width, crop.width);
+    const ImageSize padded = {size_.height + 2 * above,
+                              size_.width + 2 * beside};
     if (crop.height > padded.height || crop.width > padded.width) {
       return Damaged("random_crop is ", Describe({crop.height, crop.width}),
                      ", but the image with its padding is ", Describe(padded),
-                     "; resize it first, or add padding");
+                     "; resize it first, add padding, or set pad_if_needed");
     }
     const Box box = PlaceAtRandom({crop.height, crop.width}, padded);
-    Add(Step::kWindow,
-        {box.top - crop.padding, box.left - crop.padding, box.size});
+    Add(Step::kWindow, {box.top - above, box.left - beside, box.size});
     return absl::OkStatus();
   }
 
   absl::Status operator()(const RandomResizedCrop& crop) {
     Add(Step::kWindow, DrawBox(crop));
-    return ResizeTo({crop.height, crop.width});
+    return ResizeTo({crop.height, crop.width}, crop.interpolation);
   }
 
   absl::Status operator()(const RandomFlip& flip) {
-    if (rng_.Bernoulli(flip.probability)) Add(Step::kMirror, {.size = size_});
+    if (rng_.Bernoulli(flip.probability))
+      Add(flip.vertical ? Step::kUpsideDown : Step::kMirror, {.size = size_});
+    return absl::OkStatus();
+  }
+
+  // All other operations change pixels, and keep the size.
+  absl::Status operator()(const auto& operation) {
+    std::vector<effects::Effect> drawn;
+    EffectDraws(size_, gray_, rng_, drawn).Draw(operation);
+    for (const effects::Effect& effect : drawn)
+      Add(Step::kEffect, {.size = size_}).effect = effect;
     return absl::OkStatus();
   }
 
  private:
-  void Add(Step::Kind kind, const Box& to) {
+  Step& Add(Step::Kind kind, const Box& to) {
     steps_.push_back({kind, size_, to});
     size_ = to.size;
+    return steps_.back();
   }
 
-  absl::Status ResizeTo(ImageSize size) {
-    if (size != size_) Add(Step::kResize, {.size = size});
+  absl::Status ResizeTo(ImageSize size, Interpolation interpolation) {
+    // Overshoots are cut off after each axis, so their order shows in the
+    // result. Pillow and torchvision resize the width first.
+    if (interpolation == Interpolation::kBicubic && size.width != size_.width)
+      Add(Step::kResize, {.size = {size_.height, size.width}}).interpolation =
+          interpolation;
+    if (size != size_)
+      Add(Step::kResize, {.size = size}).interpolation = interpolation;
     return absl::OkStatus();
   }
 
@@ -133,6 +183,7 @@ class StepWriter {
   }
 
   int64_t max_pixels_;
+  bool gray_;
   Rng& rng_;
   std::vector<Step>& steps_;
   ImageSize& size_;
@@ -144,7 +195,9 @@ Box InputOf(const Step& step) {
   switch (step.kind) {
     case Step::kResize:
     case Step::kResizeAndMirror:
-      return ResizeFootprint(step.from, step.to.size, out);
+      return ResizeFootprint(step.from, step.to.size, step.interpolation, out);
+    case Step::kEffect:
+      return {.size = step.from};
     case Step::kMirror:
       return {out.top, step.from.width - out.right(), out.size};
     case Step::kUpsideDown:
@@ -195,11 +248,18 @@ absl::Status MakePlan(ImageSize stored, int orientation,
   plan.output = stored;
   // A low limit on files is not meant to forbid enlarging them.
   constexpr int64_t kAlwaysAllowed = int64_t{1} << 26;
-  StepWriter writer(std::max(options.max_pixels, kAlwaysAllowed), rng, plan);
+  StepWriter writer(std::max(options.max_pixels, kAlwaysAllowed),
+                    options.grayscale, rng, plan);
   writer.Orient(orientation);
+  plan.upright = plan.output;
+  const auto turns = static_cast<ptrdiff_t>(plan.steps.size());
   for (const ImageOperation& operation : options.operations) {
     ISOFEED_RETURN_IF_ERROR(std::visit(writer, operation));
   }
+  plan.moves.clear();
+  std::copy_if(plan.steps.begin() + turns, plan.steps.end(),
+               std::back_inserter(plan.moves),
+               [](const Step& step) { return step.kind != Step::kEffect; });
   KeepWhatIsNeeded(plan);
   FuseLastMirror(plan.steps);
   return absl::OkStatus();

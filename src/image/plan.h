@@ -7,6 +7,7 @@
 #include "absl/types/span.h"
 #include "isofeed/pipeline/image.h"
 #include "isofeed/rng/rng.h"
+#include "src/image/effects/effect.h"
 #include "src/image/pixels.h"
 
 namespace isofeed::internal::image {
@@ -19,7 +20,8 @@ struct Step {
     kMirror,
     kResizeAndMirror,
     kUpsideDown,
-    kTranspose
+    kTranspose,
+    kEffect
   };
 
   Kind kind;
@@ -29,6 +31,10 @@ struct Step {
   Box to;
   // The part of the result that later steps read.
   Box needed = {};
+  // For a resize.
+  Interpolation interpolation = Interpolation::kBilinear;
+  // For an effect.
+  effects::Effect effect = {};
 };
 
 // What becomes of one image. It is settled from the size alone, so that only
@@ -39,6 +45,11 @@ struct Plan {
   // Each makes its `needed` from that of the one before.
   std::vector<Step> steps;
   ImageSize output;
+
+  // For features that follow the image: its size once it stands upright, and
+  // from there each window, resize and flip, on whole images.
+  ImageSize upright;
+  std::vector<Step> moves;
 };
 
 // The size of an image once EXIF `orientation` has been applied.

@@ -73,6 +73,29 @@ class PngReader {
                   grayscale ? 1 : 3};
   }
 
+  // Gives the stored values of the whole image: one byte for each, or two with
+  // the lower first.
+  absl::StatusOr<Pixels> ReadValues(ImageSize size, Buffer& buffer) {
+    if ((png_get_color_type(png_, info_) & ~PNG_COLOR_MASK_ALPHA) ==
+        PNG_COLOR_TYPE_RGB)
+      return Damaged(
+          "the PNG holds colours, not one value for each pixel; save it as "
+          "grey or with a palette, or give it an image stage of its own");
+    int passes = 1;
+    ISOFEED_RETURN_IF_ERROR(Call([&] {
+      png_set_packing(png_);
+      png_set_swap(png_);
+      png_set_strip_alpha(png_);
+      passes = png_set_interlace_handling(png_);
+      png_read_update_info(png_, info_);
+    }));
+    const size_t stride = png_get_rowbytes(png_, info_);
+    uint8_t* const rows = buffer.Reserve(stride * size.height);
+    ISOFEED_RETURN_IF_ERROR(
+        Call([&] { ReadRows({.size = size}, passes, rows, stride); }));
+    return Pixels::Packed(rows, size, png_get_bit_depth(png_, info_) / 8);
+  }
+
  private:
   // libpng reports errors by a long jump, so `calls` must hold nothing that
   // has a destructor.
@@ -147,7 +170,43 @@ absl::Status CheckUnmarkedPng(Encoded bytes, Buffer& buffer) {
       "the PNG is truncated: it has no IEND chunk, and not all of its pixels");
 }
 
+absl::Status CheckIsPng(Encoded bytes) {
+  if (bytes.size() >= 8 && png_sig_cmp(bytes.data(), 0, 8) == 0)
+    return absl::OkStatus();
+  return Damaged("it has ", bytes.size(),
+                 " bytes that are not a PNG; save masks as PNG, which keeps "
+                 "their values exact");
+}
+
+// Deflate has a best ratio, so a tiny file cannot claim much memory.
+absl::Status CheckHoldsImage(const PngChunks& chunks, const PngReader& reader,
+                             ImageSize size) {
+  constexpr uint64_t kBestRatio = 1032;
+  if (reader.stored_bytes() <= chunks.compressed_bytes * kBestRatio)
+    return absl::OkStatus();
+  return Damaged("the PNG is truncated: ", chunks.compressed_bytes,
+                 " bytes cannot hold an image ", Describe(size));
+}
+
 }  // namespace
+
+absl::StatusOr<ImageSize> SizeOfPng(Encoded bytes) {
+  ISOFEED_RETURN_IF_ERROR(CheckIsPng(bytes));
+  return PngReader(bytes).ReadSize();
+}
+
+absl::StatusOr<Pixels> DecodePngValues(
+    Encoded bytes, absl::FunctionRef<absl::Status(ImageSize)> check_size,
+    Buffer& buffer) {
+  ISOFEED_RETURN_IF_ERROR(CheckIsPng(bytes));
+  ISOFEED_ASSIGN_OR_RETURN(const PngChunks chunks,
+                           CheckPngChunks(bytes, /*with_orientation=*/false));
+  PngReader reader(bytes);
+  ISOFEED_ASSIGN_OR_RETURN(const ImageSize size, reader.ReadSize());
+  ISOFEED_RETURN_IF_ERROR(check_size(size));
+  ISOFEED_RETURN_IF_ERROR(CheckHoldsImage(chunks, reader, size));
+  return reader.ReadValues(size, buffer);
+}
 
 absl::StatusOr<Pixels> DecodePng(Encoded bytes, const ImageOptions& options,
                                  ChooseBox choose, Buffer& buffer) {
@@ -157,12 +216,7 @@ absl::StatusOr<Pixels> DecodePng(Encoded bytes, const ImageOptions& options,
   PngReader reader(bytes);
   ISOFEED_ASSIGN_OR_RETURN(const ImageSize size, reader.ReadSize());
   ISOFEED_ASSIGN_OR_RETURN(const Box box, choose({size, chunks.orientation}));
-  // Deflate's best ratio, so that a tiny file cannot claim much memory.
-  constexpr uint64_t kBestRatio = 1032;
-  if (reader.stored_bytes() > chunks.compressed_bytes * kBestRatio) {
-    return Damaged("the PNG is truncated: ", chunks.compressed_bytes,
-                   " bytes cannot hold an image ", Describe(size));
-  }
+  ISOFEED_RETURN_IF_ERROR(CheckHoldsImage(chunks, reader, size));
   if (!chunks.has_end_mark)
     ISOFEED_RETURN_IF_ERROR(CheckUnmarkedPng(bytes, buffer));
   return reader.ReadBox(box, options.grayscale, buffer);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "src/image/apply_effect.h"
 #include "src/image/kernels.h"
 
 namespace isofeed::internal::image {
@@ -49,8 +50,11 @@ void Renderer::RunStep(const Step& step, const Pixels& in, uint8_t* out) {
       return CopyWindow(in, step.to, out);
     case Step::kResize:
     case Step::kResizeAndMirror:
-      return resizer_.Run(in, step.from, step.to.size, step.needed,
-                          step.kind == Step::kResizeAndMirror, out);
+      return resizer_.Run(in, step.from, step.to.size, step.interpolation,
+                          step.needed, step.kind == Step::kResizeAndMirror,
+                          out);
+    case Step::kEffect:
+      return ApplyEffect(step.effect, in, step.needed, out);
     case Step::kMirror:
       return MirrorRows(in, out);
     case Step::kUpsideDown:

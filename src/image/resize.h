@@ -10,24 +10,25 @@
 namespace isofeed::internal::image {
 
 // The input pixels that `part` of a resized image depends on.
-Box ResizeFootprint(ImageSize from, ImageSize to, const Box& part);
+Box ResizeFootprint(ImageSize from, ImageSize to, Interpolation kind,
+                    const Box& part);
 
-// Antialiased bilinear resizing in integers. The arithmetic is a permanent
+// Resizing in integers. The arithmetic is a permanent
 // format, which docs/images.md defines. Not thread-safe.
 class Resizer {
  public:
   // Writes `part` of the resized image, packed. `in` is its footprint.
   // Mirroring the part on the way costs nothing.
-  void Run(const Pixels& in, ImageSize from, ImageSize to, const Box& part,
-           bool mirrored, uint8_t* out);
+  void Run(const Pixels& in, ImageSize from, ImageSize to, Interpolation kind,
+           const Box& part, bool mirrored, uint8_t* out);
 
  private:
   // The filter of one axis.
   struct Filter {
-    void Build(int from, int to, int first_output, int outputs);
+    void Build(const AxisFilter& filter, int first_output, int outputs);
 
     std::vector<Taps> taps;
-    std::vector<uint16_t> weights;
+    std::vector<int16_t> weights;
   };
 
   Filter vertical_;

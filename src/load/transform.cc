@@ -57,8 +57,11 @@ class TransformLoader final : public Loader {
 
   std::vector<const DeviceStage*> DeviceStagesOf(
       size_t feature) const override {
-    if (std::count(places_.begin(), places_.end(), feature) > 0) {
-      if (const DeviceStage* stage = transform_->device_stage()) return {stage};
+    if (const auto place = std::ranges::find(places_, feature);
+        place != places_.end()) {
+      if (const DeviceStage* stage =
+              transform_->DeviceStageOf(place - places_.begin()))
+        return {stage};
       return {};
     }
     if (std::count(inputs_.begin(), inputs_.end(), feature) > 0) return {};

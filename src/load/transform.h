@@ -41,8 +41,10 @@ class Transform {
     return false;
   }
 
-  // Not null if a device can finish rows of the only output.
-  virtual const DeviceStage* device_stage() const { return nullptr; }
+  // Not null if a device can finish rows of this output.
+  virtual const DeviceStage* DeviceStageOf(size_t /*output*/) const {
+    return nullptr;
+  }
 };
 
 // Applies `transform` to the features of `input` that `inputs` lists. An output

@@ -52,9 +52,12 @@ class BatchPlanner final : public Planner {
       return workspace.error;
     }));
     if (!order_.leaf_uses.empty()) {
-      for (Piece& piece : plan.rows.mutable_pieces()) {
-        const BatchedOrder::LeafUse leaf = order_.leaf_uses[piece.leaf];
-        piece.pass = piece.pass * leaf.uses + leaf.use;
+      for (Rows* rows :
+           {&plan.rows, &plan.partner_before, &plan.partner_after}) {
+        for (Piece& piece : rows->mutable_pieces()) {
+          const BatchedOrder::LeafUse leaf = order_.leaf_uses[piece.leaf];
+          piece.pass = piece.pass * leaf.uses + leaf.use;
+        }
       }
     }
     plan.cursors.clear();
@@ -81,13 +84,16 @@ class BatchPlanner final : public Planner {
     const bool whole_batch =
         !order_.pads.empty() ||
         (root_.traits().scanned && plan.ValidRowsOf(replica).size() == 0);
-    const RowRange range = plan.ValidRowsOf(whole_batch ? Replica{} : replica);
+    const RowRange range = whole_batch         ? plan.ValidRowsOf({})
+                           : order_.pairs_rows ? plan.PairedRowsOf(replica)
+                                               : plan.ValidRowsOf(replica);
+    const bool has_other_rows = whole_batch || order_.pairs_rows;
     plan.first_row = range.begin;
     ResolveRange(root_, workspace, visit, plan.position + range.begin,
                  plan.position + range.end, workspace.positions,
-                 whole_batch ? Cleared(workspace.rows) : plan.rows);
-    if (whole_batch && workspace.error.ok())
-      KeepOwnRows(workspace.rows, replica, plan);
+                 has_other_rows ? Cleared(workspace.rows) : plan.rows);
+    if (has_other_rows && workspace.error.ok())
+      KeepOwnRows(workspace.rows, replica, plan, range.begin);
   }
 
   void PlanBucket(Workspace& workspace, Replica replica, StepPlan& plan) const {
@@ -114,7 +120,8 @@ class BatchPlanner final : public Planner {
   }
 
   // Padding follows the whole batch, so that all replicas get the same shape.
-  void KeepOwnRows(const Rows& batch, Replica replica, StepPlan& plan) const {
+  void KeepOwnRows(const Rows& batch, Replica replica, StepPlan& plan,
+                   uint64_t first_row = 0) const {
     for (const PadRule& pad : order_.pads) {
       uint32_t length = pad.length;
       if (length == 0) {
@@ -124,10 +131,7 @@ class BatchPlanner final : public Planner {
       }
       plan.padded_lengths.push_back(length);
     }
-    const RowRange range = plan.ValidRowsOf(replica);
-    plan.first_row = range.begin;
-    plan.rows.Clear();
-    plan.rows.AppendRange(batch, range.begin, range.end);
+    plan.KeepRowsOf(replica, batch, first_row);
   }
 
   static Rows& Cleared(Rows& rows) {

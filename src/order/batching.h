@@ -50,6 +50,8 @@ struct BatchedOrder {
   std::vector<LeafUse> leaf_uses;
   // Where batches differ in size by their rows, it has `batch_size` throughout.
   BatchSchedule schedule = BatchSchedule();
+  // Whether plans need StepPlan::partners.
+  bool pairs_rows = false;
 };
 
 // `order` must outlive the planner.

@@ -34,6 +34,24 @@ absl::StatusOr<NodePtr> MakeShuffle(NodePtr input, const ShuffleRule& rule);
 absl::StatusOr<NodePtr> MakeRepeat(NodePtr input, uint64_t count,
                                    uint64_t stage_id);
 
+// Each run of `window` rows, `count` times over.
+absl::StatusOr<NodePtr> MakeRepeatEach(NodePtr input, uint64_t count,
+                                       uint64_t window);
+
+// The input's positions in groups, each with a share of the rows to give.
+struct SampleRule {
+  uint64_t stage_id = 0;
+  uint64_t count = 0;
+  // For each group, the sum of its weight and those before it.
+  std::vector<uint64_t> weight_ends;
+  // The positions of each group in turn, and where each group ends among them.
+  // If both are empty, each position is a group.
+  std::vector<uint32_t> members;
+  std::vector<uint32_t> member_ends;
+};
+// Requires a stable input, and some weight.
+NodePtr MakeSample(NodePtr input, SampleRule rule);
+
 absl::StatusOr<NodePtr> MakeConcatenate(std::vector<NodePtr> inputs);
 
 NodePtr MakeZip(std::vector<NodePtr> inputs);

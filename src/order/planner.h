@@ -27,6 +27,9 @@ struct StepPlan {
   // rows[i] is row first_row + i of the global batch.
   uint64_t first_row = 0;
   Rows rows;
+  // If rows 2k and 2k + 1 are mixed: the row just before `rows` and the row
+  // just after, where a pair is split. Each holds one row or none.
+  Rows partner_before, partner_after;
   // From where the next step is quick to plan.
   Cursors cursors;
 
@@ -34,6 +37,29 @@ struct StepPlan {
   RowRange ValidRowsOf(Replica replica) const {
     const RowRange owned = RowsOf(replica, batch_size);
     return {std::min(owned.begin, valid_rows), std::min(owned.end, valid_rows)};
+  }
+  // The same, with the partners of its first and its last row.
+  RowRange PairedRowsOf(Replica replica) const {
+    const RowRange own = ValidRowsOf(replica);
+    if (own.size() == 0) return own;
+    return {own.begin - own.begin % 2,
+            std::min(own.end + own.end % 2, valid_rows)};
+  }
+
+  // Takes a replica's rows out of `batch`, which starts at row `first` of the
+  // global batch. It also takes those of their partners that `batch` has.
+  void KeepRowsOf(Replica replica, const Rows& batch, uint64_t first) {
+    const RowRange own = ValidRowsOf(replica);
+    const RowRange paired = PairedRowsOf(replica);
+    const auto keep = [&](uint64_t begin, uint64_t end, Rows& kept) {
+      kept.Clear();
+      if (begin < end && begin >= first && end <= first + batch.size())
+        kept.AppendRange(batch, begin - first, end - first);
+    };
+    first_row = own.begin;
+    keep(own.begin, own.end, rows);
+    keep(paired.begin, own.begin, partner_before);
+    keep(own.end, paired.end, partner_after);
   }
 };
 

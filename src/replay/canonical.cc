@@ -9,6 +9,7 @@
 #include "src/compile/limits.h"
 #include "src/compile/walk_spec.h"
 #include "src/formats/open.h"
+#include "src/image/options.h"
 #include "src/load/token_runs.h"
 #include "src/transforms/audio.h"
 
@@ -28,19 +29,9 @@ void DropNeutralStages(Stages& stages) {
   }
 }
 
-void SettleImage(proto::Image& image) {
-  if (image.max_pixels() == ImageOptions().max_pixels) image.clear_max_pixels();
-  for (proto::Image::Operation& operation : *image.mutable_operations()) {
-    if (operation.random_flip().probability() == RandomFlip().probability)
-      operation.mutable_random_flip()->clear_probability();
-    if (!operation.has_random_resized_crop()) continue;
-    auto& crop = *operation.mutable_random_resized_crop();
-    const RandomResizedCrop usual;
-    if (crop.min_area() == usual.min_area) crop.clear_min_area();
-    if (crop.max_area() == usual.max_area) crop.clear_max_area();
-    if (crop.min_aspect() == usual.min_aspect) crop.clear_min_aspect();
-    if (crop.max_aspect() == usual.max_aspect) crop.clear_max_aspect();
-  }
+void SettleImage(proto::Image& spec) {
+  if (const auto options = image::FromProto(spec); options.ok())
+    spec = image::ToProto(spec.feature(), *options);
 }
 
 void SettleLabels(proto::Labels& labels) {
@@ -103,6 +94,10 @@ void SettleDefaults(proto::Stage& stage) {
     proto::Normalize& normalize = *stage.mutable_normalize();
     if (normalize.scale() == 1) normalize.clear_scale();
     if (normalize.dtype() == proto::FLOAT32) normalize.clear_dtype();
+  } else if (stage.repeat_each().window() == 1) {
+    stage.mutable_repeat_each()->clear_window();
+  } else if (stage.mix_pairs().probability() == 1) {
+    stage.mutable_mix_pairs()->clear_probability();
   } else if (stage.has_image()) {
     SettleImage(*stage.mutable_image());
   } else if (stage.has_read_file()) {

@@ -126,8 +126,20 @@ class RecordedSteps final : public Steps {
           stored.begin, ", ", stored.end,
           "); merge the replicas' recordings, or replay as that replica");
     }
-    reader.ReadRows(index, wanted, plan);
-    return file_->CheckPlan(plan);
+    if (!order_.pairs_rows || wanted.size() == 0) {
+      reader.ReadRows(index, wanted, plan);
+      return file_->CheckPlan(plan);
+    }
+    // A partner that the recording lacks is an error only if it is to be
+    // loaded.
+    const RowRange paired = plan.PairedRowsOf(replica_);
+    reader.ReadRows(index,
+                    {std::max(paired.begin, stored.begin),
+                     std::min(paired.end, stored.end)},
+                    plan);
+    ISOFEED_RETURN_IF_ERROR(file_->CheckPlan(plan));
+    plan.KeepRowsOf(replica_, Rows(plan.rows), plan.first_row);
+    return absl::OkStatus();
   }
 
   std::shared_ptr<const RecordingFile> file_;

@@ -27,4 +27,14 @@ double PortableExp(double x) {
   return std::ldexp(series, static_cast<int>(exponent));  // Exact.
 }
 
+double PortableSinOfDegrees(double degrees) {
+  degrees = std::remainder(degrees, 360);  // Exact.
+  if (std::abs(degrees) > 90) degrees = std::copysign(180, degrees) - degrees;
+  if (std::abs(degrees) == 90) return degrees / 90;
+  const double x = degrees * (std::numbers::pi / 180);
+  double series = 1;
+  for (int k = 22; k >= 2; k -= 2) series = 1 - series * x * x / (k * (k + 1));
+  return x * series;
+}
+
 }  // namespace isofeed::internal

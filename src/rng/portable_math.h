@@ -12,6 +12,9 @@ double PortableLog(double x);
 // Requires |x| < 700.
 double PortableExp(double x);
 
+// Requires an angle from -720 to 720. It is exact at whole right angles.
+double PortableSinOfDegrees(double degrees);
+
 }  // namespace isofeed::internal
 
 #endif  // ISOFEED_SRC_RNG_PORTABLE_MATH_H_

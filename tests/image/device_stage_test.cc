@@ -74,6 +74,17 @@ TEST_F(ImageDeviceStage, TakesNearlyEverySequentialFileAndEqualsTheCpu) {
   }
 }
 
+TEST_F(ImageDeviceStage, MakesEachViewOfAFile) {
+  const ImageOptions options = {
+      .views = {{"a", VariedRecipes(24)[0].operations},
+                {"b", VariedRecipes(12)[4].operations}}};
+  EXPECT_GT(CompareWithCpu(FromFileBytes(MixedJpegs(60, 90))
+                               .Image("image", options)
+                               .MaskBadRecords(60)
+                               .Batch(20)),
+            60);
+}
+
 TEST_F(ImageDeviceStage, MasksTheRecordsThatTheCpuMasks) {
   std::vector<std::string> files;
   for (int i = 0; i < 300; ++i)

@@ -22,7 +22,7 @@ target_link_libraries(image_filter PRIVATE test_support)
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
   # It compiles the code under test itself, to instrument it.
   file(GLOB fuzzed ${PROJECT_SOURCE_DIR}/src/image/*.cc)
-  list(FILTER fuzzed EXCLUDE REGEX "(image_stage|jpeg_version|options)\\.cc$")
+  list(FILTER fuzzed EXCLUDE REGEX "(image_stage|image_transform|followers?|jpeg_version|options)\\.cc$")
   add_executable(image_fuzzer EXCLUDE_FROM_ALL image/image_fuzzer.cc ${fuzzed}
     ${PROJECT_SOURCE_DIR}/src/rng/rng.cc
     ${PROJECT_SOURCE_DIR}/src/rng/portable_math.cc)

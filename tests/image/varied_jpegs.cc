@@ -124,15 +124,32 @@ Dataset FromFileBytes(std::vector<std::string> files, const std::string& name) {
 }
 
 std::vector<ImageOptions> VariedRecipes(int side) {
-  return {{.operations = {RandomResizedCrop{side, side}, RandomFlip{}}},
-          {.operations = {RandomFlip{}, RandomCrop{side, side + 3, side}},
-           .apply_exif_orientation = true},
-          {.operations = {CenterCrop{2 * side + 1, 3 * side}}},
-          {.operations = {RandomResizedCrop{side + 9, side, 0.001},
-                          ResizeShorterSide{side / 2}, RandomFlip{},
-                          CenterCrop{side / 2, side}},
-           .grayscale = true,
-           .apply_exif_orientation = true}};
+  return {
+      {.operations = {RandomResizedCrop{side, side}, RandomFlip{}}},
+      {.operations = {RandomFlip{}, RandomCrop{side, side + 3, side}},
+       .apply_exif_orientation = true},
+      {.operations = {CenterCrop{2 * side + 1, 3 * side}}},
+      {.operations = {RandomResizedCrop{side + 9, side, 0.001},
+                      ResizeShorterSide{side / 2}, RandomFlip{},
+                      CenterCrop{side / 2, side}},
+       .grayscale = true,
+       .apply_exif_orientation = true},
+      {.operations = {RandomResizedCrop{
+                          .height = side,
+                          .width = side,
+                          .interpolation = Interpolation::kBicubic},
+                      TrivialAugment{.interpolation = Interpolation::kBilinear},
+                      RandomErasing{.value = {9, 99, 199}}}},
+      {.operations = {RandomResize{side / 2, side, side,
+                                   Interpolation::kNearest},
+                      PadTo{side, side}, ColorJitter{0.4, 0.4, 0.4, 0.5},
+                      RandomGrayscale{}, GaussianBlur{7}, RandomSolarize{},
+                      CenterCrop{side - 1, side - 3}},
+       .crop_feature = "crop"},
+      {.operations = {Resize{side, side, Interpolation::kNearestExact},
+                      RandomFlip{0.5, true}, RandAugment{3},
+                      RandomErasing{.noise = true}},
+       .grayscale = true}};
 }
 
 }  // namespace isofeed::image_testing

@@ -87,6 +87,11 @@ Model AddNoise(const Model& input, const std::string& name) {
   });
 }
 
+bool HasDraws(const Pair& pair) {
+  return pair.kinds.contains("random map") ||
+         pair.kinds.contains("map of many rows");
+}
+
 template <typename Table>
 auto Pick(const Table& table, uint64_t number) {
   return *std::next(table.begin(), number % table.size());
@@ -113,6 +118,37 @@ std::map<std::string, Generator::Stage> Generator::OrderStages() {
   stages["endless repeat"] = [this](const Pair& in) -> Pair {
     return {in.dataset.Repeat(), Repeat(OneLane(in), kEndless)};
   };
+  stages["each row's repeat"] = [this](const Pair& in) -> Pair {
+    // The model draws before the copies get their passes, and isofeed after.
+    if (HasDraws(in)) throw TooLong();
+    const uint64_t count = Between(1, 3);
+    const uint64_t window = Coin() ? 1 : Between(2, 9);
+    return {in.dataset.RepeatEach(count, window),
+            RepeatEach(OneLane(in), count, window)};
+  };
+  for (const bool by_class : {false, true}) {
+    stages[by_class ? "by-class shuffle" : "by-weight shuffle"] =
+        [=, this](const Pair& in) -> Pair {
+      if (HasDraws(in)) throw TooLong();
+      const uint64_t count = Between(1, 150);
+      const std::string name = Name();
+      const Dataset classed = in.dataset.Map(
+          Name(), {{"value"}, {{"class", DType::kInt32}}},
+          [](const Row& row, RowWriter& out, Rng& /*rng*/) {
+            out.Write<int32_t>(0)[0] =
+                static_cast<int32_t>(std::abs(row.Read<int64_t>(0)[0] % 3));
+            return absl::OkStatus();
+          });
+      const Dataset sampled =
+          by_class ? classed.SampleByClass(
+                         "class",
+                         {.weights = {1, 2, 3}, .count = count, .name = name})
+                   : classed.SampleByWeight("class", {count, name});
+      const Model model = Sample(in.model, by_class, count, name);
+      return {sampled.Select({"value", "tokens"}),
+              lanes_ == 1 ? model : LaneRun(model, lanes_)};
+    };
+  }
   stages["take"] = [this](const Pair& in) -> Pair {
     const uint64_t count = Between(0, Coin() ? 100 : 2000);
     return {in.dataset.Take(count),
@@ -251,6 +287,21 @@ std::map<std::string, Generator::Stage> Generator::RowStages() {
                Name(), "extra"),
         AddToValue(in.model, [](int64_t value) { return (value & 63) + 4; })};
   };
+  stages["image views and effects"] = [this](const Pair& in) -> Pair {
+    const ImageOptions options = {
+        .views = {
+            {"twice", {Adjust{Adjustment::kBrightness, 2}, CenterCrop{1, 1}}},
+            {"turned",
+             {Adjust{Adjustment::kRotate, 90},
+              Resize{1, 1, Interpolation::kNearest}}}}};
+    const Dataset views =
+        WithBytes(in.dataset, Name(), {3, 3, 1}).Image("extra", options);
+    const bool twice = Coin();
+    return {Absorb(views, Name(), twice ? "twice" : "turned"),
+            AddToValue(in.model, [=](int64_t value) {
+              return twice ? 2 * ((value & 63) + 4) : (value & 63) + 2;
+            })};
+  };
   stages["rename and select"] = [](const Pair& in) -> Pair {
     return {in.dataset.Rename("value", "v")
                 .Select({"tokens", "v"})
@@ -259,9 +310,7 @@ std::map<std::string, Generator::Stage> Generator::RowStages() {
             in.model};
   };
   stages["cache"] = [this](const Pair& in) -> Pair {
-    if (in.kinds.contains("random map") ||
-        in.kinds.contains("map of many rows"))
-      throw TooLong();
+    if (HasDraws(in)) throw TooLong();
     return {in.dataset.Cache(Coin() ? 0 : 900), in.model};
   };
   return stages;

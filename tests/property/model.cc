@@ -323,6 +323,69 @@ Model Repeat(Model input, uint64_t count) {
   };
 }
 
+Model RepeatEach(Model input, uint64_t count, uint64_t window) {
+  return [=, input = std::move(input)](Visit visit) {
+    const List in = input(visit);
+    if (in.rows.size() * count > kMostRows && !in.endless) throw TooLong();
+    List out = {.endless = in.endless};
+    for (uint64_t start = 0;
+         start < in.rows.size() && out.rows.size() <= kMostRows;
+         start += window) {
+      if (in.endless && start + window > in.rows.size()) break;
+      for (uint64_t copy = 0; copy < count; ++copy) {
+        for (uint64_t i = start; i < std::min(start + window, in.rows.size());
+             ++i) {
+          for (Piece& piece : out.rows.emplace_back(in.rows[i]).pieces)
+            piece.record.pass = piece.record.pass * count + copy;
+        }
+      }
+    }
+    return out;
+  };
+}
+
+Model Sample(Model input, bool by_class, uint64_t count,
+             const std::string& name) {
+  return [=, input = std::move(input)](Visit visit) {
+    const List in = input(visit);
+    std::vector<std::vector<Element>> groups(by_class ? 3 : 0);
+    for (const Element& row : in.rows)
+      (by_class ? groups[std::abs(row.value % 3)] : groups.emplace_back())
+          .push_back(row);
+    std::vector<double> weights;
+    for (const auto& group : groups)
+      weights.push_back(group.empty() ? 0
+                                      : std::abs(group[0].value % 3) +
+                                            (by_class ? 1 : 0));
+    const double largest = std::ranges::max(weights);
+    uint64_t total = 0;
+    for (double& weight : weights)
+      total += weight = std::ceil(weight / largest * 0x1p31);
+
+    const uint64_t key = visit.Key(
+        NamedId((by_class ? "sample_by_class " : "sample_by_weight ") + name));
+    const uint64_t offset = Rng(DeriveKey(key, 0, 1)).Below(total);
+    std::vector<Element> sorted;
+    uint64_t end = 0;
+    for (size_t g = 0; g < groups.size(); ++g) {
+      end += weights[g];
+      const uint64_t members = groups[g].size();
+      const Permutation order(members, DeriveKey(key, g, 2));
+      for (uint64_t turn = 0; sorted.size() < count &&
+                              (sorted.size() * total + offset) / count < end;
+           ++turn) {
+        for (Piece& piece :
+             sorted.emplace_back(groups[g][order(turn % members)]).pieces)
+          piece.record.pass = piece.record.pass * count + turn / members;
+      }
+    }
+    List out;
+    const Permutation order(count, key);
+    for (uint64_t i = 0; i < count; ++i) out.rows.push_back(sorted[order(i)]);
+    return out;
+  };
+}
+
 Model Split(Model input, double first_weight, size_t part, uint64_t seed) {
   return [=, input = std::move(input)](Visit visit) {
     const List in = input(visit);

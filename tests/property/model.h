@@ -69,6 +69,11 @@ Model EachRow(
 Model Take(Model input, uint64_t count);
 Model Shuffle(Model input, const ShuffleOptions& options);
 Model Repeat(Model input, uint64_t count);
+Model RepeatEach(Model input, uint64_t count, uint64_t window);
+// A row's class is its value modulo 3, and its weight is that too. Each class
+// has the share of its number plus 1.
+Model Sample(Model input, bool by_class, uint64_t count,
+             const std::string& name);
 Model Split(Model input, double first_weight, size_t part, uint64_t seed);
 Model Unbatch(Model input);
 // A packed row's value is the sum of its segment ids times its positions.

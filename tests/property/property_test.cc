@@ -10,6 +10,8 @@
 #include <string>
 
 #include "absl/strings/str_split.h"
+#include "src/rng/hash.h"
+#include "src/transforms/pair_mixing.h"
 #include "tests/property/generator.h"
 #include "tests/property/sequence_model.h"
 #include "tests/support/status.h"
@@ -283,6 +285,127 @@ Trial TrialOf(const Dataset& dataset, const Model& model, uint64_t seed,
     if (list.endless) trial.job.steps = trial.expected.size();
   }
   return trial;
+}
+
+// Adds a picture of 6 by 7 that follows from "value", and a mask, a box and a
+// key point that go with it.
+Dataset WithPictures(const Dataset& dataset) {
+  const Schema outputs = {{"picture", DType::kUint8, {6, 7, 3}},
+                          {"mask", DType::kUint8, {6, 7}},
+                          {"box", DType::kFloat32, {4}},
+                          {"point", DType::kFloat32, {2}},
+                          {"label", DType::kInt64}};
+  return dataset.Map("pictures", {{"value"}, outputs},
+                     [](const Row& in, RowWriter& out, Rng& /*rng*/) {
+                       Rng own(in.Read<int64_t>(0)[0]);
+                       for (const size_t bytes : {0, 1}) {
+                         for (uint8_t& byte : out.Write<uint8_t>(bytes))
+                           byte = own.Bits32();
+                       }
+                       for (const size_t floats : {2, 3}) {
+                         for (float& value : out.Write<float>(floats))
+                           value = own.Below(6);
+                       }
+                       out.Write<int64_t>(4)[0] = own.Below(5);
+                       return absl::OkStatus();
+                     });
+}
+
+// Mixes one pair of the rows that WithPictures gives, in the plainest way.
+void MixRows(const internal::PairDraw& draw, SeenRow& first, SeenRow& second) {
+  constexpr size_t kPicture = 2;
+  for (const auto& [own, other] :
+       {std::pair<SeenRow&, SeenRow>{first, second}, {second, first}}) {
+    for (uint32_t i = 0; i < 6 * 7 * 3; ++i) {
+      char& byte = own.cells[kPicture][i];
+      const char taken = other.cells[kPicture][i];
+      if (draw.height == 0)
+        byte = static_cast<int>(uint8_t(byte) * (1 - draw.share) +
+                                uint8_t(taken) * draw.share + 0.5F);
+      if (i / 21 - draw.top < draw.height && i / 3 % 7 - draw.left < draw.width)
+        byte = taken;
+    }
+    auto* const shares = reinterpret_cast<float*>(own.cells.back().data());
+    for (int i = 0; i < 5; ++i)
+      shares[i] = shares[i] * (1 - draw.share) +
+                  reinterpret_cast<const float*>(other.cells.back().data())[i] *
+                      draw.share;
+  }
+}
+
+// Batches of the model's rows, with the cells that `unmixed` gives them.
+SeenSteps MixedBatches(const List& list, SeenSteps steps, uint64_t seed,
+                       uint64_t epoch) {
+  const internal::PairMixing mixing = {
+      .features = {{0, DType::kUint8, 1, 6, 7, 3, false}},
+      .mixup_alpha = 0.5,
+      .cutmix_alpha = 1};
+  const uint64_t key = Visit{seed, epoch, 0}.Key(NamedId("mix_pairs"));
+  size_t first_row = 0;
+  for (SeenStep& step : steps) {
+    for (SeenRow& row : step.rows) {
+      std::vector<float> soft(5);
+      soft[row.cells.back()[0]] = 1;
+      row.cells.back() = BytesOf(soft);
+    }
+    for (size_t i = 0; i + 1 < step.rows.size(); i += 2) {
+      const uint64_t identity =
+          internal::Mix64(Identity(list.rows[first_row + i])) +
+          Identity(list.rows[first_row + i + 1]);
+      MixRows(mixing.Draw(Rng(key, identity)), step.rows[i], step.rows[i + 1]);
+    }
+    first_row += step.rows.size();
+  }
+  return steps;
+}
+
+// tests/python holds each image operation to torchvision's. Here their results
+// on one thread stand for the model.
+TEST(Property, RandomImageOperationsAndMixedPairsKeepTheLaws) {
+  const std::vector<ImageOptions> recipes = {
+      {.operations = {RandomResize{4, 12, 0, Interpolation::kBicubic},
+                      RandomFlip{0.5, true}, RandomCrop{6, 7, 0, true},
+                      ColorJitter{0.4, 0.4, 0.4, 0.1}},
+       .masks = {{"mask", 255}},
+       .boxes = {{"box"}},
+       .key_points = {{"point"}}},
+      {.operations = {TrivialAugment{}, RandomErasing{.noise = true}}},
+      {.operations = {RandAugment{}, RandomGrayscale{}, GaussianBlur{3},
+                      RandomSolarize{}}}};
+  const uint64_t first = FromEnvironment("ISOFEED_FIRST_SEED", 0);
+  const TempDir cache;
+  setenv("ISOFEED_CACHE_DIR", cache.path().c_str(), /*overwrite=*/1);
+  int mixed_steps = 0;
+  for (uint64_t seed = first;
+       seed < first + FromEnvironment("ISOFEED_SEEDS", 40); ++seed) {
+    Generator random(seed, /*lanes=*/seed % 4 == 3 ? 3 : 1);
+    const Pair pair = random.Pipeline(1);
+    const uint64_t size = random.Between(1, 21);
+    const Dataset unmixed = WithPictures(pair.dataset)
+                                .Image("picture", recipes[seed % 3])
+                                .Batch(size)
+                                .WithLanes(random.lanes())
+                                .WithSeed(seed);
+    const Dataset mixed = unmixed.MixPairs("picture", {"label", 5, 0.5, 1});
+    try {
+      const Trial trial = TrialOf(
+          mixed, random.Whole(pair, size), seed,
+          [&](const List& list, uint64_t epoch) {
+            const uint64_t steps =
+                Batches(list, epoch, {.batch_sizes = {size}}, false).size();
+            return MixedBatches(
+                list, Drain(unmixed, {.first_epoch = epoch, .steps = steps}),
+                seed, epoch);
+          });
+      SCOPED_TRACE("seed " + std::to_string(seed));
+      EXPECT_NO_THROW(CheckLaws(random, trial));
+      ASSERT_FALSE(HasFailure()) << trial.dataset.ToSpec();
+      mixed_steps += trial.expected.size();
+    } catch (const TooLong&) {
+      continue;
+    }
+  }
+  EXPECT_GT(mixed_steps, 0);
 }
 
 // The last feature holds each row's segment lengths.

@@ -43,6 +43,43 @@ def test_the_readmes_sample_reads_a_quarter_of_three_epochs():
     assert run_samples("../README.md")["batches"].tally.elements == 3 * 39 * 64
 
 
+def test_the_vision_recipes_run(tmp_path, monkeypatch):
+    images = pytest.importorskip("PIL.Image")
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    photo = images.fromarray(rng.integers(0, 256, (60, 80, 3), np.uint8))
+    mask = images.fromarray(rng.integers(0, 3, (60, 80), np.uint8))
+    for name in (
+        "imagenet/train/a/",
+        "imagenet/train/b/",
+        "voc/JPEGImages/",
+        "coco/",
+        "voc/SegmentationClass/",
+    ):
+        Path(name).mkdir(parents=True)
+        mask.save(f"{name}1.png") if "Class" in name else photo.save(f"{name}1.jpg")
+    boxes = [[10, 20, 30, 40]], []
+    lines = [{"file": "1.jpg", "boxes": b, "classes": [7] * len(b)} for b in boxes]
+    Path("coco.jsonl").write_text("\n".join(map(json.dumps, lines)))
+
+    names = run_samples("vision.md")
+
+    (batch,) = names["imagenet"]
+    assert batch["image"].shape == (8, 3, 176, 176)
+    np.testing.assert_allclose(batch["label"][:, :2].sum(1), 1, 1e-6)
+    (batch,) = names["pairs"]
+    assert batch["first"].shape == batch["second"].shape == (2, 224, 224, 3)
+    (batch,) = names["segmentation"]
+    assert batch["mask"].shape == (1, 480, 480)
+    assert {0, 1, 2} <= set(batch["mask"].flat) <= {0, 1, 2, 255}
+    (batch,) = names["detection"]
+    assert batch["image"].shape == (2, 1024, 1024, 3)
+    assert sorted(batch["boxes_length"]) == [0, 1]
+    _, _, width, height = batch["boxes"].sum((0, 1))
+    assert width / height == pytest.approx(30 / 40, 0.01)
+    assert len(list(names["balanced"])) == 2
+
+
 def write_corpus():
     """Parquet files of random words, and a tokeniser that knows those words."""
     pyarrow = pytest.importorskip("pyarrow")

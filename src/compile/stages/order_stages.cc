@@ -131,6 +131,19 @@ absl::Status CompileRepeat(const proto::Stage& stage, Compiler& compiler,
   return absl::OkStatus();
 }
 
+absl::Status CompileRepeatEach(const proto::Stage& stage, Compiler& compiler,
+                               Chain& chain) {
+  constexpr uint64_t kMost = 1 << 24;
+  const proto::RepeatEach& spec = stage.repeat_each();
+  const uint64_t window = std::max<uint64_t>(spec.window(), 1);
+  ISOFEED_RETURN_IF_ERROR(CheckBetween("count", spec.count(), 1, kMost));
+  ISOFEED_RETURN_IF_ERROR(CheckBetween("window", window, 1, kMost));
+  ISOFEED_RETURN_IF_ERROR(EnterLanes(compiler, chain));
+  ISOFEED_ASSIGN_OR_RETURN(chain.order, MakeRepeatEach(std::move(chain.order),
+                                                       spec.count(), window));
+  return absl::OkStatus();
+}
+
 absl::Status CompileTake(const proto::Stage& stage, Compiler& compiler,
                          Chain& chain) {
   ISOFEED_ASSIGN_OR_RETURN(const uint64_t count, CountOf(stage.take()));
@@ -163,6 +176,13 @@ Dataset Dataset::Repeat(uint64_t count) const {
   proto::Stage stage;
   proto::Repeat& spec = *stage.mutable_repeat();
   if (count != kEndless) spec.set_count(count);
+  return DatasetAccess::Append(*this, std::move(stage));
+}
+
+Dataset Dataset::RepeatEach(uint64_t count, uint64_t window) const {
+  proto::Stage stage;
+  stage.mutable_repeat_each()->set_count(count);
+  if (window != 1) stage.mutable_repeat_each()->set_window(window);
   return DatasetAccess::Append(*this, std::move(stage));
 }
 

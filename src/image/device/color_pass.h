@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "src/image/device/pixel.h"
+#include "src/image/device/job.h"
 
 namespace isofeed::internal::image::device {
 

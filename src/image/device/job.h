@@ -10,7 +10,10 @@
 
 #include <cstdint>
 
+#include "isofeed/pipeline/image.h"
+#include "src/image/device/pixel.h"
 #include "src/image/device/portable.h"
+#include "src/image/effects/effect.h"
 #include "src/load/device_task.h"
 
 namespace isofeed::internal::image::device {
@@ -97,11 +100,18 @@ struct MovePass {
 // Resizes one axis from `from` pixels to `to`, and keeps those from `first` on.
 struct ResizePass {
   int from, to, first;
+  Interpolation interpolation;
   bool reversed;
   // In the workspace: `stride` 16-bit numbers for each output. They are its
   // first input, its count of inputs, and their weights.
   uint32_t filter;
   uint32_t stride;
+};
+
+// Output pixel (0, 0) is pixel (top, left) of the changed picture.
+struct EffectPass {
+  effects::Effect effect;
+  int top, left;
 };
 
 // A picture in the workspace, with one word for each pixel.
@@ -111,7 +121,7 @@ struct Canvas {
 };
 
 struct Pass {
-  enum Kind { kColor, kMove, kResizeHeight, kResizeWidth };
+  enum Kind { kColor, kMove, kResizeHeight, kResizeWidth, kEffect };
 
   Kind kind;
   Canvas in, out;
@@ -119,6 +129,7 @@ struct Pass {
     ColorPass color;
     MovePass move;
     ResizePass resize;
+    EffectPass effect;
   };
 };
 
@@ -175,6 +186,21 @@ class Task {
   const std::byte* job_;
   std::byte* workspace_;
   DeviceTask& task_;
+};
+
+// The picture that a pass reads.
+struct InputPicture {
+  ISOFEED_PORTABLE InputPicture(const Task& task, const Canvas& canvas)
+      : pixels(task.InWorkspace<Pixel>(canvas.pixels)),
+        height(canvas.height),
+        width(canvas.width) {}
+
+  ISOFEED_PORTABLE Pixel At(int y, int x) const {
+    return ReadOnly(pixels + (y * width + x));
+  }
+
+  const Pixel* pixels;
+  int height, width;
 };
 
 }  // namespace isofeed::internal::image::device

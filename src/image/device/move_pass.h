@@ -1,7 +1,7 @@
 #ifndef ISOFEED_SRC_IMAGE_DEVICE_MOVE_PASS_H_
 #define ISOFEED_SRC_IMAGE_DEVICE_MOVE_PASS_H_
 
-#include "src/image/device/pixel.h"
+#include "src/image/device/job.h"
 
 namespace isofeed::internal::image::device {
 

@@ -5,8 +5,10 @@
 // task and the pass, and gives the output pixel at (y, x).
 
 #include <cstdint>
+#include <type_traits>
 
 #include "src/image/device/color_pass.h"
+#include "src/image/device/effect_pass.h"
 #include "src/image/device/move_pass.h"
 #include "src/image/device/resize_pass.h"
 
@@ -34,10 +36,9 @@ ISOFEED_PORTABLE void PreparePasses(const Task& task, int lane, int lanes) {
 }
 
 template <typename Painter>
-ISOFEED_PORTABLE void PaintTile(const Task& task, int index, uint32_t tile) {
-  const Pass& pass = task.job().passes[index];
-  const Painter painter(task, pass);
-  const Canvas canvas = pass.out;
+ISOFEED_PORTABLE void PaintTileWith(const Painter& painter, const Task& task,
+                                    int index, uint32_t tile) {
+  const Canvas canvas = task.job().passes[index].out;
   Pixel* const pixels = task.InWorkspace<Pixel>(canvas.pixels);
   uint8_t* const bytes = task.out();
   const bool last = index + 1 == task.job().pass_count;
@@ -65,6 +66,33 @@ ISOFEED_PORTABLE void PaintTile(const Task& task, int index, uint32_t tile) {
   });
 }
 
+template <typename Painter>
+ISOFEED_PORTABLE void PaintTile(const Task& task, int index, uint32_t tile) {
+  PaintTileWith(Painter(task, task.job().passes[index]), task, index, tile);
+}
+
+// An effect that uses a histogram has one team, which paints every tile.
+ISOFEED_PORTABLE void PaintEffectTile(const Task& task, int index,
+                                      uint32_t tile, EffectMemory& memory) {
+  const Pass& pass = task.job().passes[index];
+  const InputPicture in(task, pass.in);
+  const int top = pass.effect.top;
+  const int left = pass.effect.left;
+  const auto paint = [&](const auto& painter, uint32_t own_tile) {
+    PaintTileWith(
+        [&](int y, int x) { return painter.Paint(in, top + y, left + x); },
+        task, index, own_tile);
+  };
+  pass.effect.effect.Visit([&](const auto& kind) {
+    if constexpr (effects::UsesHistogram<std::decay_t<decltype(kind)>>) {
+      FillTables<kPassLanes>(kind, in, memory);
+      for (uint32_t i = 0; i < TilesOf(pass.out); ++i) paint(memory.painter, i);
+    } else {
+      paint(kind, tile);
+    }
+  });
+}
+
 ISOFEED_PORTABLE void PaintColorTile(const Task& task, int index,
                                      uint32_t tile) {
   switch (UpsamplingOf(task.job())) {
@@ -84,7 +112,8 @@ ISOFEED_PORTABLE void PaintColorTile(const Task& task, int index,
   }
 }
 
-ISOFEED_PORTABLE void RunPass(const Task& task, int index, uint32_t tile) {
+ISOFEED_PORTABLE void RunPass(const Task& task, int index, uint32_t tile,
+                              EffectMemory& memory) {
   if (task.refused()) return;
   switch (task.job().passes[index].kind) {
     case Pass::kColor:
@@ -95,6 +124,8 @@ ISOFEED_PORTABLE void RunPass(const Task& task, int index, uint32_t tile) {
       return PaintTile<ResizePainter<true>>(task, index, tile);
     case Pass::kResizeWidth:
       return PaintTile<ResizePainter<false>>(task, index, tile);
+    case Pass::kEffect:
+      return PaintEffectTile(task, index, tile, memory);
   }
 }
 

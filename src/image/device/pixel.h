@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "src/image/device/job.h"
+#include "src/image/device/portable.h"
 
 namespace isofeed::internal::image::device {
 
@@ -22,21 +22,6 @@ ISOFEED_PORTABLE uint32_t ChannelOf(Pixel pixel, int channel) {
   return pixel >> 8 * channel & 255;
 #endif
 }
-
-// The picture that a pass reads.
-struct InputPicture {
-  ISOFEED_PORTABLE InputPicture(const Task& task, const Canvas& canvas)
-      : pixels(task.InWorkspace<Pixel>(canvas.pixels)),
-        height(canvas.height),
-        width(canvas.width) {}
-
-  ISOFEED_PORTABLE Pixel At(int y, int x) const {
-    return ReadOnly(pixels + (y * width + x));
-  }
-
-  const Pixel* pixels;
-  int height, width;
-};
 
 }  // namespace isofeed::internal::image::device
 

@@ -3,24 +3,24 @@
 
 #include <cstdint>
 
-#include "src/image/device/pixel.h"
-#include "src/image/triangle.h"
+#include "src/image/axis_filter.h"
+#include "src/image/device/job.h"
 
 namespace isofeed::internal::image::device {
 
 // Fills in one lane's share of a pass's filter, ahead of the pass.
 ISOFEED_PORTABLE void BuildFilter(const Task& task, const ResizePass& resize,
                                   int outputs, int lane, int lanes) {
-  const Triangle triangle = {resize.from, resize.to};
+  const AxisFilter filter(resize.from, resize.to, resize.interpolation);
   for (int i = lane; i < outputs; i += lanes) {
     const int output = resize.first + (resize.reversed ? outputs - 1 - i : i);
-    const int begin = triangle.Begin(output);
-    const int count = triangle.End(output) - begin;
+    const int begin = filter.Begin(output);
+    const int count = filter.End(output) - begin;
     uint16_t* const taps =
         task.InWorkspace<uint16_t>(resize.filter) + i * resize.stride;
-    taps[0] = begin - triangle.Begin(resize.first);
+    taps[0] = begin - filter.Begin(resize.first);
     taps[1] = count;
-    triangle.Weigh(output, begin, count, taps + 2);
+    filter.Weigh(output, begin, count, reinterpret_cast<int16_t*>(taps + 2));
   }
 }
 
@@ -37,18 +37,19 @@ class ResizePainter {
     const uint16_t* const taps = filter_ + (kHeight ? y : x) * stride_;
     const int first = ReadOnly(taps);
     const int count = ReadOnly(taps + 1);
-    constexpr uint32_t kHalf = 1 << (kWeightBits - 1);
-    uint32_t sums[3] = {kHalf, kHalf, kHalf};
+    constexpr int kHalf = 1 << (kWeightBits - 1);
+    int sums[3] = {kHalf, kHalf, kHalf};
     ISOFEED_DO_NOT_UNROLL
     for (int tap = 0; tap < count; ++tap) {
-      const uint32_t weight = ReadOnly(taps + 2 + tap);
+      const int weight = static_cast<int16_t>(ReadOnly(taps + 2 + tap));
       const Pixel pixel =
           kHeight ? in_.At(first + tap, x) : in_.At(y, first + tap);
       ISOFEED_UNROLL
-      for (int c = 0; c < 3; ++c) sums[c] += weight * ChannelOf(pixel, c);
+      for (int c = 0; c < 3; ++c)
+        sums[c] += weight * static_cast<int>(ChannelOf(pixel, c));
     }
-    return MakePixel(sums[0] >> kWeightBits, sums[1] >> kWeightBits,
-                     sums[2] >> kWeightBits);
+    return effects::EachChannel(
+        [&](int c) { return Clamp(sums[c] >> kWeightBits, 0, 255); });
   }
 
  private:

@@ -23,8 +23,9 @@ ISOFEED_PORTABLE void RunTransformStep(const Task& task, uint32_t tile,
   BlockTransformer(task, memory).Run(tile);
 }
 
-ISOFEED_PORTABLE void RunPassStep(const Task& task, int step, uint32_t tile) {
-  RunPass(task, step - kFirstPassStep, tile);
+ISOFEED_PORTABLE void RunPassStep(const Task& task, int step, uint32_t tile,
+                                  EffectMemory& memory) {
+  RunPass(task, step - kFirstPassStep, tile, memory);
 }
 
 }  // namespace isofeed::internal::image::device

@@ -94,6 +94,27 @@ TEST_F(GpuImages, EqualTheCpusForTheSampleFiles) {
   }
 }
 
+TEST_F(GpuImages, EqualTheCpusForAFewFilesInViewsAndMixedPairs) {
+  const ImageOptions options = {
+      .views = {{"a", VariedRecipes(24)[4].operations},
+                {"b", VariedRecipes(12)[5].operations}}};
+  const Dataset views = FromFileBytes(MixedJpegs(200, 90))
+                            .Shuffle()
+                            .Image("image", options)
+                            .MaskBadRecords(kEndless);
+  for (const DType dtype :
+       {DType::kUint8, DType::kFloat16, DType::kBfloat16, DType::kFloat32}) {
+    const Dataset converted =
+        dtype == DType::kUint8
+            ? views
+            : views.Normalize(
+                  "a", {.scale = 0.1F, .dtype = dtype, .channels_first = true});
+    const Dataset mixed = converted.Batch(23, Remainder::kPad)
+                              .MixPairs("a", {"number", 200, 0.2, 1});
+    EXPECT_GT(ExpectOneChecksum(mixed).on_gpu, 200);
+  }
+}
+
 // The first three need several turns in the workspace. The next has too many
 // bytes for the GPU, and the last too many pixels for either.
 TEST_F(GpuImages, EqualTheCpusForHugeFiles) {

@@ -328,6 +328,15 @@ TEST_F(SameBytes, ForUnalignedRowsOfOverlappingPinnedSources) {
   EXPECT_FALSE(is_pinned());
 }
 
+TEST_F(SameBytes, ForMixedPairsOfRowsThatTheGpuGathers) {
+  const Dataset rows =
+      FromArrays("x", {RandomArray({"x", DType::kUint8, {9, 11, 3}}, 50)})
+          .Shuffle()
+          .Batch(13);
+  ExpectSameAsHost(rows.MixPairs("x", {.mixup_alpha = 1, .cutmix_alpha = 1}),
+                   {.replica = {kAllReplicas, 4}});
+}
+
 TEST_F(SameBytes, FromTheResidentCopyAndNotFromTheHost) {
   std::vector<int32_t> values(1000, 7);
   const Dataset dataset =
