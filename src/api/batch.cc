@@ -115,11 +115,13 @@ absl::StatusOr<Checkpoint> Batch::Save() const {
   if (!schema().empty()) ISOFEED_RETURN_IF_ERROR(slot.job->ConfirmAllReads());
   ISOFEED_ASSIGN_OR_RETURN(
       proto::Checkpoint saved,
-      slot.job->CheckpointAt({.next = {epoch(), step() + 1},
-                              .steps = slot.job_steps,
-                              .elements = slot.job_elements,
-                              .cursors = slot.plan.cursors},
-                             std::nullopt));
+      slot.job->CheckpointAt(
+          {.next = {epoch(), step() + 1},
+           .steps = slot.job_steps,
+           .elements = slot.job_elements,
+           .cursors =
+               slot.plan.cursors ? *slot.plan.cursors : internal::Cursors()},
+          std::nullopt));
   return internal::Access::Wrap(
       std::make_shared<const proto::Checkpoint>(std::move(saved)));
 }

@@ -20,7 +20,7 @@ class InterruptibleSteps final : public Steps {
         replica_(replica),
         steps_(std::move(steps)),
         next_(job.bounds().start),
-        cursors_(job.start().cursors) {}
+        cursors_(std::make_shared<Cursors>(job.start().cursors)) {}
 
   bool sequential() const override { return true; }
 
@@ -43,7 +43,8 @@ class InterruptibleSteps final : public Steps {
     bounds.start = next_;
     auto steps = std::make_unique<StepSequence>(
         MakeBatchPlanner(order, job_.seed()), std::move(bounds), replica_);
-    order.root->RestoreCursors(steps->workspace(), cursors_);
+    if (cursors_ != nullptr)
+      order.root->RestoreCursors(steps->workspace(), *cursors_);
     steps_ = std::move(steps);
   }
 
@@ -53,7 +54,7 @@ class InterruptibleSteps final : public Steps {
   std::unique_ptr<Steps> steps_;
   // Just past the last step that was planned, and where its scans stood.
   Position next_;
-  Cursors cursors_;
+  std::shared_ptr<const Cursors> cursors_;
 };
 
 }  // namespace

@@ -167,7 +167,7 @@ absl::Status Run::Deliver(Slot& slot) {
   progress_.next = {slot.plan.epoch, slot.plan.step + 1};
   ++progress_.steps;
   progress_.elements += slot.plan.valid_rows;
-  progress_.cursors = slot.plan.cursors;
+  latest_cursors_ = slot.plan.cursors;
   if (slot.job == nullptr) slot.job = shared_job_;
   slot.job_steps = progress_.steps;
   slot.job_elements = progress_.elements;
@@ -259,6 +259,8 @@ absl::StatusOr<Checkpoint> Run::Save(std::optional<Tally> combined) {
   if (combined)
     known = {*combined, checksums_ != Checksums::kNone, knows_content(),
              !combined->sources.empty()};
+  if (steps() > 0)
+    progress_.cursors = latest_cursors_ ? *latest_cursors_ : Cursors();
   ISOFEED_ASSIGN_OR_RETURN(proto::Checkpoint saved,
                            job_.CheckpointAt(progress_, known));
   return Access::Wrap(

@@ -91,6 +91,8 @@ class Run {
   std::shared_ptr<StageTotals> stage_totals_;
 
   JobProgress progress_;
+  // Those of the last step, which Save moves into `progress_`.
+  std::shared_ptr<const Cursors> latest_cursors_;
   std::vector<Tally> tallies_;
   SourceTotals source_totals_;
   uint64_t bad_rows_ = 0;

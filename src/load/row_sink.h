@@ -40,7 +40,8 @@ class RowSink {
 
   // Uninitialised, aligned room for a cell. For a fixed feature, `size` must be
   // exactly UnitBytes.
-  std::byte* Allocate(size_t row, size_t feature, size_t size) {
+  [[gnu::always_inline]] std::byte* Allocate(size_t row, size_t feature,
+                                             size_t size) {
     Cell& cell = columns_[feature][row];
     if (cell.data == nullptr) cell.data = arena().Bytes(size);
     cell.size = size;

@@ -60,8 +60,11 @@ class BatchPlanner final : public Planner {
         }
       }
     }
-    plan.cursors.clear();
-    if (root_.traits().scanned) root_.SaveCursors(workspace, plan.cursors);
+    plan.cursors = nullptr;
+    if (!root_.traits().scanned) return absl::OkStatus();
+    auto cursors = std::make_shared<Cursors>();
+    root_.SaveCursors(workspace, *cursors);
+    plan.cursors = std::move(cursors);
     return absl::OkStatus();
   }
 

@@ -12,13 +12,14 @@ namespace {
 
 class BucketNode final : public ScanNode {
  public:
-  // A block is at least as long as what may be pending, which it goes through.
+  // A block is several times as long as what may be pending, which it goes
+  // through.
   BucketNode(NodePtr source, std::shared_ptr<const BucketRule> rule,
              bool drop_remainder, uint64_t stage_id)
       : ScanNode(
             std::move(source), "bucket_by_sequence_length", stage_id,
-            std::max<uint64_t>(1024, std::reduce(rule->batch_sizes.begin(),
-                                                 rule->batch_sizes.end()))),
+            std::max<uint64_t>(1024, 4 * std::reduce(rule->batch_sizes.begin(),
+                                                     rule->batch_sizes.end()))),
         rule_(std::move(rule)),
         drop_remainder_(drop_remainder) {
     blocks_are_free_ = true;

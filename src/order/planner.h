@@ -30,8 +30,9 @@ struct StepPlan {
   // If rows 2k and 2k + 1 are mixed: the row just before `rows` and the row
   // just after, where a pair is split. Each holds one row or none.
   Rows partner_before, partner_after;
-  // From where the next step is quick to plan.
-  Cursors cursors;
+  // From where the next step is quick to plan, or null. They can be many
+  // kilobytes, so those who keep them share them.
+  std::shared_ptr<const Cursors> cursors;
 
   // The rows of `replica` that hold records.
   RowRange ValidRowsOf(Replica replica) const {

@@ -162,6 +162,11 @@ class PartWriter {
       return Invalid(
           "a stage before it draws random numbers, which would be stored once "
           "and repeat in each epoch; move that stage after the snapshot");
+    for (size_t i = 0; i < columns.size() && !context.any_failed(); ++i) {
+      size_t bytes = chunk.values[i].size();
+      for (const RowRef& row : rows) bytes += columns[i][row.id].size;
+      chunk.values[i].reserve(bytes);
+    }
     for (const RowRef& row : rows) {
       if (absl::Status fault = FaultOf(row, context); !fault.ok()) {
         if (!absl::IsDataLoss(fault)) return fault;

@@ -29,7 +29,8 @@ class Words {
   uint64_t size() const { return file_->size() / 8; }
   const FilePtr& file() const { return file_; }
 
-  void Copy(uint64_t first, absl::Span<uint64_t> out) const {
+  // It stays out of line, so that Several is small enough for each record.
+  [[gnu::noinline]] void Copy(uint64_t first, absl::Span<uint64_t> out) const {
     const absl::Status status =
         file_->Copy(8 * first, 8 * out.size(), out.data());
     // This is no fault of one record, so it must not be masked.
@@ -37,7 +38,8 @@ class Words {
   }
 
   template <size_t kCount>
-  std::array<uint64_t, kCount> Several(uint64_t first) const {
+  [[gnu::always_inline]] std::array<uint64_t, kCount> Several(
+      uint64_t first) const {
     std::array<uint64_t, kCount> words;
     const std::byte* const data = file_->checked_data();
     if (data != nullptr && first < size() && kCount <= size() - first) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "arrow/util/future.h"
+#include "src/formats/tables/arrow_module/spare_buffers.h"
 
 namespace isofeed::internal {
 
@@ -12,8 +13,6 @@ namespace {
 // known by these words.
 constexpr char kOverLimit[] = "over the memory limit";
 constexpr char kNoMemory[] = "no memory is left";
-
-arrow::MemoryPool& Heap() { return *arrow::system_memory_pool(); }
 
 class InputFile final : public arrow::io::RandomAccessFile {
  public:
@@ -117,7 +116,7 @@ arrow::Status LimitedPool::Admit(int64_t more) const {
 arrow::Status LimitedPool::Allocate(int64_t size, int64_t alignment,
                                     uint8_t** out) {
   ARROW_RETURN_NOT_OK(Admit(size));
-  if (!Heap().Allocate(size, alignment, out).ok())
+  if (!AllocateFromSpares(size, alignment, out).ok())
     return arrow::Status::OutOfMemory(kNoMemory);
   held_ += size;
   return arrow::Status::OK();
@@ -126,14 +125,14 @@ arrow::Status LimitedPool::Allocate(int64_t size, int64_t alignment,
 arrow::Status LimitedPool::Reallocate(int64_t old_size, int64_t new_size,
                                       int64_t alignment, uint8_t** bytes) {
   ARROW_RETURN_NOT_OK(Admit(new_size - old_size));
-  if (!Heap().Reallocate(old_size, new_size, alignment, bytes).ok())
+  if (!ReallocateFromSpares(old_size, new_size, alignment, bytes).ok())
     return arrow::Status::OutOfMemory(kNoMemory);
   held_ += new_size - old_size;
   return arrow::Status::OK();
 }
 
 void LimitedPool::Free(uint8_t* bytes, int64_t size, int64_t alignment) {
-  Heap().Free(bytes, size, alignment);
+  FreeToSpares(bytes, alignment);
   held_ -= size;
 }
 
