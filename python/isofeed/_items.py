@@ -42,7 +42,7 @@ class ReadItem:
 
         def look() -> tuple[dict[str, Feature], _nesting.Nesting]:
             item = _calls.read_item(self.records, 0)
-            features = {}
+            features: dict[str, Feature] = {}
             for name, value in self._named(item).items():
                 try:
                     features |= _schema.infer({name: value})

@@ -109,10 +109,10 @@ class Trainer(transformers.Trainer):
         self._restore.loader = loader
         return loader
 
-    def get_resumed_dataloader(self, loader: Any, *args: Any, **kwargs: Any) -> Any:
-        if isinstance(loader, DataLoader):
-            return loader
-        return super().get_resumed_dataloader(loader, *args, **kwargs)
+    def get_resumed_dataloader(self, dataloader: Any, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(dataloader, DataLoader):
+            return dataloader
+        return super().get_resumed_dataloader(dataloader, *args, **kwargs)
 
     def get_eval_dataloader(self, eval_dataset: Any = None) -> Any:
         dataset = self.eval_dataset if eval_dataset is None else eval_dataset

@@ -65,7 +65,8 @@ uint8_t DlpackCodeOf(DType dtype) {
 }
 
 template <typename Managed>
-Managed* LendTensor(std::shared_ptr<const Batch> batch, const Tensor& tensor) {
+Managed* LendTensor(std::shared_ptr<const Batch>&& batch,
+                    const Tensor& tensor) {
   constexpr int32_t kCpu = 1, kCuda = 2;
   struct Loan {
     Managed managed = {};

@@ -93,7 +93,7 @@ absl::StatusOr<std::vector<Batch>> Iterator::NextAll() {
 
 bool Iterator::Ready(double seconds) { return run_->Ready(seconds); }
 absl::StatusOr<Checkpoint> Iterator::Save(std::optional<Tally> combined) {
-  return run_->Save(combined);
+  return run_->Save(std::move(combined));
 }
 absl::Status Iterator::Close() { return run_->Close(); }
 void Iterator::Abandon() { run_->Abandon(); }

@@ -84,8 +84,9 @@ isofeed_error* Call(const char* function,
 // Gives the caller a new object that holds the result, if there is one.
 template <typename Object, typename Value>
 absl::Status Give(absl::StatusOr<Value> result, Object** object) {
-  if (result.ok()) *object = new Object{*std::move(result)};
-  return result.status();
+  if (!result.ok()) return result.status();
+  *object = new Object{*std::move(result)};
+  return absl::OkStatus();
 }
 
 absl::StatusOr<DType> DTypeFromC(int32_t dtype);

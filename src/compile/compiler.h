@@ -81,7 +81,7 @@ class Compiler {
 
   // Requires a spec without snapshots.
   static absl::StatusOr<std::shared_ptr<CompiledPipeline>> Compile(
-      proto::Pipeline spec, const BoundCode& code,
+      proto::Pipeline given, const BoundCode& code,
       const CompileOptions& options);
 
   const BoundCode& code() const { return code_; }

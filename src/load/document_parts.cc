@@ -20,7 +20,8 @@ namespace {
 struct KeptDocument final : BlockCache::Block {
   uint64_t bytes() const override {
     uint64_t total = 0;
-    for (const std::string& cell : cells) total += sizeof(cell) + cell.size();
+    for (const std::string& cell : cells)
+      total += sizeof(std::string) + cell.size();
     return total;
   }
 

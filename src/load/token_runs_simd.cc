@@ -80,6 +80,7 @@ HWY_INLINE void PrefetchPages(absl::Span<const LabelledRun> runs) {
   }
 }
 
+// NOLINTBEGIN(bugprone-signed-char-misuse): int8 tokens are numbers.
 template <typename From, typename To>
 HWY_INLINE void WritePairs(const std::byte* HWY_RESTRICT in,
                            To* HWY_RESTRICT tokens, To* HWY_RESTRICT labels,
@@ -121,6 +122,8 @@ HWY_NOINLINE void WriteRuns(absl::Span<const LabelledRun> runs,
                        : ignore_value;
   }
 }
+
+// NOLINTEND(bugprone-signed-char-misuse)
 
 template <typename To>
 void WriteRunsFrom(DType from, absl::Span<const LabelledRun> runs, To ignore) {

@@ -29,7 +29,9 @@ absl::StatusOr<bool> StepSequence::Plan(uint64_t number, Workspace& own,
 }
 
 std::optional<uint64_t> StepSequence::KnownCount() const {
-  const auto& [start, end_epoch, max_steps, unused] = bounds_;
+  const Position start = bounds_.start;
+  const uint64_t end_epoch = bounds_.end_epoch;
+  const uint64_t max_steps = bounds_.max_steps;
   const std::optional<uint64_t> steps = planner_->steps_per_epoch();
   if (start.epoch >= end_epoch || steps == 0U || max_steps == 0) return 0;
   if (end_epoch == kEndless || steps == kEndless)

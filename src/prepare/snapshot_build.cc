@@ -101,7 +101,7 @@ class SnapshotBuilder {
   absl::StatusOr<std::string> WhatIsWrong() {
     absl::StatusOr<proto::SnapshotManifest> manifest = ReadManifest(folder_);
     if (manifest.ok()) {
-      old_ = *std::move(manifest);
+      old_ = *manifest;
       if (old_.recipe() != wanted_.recipe.ToHex())
         return RecipeError(wanted_, old_);
     } else if (!absl::IsNotFound(manifest.status()) &&

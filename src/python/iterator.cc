@@ -248,7 +248,7 @@ void DefineIterator(nb::module_& module) {
            })
       .def(
           "_checkpoint",
-          [](Self self, std::optional<Tally> combined) {
+          [](Self self, const std::optional<Tally>& combined) {
             return Running(self)->AskInterruptibly(
                 [=](Iterator& it) { return it.Save(combined); });
           },

@@ -23,6 +23,7 @@ struct JobLayout {
   static JobLayout Of(const LoggedRun& run) {
     return {run.replica_count, run.peer.count};
   }
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the 0 of <=> for a pointer.
   auto operator<=>(const JobLayout&) const = default;
 
   int replicas = 1;
@@ -31,6 +32,7 @@ struct JobLayout {
 
 // A process's place in such a layout.
 struct JobPlace {
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the 0 of <=> for a pointer.
   auto operator<=>(const JobPlace&) const = default;
 
   int replica = 0;

@@ -320,8 +320,9 @@ void MixRows(const internal::PairDraw& draw, SeenRow& first, SeenRow& second) {
       char& byte = own.cells[kPicture][i];
       const char taken = other.cells[kPicture][i];
       if (draw.height == 0)
-        byte = static_cast<int>(uint8_t(byte) * (1 - draw.share) +
-                                uint8_t(taken) * draw.share + 0.5F);
+        byte = static_cast<uint8_t>(
+            std::floor(uint8_t(byte) * (1 - draw.share) +
+                       uint8_t(taken) * draw.share + 0.5F));
       if (i / 21 - draw.top < draw.height && i / 3 % 7 - draw.left < draw.width)
         byte = taken;
     }

@@ -57,7 +57,7 @@ FileStatus StatusOfObject(const std::string& place, uint64_t size,
                              : NumberFor(tag),
           .changed_ns = NumberFor(tag),
           .inode = static_cast<uint64_t>(NumberFor(place)),
-          .tag = std::move(tag)};
+          .tag = tag};
 }
 
 absl::StatusOr<FileStatus> StatusInReply(const std::string& place,
