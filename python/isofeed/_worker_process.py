@@ -104,6 +104,7 @@ class Supervisor:
 
     def _serve(self, number: int, supervisor: int) -> None:
         _core.die_with_parent()
+        _core.keep_freed_memory()
         if "torch" in sys.modules:
             # Its threads did not survive the fork, and the workers use the cores.
             sys.modules["torch"].set_num_threads(1)

@@ -2,6 +2,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
+#include <malloc.h>
 #include <sys/prctl.h>
 
 #include <algorithm>
@@ -185,6 +186,12 @@ NB_MODULE(_core, module) {
   module.def("find_local_rank", internal::FindLocalRank);
   module.def("available_cores", internal::AvailableCores);
   module.def("die_with_parent", [] { prctl(PR_SET_PDEATHSIG, SIGKILL); });
+  // A worker frees each row's images before it makes the next row's. By default
+  // glibc would hand that memory to the kernel, and fault it in again.
+  module.def("keep_freed_memory", [] {
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 128 << 20);
+  });
   DefineRng(module);
   DefineBindings(module);
   DefineDataset(module);

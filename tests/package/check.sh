@@ -118,7 +118,10 @@ case ${1:-} in
   bare)
     mmdebstrap --quiet --variant=minbase --skip=chroot/mount \
       --include=python3,dataset-fashion-mnist bookworm "$work/system" "${DEBIAN_MIRROR:?}"
-    in_system() { chroot "$work/system" env -i PYTHONPATH=/site "$@"; }
+    # The system has no /proc, from which the loader would learn where the tool is.
+    in_system() {
+      chroot "$work/system" env -i PYTHONPATH=/site LD_ORIGIN_PATH=/site/isofeed/_tool "$@"
+    }
     if in_system dpkg-query -W | grep -e '-dev'; then fail "it has -dev packages"; fi
     pip install --quiet --target "$work/system/site" "$2"
     cp -r "$work/trainer" "$work/system"

@@ -112,9 +112,19 @@ ISOFEED_PORTABLE void PaintColorTile(const Task& task, int index,
   }
 }
 
+// The CPU will load a refused image again. Until then it is painted black, so
+// that the kernels which follow read no uninitialised memory.
+ISOFEED_PORTABLE void PaintRefusedTile(const Task& task, int index,
+                                       uint32_t tile) {
+  if (index + 1 < task.job().pass_count) return;
+  const uint32_t teams = task.job().outline.tiles[kFirstPassStep + index];
+  for (; tile < TilesOf(task.job().passes[index].out); tile += teams)
+    PaintTileWith([](int, int) { return Pixel{}; }, task, index, tile);
+}
+
 ISOFEED_PORTABLE void RunPass(const Task& task, int index, uint32_t tile,
                               EffectMemory& memory) {
-  if (task.refused()) return;
+  if (task.refused()) return PaintRefusedTile(task, index, tile);
   switch (task.job().passes[index].kind) {
     case Pass::kColor:
       return PaintColorTile(task, index, tile);
