@@ -28,12 +28,13 @@ struct Shard;
 // a GPU its pointers are device pointers.
 struct Tensor {
   DType dtype = DType::kUint8;
-  // {rows, ...}. For a variable-length feature, {sum of the rows' lengths,
-  // ...}.
+  // The first extent is the number of rows or, for a variable-length feature,
+  // the sum of the rows' lengths. The other extents are the feature's own.
   std::vector<int64_t> shape = {};
   void* data = nullptr;
-  // Null unless the length varies. Row i is then [offsets[i], offsets[i + 1])
-  // along the first extent.
+  // Null unless the feature's length varies. It then has one entry more than
+  // there are rows, and row i is [offsets[i], offsets[i + 1]) along the first
+  // extent.
   const int64_t* offsets = nullptr;
 
   size_t size_bytes() const;
@@ -49,42 +50,48 @@ struct Tensor {
   void CheckType(DType wanted) const;
 };
 
-// A record, or part of one, in a row. Zipped and packed rows have several.
+// A record, or a part of one, that a row was made from. A zipped or packed row
+// has several.
 struct RecordRef {
-  // In the global batch.
+  // The row's number in the global batch.
   uint64_t row = 0;
   // An index into Iterator::source_names().
   size_t source = 0;
+  // The record's number in its source, counted from 0.
   uint64_t record = 0;
-  // Tells apart the visits of one record in one epoch.
+  // If the record comes more than once in an epoch, as under Repeat, this
+  // number tells those times apart.
   uint64_t pass = 0;
-  // The part that the row holds. A length of 0 means the whole record.
+  // The range of the record's elements, such as tokens, that the row holds. A
+  // length of 0 means the whole record.
   uint64_t offset = 0;
   uint64_t length = 0;
 
   bool operator==(const RecordRef&) const = default;
 };
 
-// Consecutive rows of a batch. A variable-length tensor keeps the whole batch's
-// values and shape, and its offsets start at these rows.
+// A view of consecutive rows of a Batch, which is valid while the Batch lives.
+// A variable-length tensor keeps the whole batch's `data` and `shape`, and only
+// its `offsets` start at these rows.
 struct MicroBatch {
-  // Within the replica's batch.
+  // Counted from the first row of the Batch, not of the global batch.
   RowRange rows = {};
   // In the order of the schema.
   std::vector<Tensor> tensors = {};
   Tensor mask = {};
 };
 
-// One replica's slice of one global batch, and a lease on the buffers that hold
-// it: destroying it lets the pipeline fill them again. It may outlive its
-// iterator, and may be read and destroyed on any thread. Its values
-// are yours to overwrite; its checksums are of what was delivered.
+// One replica's rows of one global batch. A Batch borrows its buffers from the
+// iterator, and destroying it lets the iterator fill them again. It may outlive
+// the iterator, and may be read and destroyed on any thread. You may overwrite
+// its values: its checksums stay those of what was delivered.
 //
-// On a GPU, work queued on the device's stream while the Batch lives sees its
-// data, however late that work runs. The host is never synchronised.
+// On a GPU, work that is queued on device().stream while the Batch lives sees
+// its data, however late that work runs. The host is never synchronised.
 class Batch {
  public:
-  // The end of the data. The methods of such a batch throw std::logic_error.
+  // Makes the batch that marks the end of the data. It converts to false, and
+  // its other methods throw std::logic_error.
   Batch() = default;
   Batch(Batch&&) noexcept = default;
   Batch& operator=(Batch&&) noexcept = default;
@@ -97,13 +104,15 @@ class Batch {
   int replica() const;
   Device device() const;
 
-  // Rows in each tensor, padding included. It may be 0.
+  // The number of rows that this replica has, including any that pad a short
+  // last batch. It may be 0.
   size_t rows() const;
   // The row of the global batch that is row 0 here.
   uint64_t first_row() const;
-  // Rows of the global batch, without padding: what to divide a loss by. Masked
-  // rows count too, because no replica knows which of the others' are bad. To
-  // leave them out, sum tally().masked over the replicas and subtract it.
+  // The number of rows in the global batch, without padding. Divide a loss by
+  // this. Masked rows count too, because a replica cannot know which of the
+  // other replicas' rows are bad. To leave them out, sum tally().masked over
+  // the replicas and subtract that sum.
   uint64_t global_rows() const;
 
   const Schema& schema() const;
@@ -111,23 +120,28 @@ class Batch {
   const Tensor& operator[](size_t feature) const&;
   const Tensor& operator[](const std::string& name) const&;
 
-  // bool[rows]: false for padding and masked rows, whose values are all zero.
+  // A bool[rows] that is false for rows that pad the batch, and for rows that
+  // are masked because their record is bad or is in
+  // IterateOptions::masked_records. Dataset::FillMasked says what such rows
+  // hold. A packed row stays true if other documents remain in it.
   const Tensor& mask() const&;
 
   // A variable-length feature's offsets, as a tensor of int64[rows + 1]. Throws
   // std::invalid_argument for a feature of fixed length.
   Tensor OffsetsOf(const Tensor& feature) const;
 
-  // For attention over these rows laid end to end: int32[segments + 1], where
-  // each segment starts and the last ends. Padding makes segments of its own.
-  // It needs the option cu_seqlens of Pack or Tokens, without which this and
-  // max_seqlen throw std::logic_error.
+  // The boundaries that variable-length attention takes, for this replica's
+  // rows laid end to end. It is an int32[segments + 1] of where each segment
+  // starts, and where the last ends. A segment is the part of a document that
+  // lies in one row, or a row's padding. Unless Pack or Tokens has the option
+  // cu_seqlens, this and max_seqlen throw std::logic_error.
   const Tensor& cu_seqlens() const&;
-  // The length of the longest of those segments. It is known on the host.
+  // The length of the longest segment in cu_seqlens(). Reading it does not wait
+  // for a GPU.
   int64_t max_seqlen() const;
 
-  // A temporary's buffers are refilled at once, so keep the Batch in a
-  // variable.
+  // A temporary Batch gives its buffers back at once, which would leave the
+  // tensor dangling. Keep the Batch in a variable.
   const Tensor& operator[](size_t feature) const&& = delete;
   const Tensor& operator[](const std::string& name) const&& = delete;
   const Tensor& mask() const&& = delete;
@@ -139,14 +153,14 @@ class Batch {
   // The records behind the rows, in order.
   std::vector<RecordRef> records() const;
 
-  // The checkpoint from which a job goes on with the step after this one,
-  // however far the iterator has gone since. Use it where batches are taken
-  // ahead of training. It carries no tally, and it does not write a recording
-  // to the disk, so a job that records calls Iterator::Save first.
+  // Returns a checkpoint that resumes at the step after this batch, however far
+  // the iterator has gone since. Use it if you take batches ahead of training.
+  // The checkpoint carries no tally. This does not write a recording to the
+  // disk, so a job that records must call Iterator::Save first.
   absl::StatusOr<Checkpoint> Save() const;
 
-  // Views of `count` nearly equal parts, for gradient accumulation. The global
-  // batch stays as it is. Throws std::invalid_argument if count < 1.
+  // Cuts this replica's rows into `count` views of nearly equal size, for
+  // gradient accumulation. Throws std::invalid_argument if count < 1.
   std::vector<MicroBatch> Split(int count) const;
 
   // Copies a tensor's values to memory of your own, such as the input of a CUDA
@@ -154,9 +168,9 @@ class Batch {
   absl::Status CopyTo(const Tensor& tensor, void* destination,
                       size_t capacity_bytes) const;
 
-  // Lets one more CUDA stream read this batch: it waits for the data, and the
-  // buffers are not reused before it has run what was queued while the Batch
-  // lived. Does nothing for a batch on the host.
+  // Lets one more CUDA stream read this batch. `stream` waits for the data, and
+  // the buffers are not reused until it has run the work that was queued while
+  // the Batch lived. Does nothing for a batch on the host.
   absl::Status UseOnStream(CUstream_st* stream) const;
 
  private:

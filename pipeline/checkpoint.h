@@ -23,36 +23,39 @@ namespace internal {
 class Access;
 }  // namespace internal
 
-// What a trainer has consumed, from Iterator::Save. Any one replica's restores
-// the whole job, on any replica and thread count: pass it as
-// IterateOptions::resume. It is immutable and cheap to copy.
+// How far a job has come, from Iterator::Save or Batch::Save. To go on from
+// there, pass it as IterateOptions::resume. The checkpoint of any one replica
+// restores the whole job, on any number of replicas and threads. It is
+// immutable and cheap to copy.
 class Checkpoint {
  public:
   static absl::StatusOr<Checkpoint> Read(const std::string& path);
-  // After a crash or a failure, the file holds its old bytes or its new ones.
-  // A symbolic link is followed.
+  // Replaces the file atomically: after a crash or a failure, it holds its old
+  // bytes or its new ones. A symbolic link is followed.
   absl::Status Write(const std::string& path) const;
   // Fails where Write would, and leaves `path` as it is. Call it when a job
   // starts, so that a bad path does not show only at the first save.
   static absl::Status CheckWritable(const std::string& path);
 
-  // The file's bytes, to keep inside a checkpoint of your own.
+  // The bytes that Write would store, to keep inside a checkpoint of your own.
   std::string ToBytes() const;
   static absl::StatusOr<Checkpoint> FromBytes(const std::string& bytes);
 
   uint64_t seed() const;
-  // Just past the last step that was delivered.
+  // The position just after the last step that was delivered.
   Position position() const;
   // Steps that the job has delivered, in all its runs.
   uint64_t steps() const;
-  // For each mixture, outermost first, the earliest row at which a resumed job
-  // may start a new phase of weights, or kEndless if it may not.
+  // For each SampleFromDatasets stage, outermost first, the lowest
+  // WeightPhase::start that a resumed job may give a new phase. It is kEndless
+  // if that stage's phases can no longer change.
   std::vector<uint64_t> mixture_rows() const;
-  // What each source has given to the whole job. Empty if the checkpoint was
-  // saved without the tally of all the replicas.
+  // What each source has given to the whole job, by the source's name. It is
+  // empty unless the checkpoint carries the job's tally; see Iterator::Save.
   std::map<std::string, SourceTally> sources() const;
-  // When the job's sources grew and its pack length changed, as the text of a
-  // spec's `history`. Empty if they never did.
+  // Tells at which points the job's sources gained files or its pack length
+  // changed. It is the text of a spec's `history` field, which
+  // Dataset::WithHistory takes. It is empty if neither has happened.
   std::string history() const;
 
  private:

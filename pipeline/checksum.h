@@ -10,9 +10,10 @@
 
 namespace isofeed {
 
-// A sum of row hashes in two wrapping 64-bit lanes. Checksums of different
-// replicas, or of different steps, add up to the checksum of the whole, so one
-// all-reduce (sum of uint64) over the lanes combines a job's.
+// A sum of row hashes, kept as two 64-bit words that each wrap around. The
+// checksums of different replicas, or of different steps, add up to the
+// checksum of the whole. So one all-reduce (a sum of uint64) of the two words
+// gives the checksum of a job.
 struct Checksum {
   uint64_t high = 0;
   uint64_t low = 0;
@@ -25,17 +26,18 @@ struct Checksum {
   friend Checksum operator+(Checksum a, const Checksum& b) { return a += b; }
   bool operator==(const Checksum&) const = default;
 
-  // 32 hex digits, high lane first.
+  // 32 hex digits, with `high` first.
   std::string ToHex() const;
   static absl::StatusOr<Checksum> FromHex(const std::string& hex);
 };
 
-// What one source has given.
+// How much of the delivered data came from one source.
 struct SourceTally {
-  // Its records. One that is cut into parts counts where it begins.
+  // The number of its records that were delivered. A record that is cut into
+  // parts counts once, in the row where it begins.
   uint64_t rows = 0;
-  // Their total length, if the pipeline packs, unbatches, pads or mixes by
-  // length, or reads token windows. Otherwise 0.
+  // The total length of those records, if the pipeline packs, unbatches, pads
+  // or mixes by length, or reads token windows. Otherwise 0.
   uint64_t tokens = 0;
 
   SourceTally& operator+=(const SourceTally& other) {
@@ -46,17 +48,21 @@ struct SourceTally {
   bool operator==(const SourceTally&) const = default;
 };
 
-// What was delivered. Padding counts in none of these.
+// The counts and checksums of the rows that were delivered. Rows that only pad
+// a batch count in no field.
 struct Tally {
+  // The number of rows, including masked ones.
   uint64_t elements = 0;
-  // Elements that were masked. They count in `order` but not in `content`.
+  // The number of masked rows. They count in `order` but not in `content`.
   uint64_t masked = 0;
-  // Which records came at which positions. Zero with Checksums::kNone.
+  // A checksum of which records came at which positions. It is zero with
+  // Checksums::kNone.
   Checksum order = {};
-  // Which bytes came at which positions. Zero unless asked for.
+  // A checksum of which bytes came at which positions. It is zero except with
+  // Checksums::kOrderAndContent.
   Checksum content = {};
-  // By the sources' names. Only the tallies of whole iterators and jobs have
-  // these, and not those of batches or single replicas.
+  // What each source has given, by the source's name. The tally of a whole
+  // iterator or job has this, but not that of a batch or of a single replica.
   std::map<std::string, SourceTally> sources = {};
 
   Tally& operator+=(const Tally& other) {
@@ -68,14 +74,14 @@ struct Tally {
     return *this;
   }
   friend Tally operator+(Tally a, const Tally& b) { return a += b; }
-  // It leaves out `sources`, which follow from the order.
+  // Does not compare `sources`, which follow from the order.
   bool operator==(const Tally& other) const {
     return ToWords() == other.ToWords();
   }
 
-  // All but `sources` as plain integers, for an all-reduce (a wrapping sum) on
-  // any transport. A later release may add words, so take their count from
-  // size().
+  // Every field but `sources` as plain integers, for an all-reduce (a wrapping
+  // sum) on any transport. A later release may add words, so take their count
+  // from size().
   using Words = std::array<uint64_t, 6>;
   Words ToWords() const {
     return {elements, masked, order.high, order.low, content.high, content.low};

@@ -10,7 +10,7 @@
 
 namespace isofeed {
 
-// One input after another. Their schemas must be equal.
+// Gives the rows of one input after another. The inputs' schemas must be equal.
 Dataset Concatenate(const std::vector<Dataset>& inputs);
 
 // Row i joins the features of each input's row i, until the shortest ends.
@@ -20,12 +20,12 @@ Dataset Zip(const std::vector<Dataset>& inputs);
 struct InterleaveOptions {
   // How many inputs are open at once. 0 means all.
   uint64_t cycle_length = 0;
-  // How many rows each gives in its turn.
+  // How many rows each input gives in its turn.
   uint64_t block_length = 1;
 };
 
-// Inputs take turns, and the next one opens when one ends. Their schemas must
-// be equal, and their sizes known.
+// The open inputs take turns to give rows, and the next input opens when one
+// ends. The inputs' schemas must be equal, and their sizes known.
 Dataset Interleave(const std::vector<Dataset>& inputs,
                    const InterleaveOptions& options = {});
 
@@ -37,8 +37,8 @@ struct ChooseOptions {
   bool stop_on_empty_dataset = true;
 };
 
-// Each row is the next of inputs[choices[i]]. Their schemas must be equal, and
-// their sizes known.
+// Row i is the next unused row of inputs[choices[i]]. The inputs' schemas must
+// be equal, and their sizes known.
 Dataset ChooseFromDatasets(const std::vector<Dataset>& inputs,
                            const std::vector<uint32_t>& choices,
                            const ChooseOptions& options = {});
@@ -49,8 +49,9 @@ struct WeightedDataset {
   double weight = 1;
 };
 
-// New weights, one for each input, from element `start` of the mixture onwards.
-// Each input goes on from its own place, and no earlier element changes.
+// New weights, one for each input, from row `start` of the mixture onwards.
+// Rows count from 0 in each epoch. Each input goes on from its own place, and
+// no earlier row changes.
 struct WeightPhase {
   uint64_t start = 0;
   std::vector<double> weights = {};
@@ -59,14 +60,16 @@ struct WeightPhase {
 struct SampleOptions {
   // Ends at the first input that runs out. Otherwise, the others go on.
   bool stop_on_empty_dataset = false;
-  // Each window of draws holds each input's share, in a random order.
+  // Rows are drawn in windows of this many. Each window holds each input's
+  // exact share, in a random order.
   uint64_t window = 1024;
   std::vector<WeightPhase> phases = {};
-  // Keys the draws in place of the sources' names.
+  // Seeds the mixture's random choices, together with the pipeline's seed. If
+  // it is empty, the names of the sources do.
   std::string name = {};
-  // Makes the weights shares of this feature's length, such as its tokens, and
-  // not of the rows. Each row then comes from the input that is furthest behind
-  // its share, so `window` does not apply.
+  // If this names a feature, the weights are shares of that feature's total
+  // length, such as its tokens, and not of the rows. Each row then comes from
+  // the input that is furthest behind its share, so `window` does not apply.
   std::string weight_by_length = {};
 };
 

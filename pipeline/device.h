@@ -12,8 +12,8 @@ namespace isofeed {
 struct Device {
   // A CUDA device number, or -1 for the host.
   int cuda_index = -1;
-  // The stream that will read the batches; null is the legacy default stream.
-  // It must outlive them.
+  // The stream that will read the batches, which must outlive them. Null is the
+  // legacy default stream.
   CUstream_st* stream = nullptr;
 
   bool is_cuda() const { return cuda_index != -1; }

@@ -33,20 +33,21 @@ struct Paths {
 // How files are read. Nothing here changes the bytes of a batch.
 struct FileIo {
   enum class Access {
-    kAuto,  // Maps files up to a budget, and reads the rest.
-    kRead,  // Never maps.
+    kAuto,  // Uses mmap up to a budget, and pread for the other files.
+    kRead,  // Always uses pread.
   };
   Access access = Access::kAuto;
-  // For indexes and decompressed copies. Empty means $ISOFEED_CACHE_DIR, or
-  // else the user's cache folder.
+  // The folder for indexes and decompressed copies of files. Empty means
+  // $ISOFEED_CACHE_DIR, or else the user's cache folder.
   std::string cache_dir = {};
-  // Of one file. 0 means 256 MiB plus 200 times its compressed size.
+  // The most bytes that one compressed file may expand to. 0 means 256 MiB plus
+  // 200 times its compressed size.
   uint64_t max_decompressed_bytes = 0;
-  // A folder that all ranks can read. Prepare publishes there what it derives
-  // from these files, so that no rank has to scan them.
+  // A folder that every process of a job can read. Prepare stores the files'
+  // indexes and its other results there, so that no process has to scan them.
   std::string prepared_dir = {};
-  // For blocks that are costly to decode, such as Parquet's row groups. 0 means
-  // an eighth of the memory that the process may use.
+  // The memory for keeping blocks that are costly to decode, such as Parquet's
+  // row groups. 0 means an eighth of the memory that the process may use.
   uint64_t block_cache_bytes = 0;
 };
 
@@ -72,25 +73,27 @@ enum class FileFormat {
   kParallelFolders,  // The files of several folders, joined by their stems.
 };
 
-// The name that a spec gives it, in lower case.
+// The format's name as a spec spells it, but in lower case.
 std::string ToString(FileFormat format);
 
 // A feature to read from each record.
 struct FileFeature {
   enum class Content {
     kValues,
-    kStringLengths,  // The bytes in each string of a list.
-    kStepLengths,    // The values in each step of a feature list.
+    kStringLengths,  // The number of bytes in each string of a list.
+    kStepLengths,    // The number of values in each step of a feature list.
     kNumber,         // Text that spells a number.
   };
   std::string name = {};
-  // Without one, the dtype and the shape are the file's. Stored bytes may be
-  // viewed as any dtype and shape of their size.
+  // If `dtype` is not given, the dtype and the shape are those in the file.
+  // Stored bytes may be viewed as any dtype and shape of their size.
   std::optional<DType> dtype = {};
   std::vector<int64_t> shape = {};
-  // Its name in the file. Empty means `name`.
+  // The feature's name in the file. Empty means `name`.
   std::string key = {};
-  // Fills a fixed feature that a record lacks. A variable one is left empty.
+  // If a record lacks a feature of fixed shape, it is filled with this value.
+  // Without a value, the record is bad. A missing feature of variable length is
+  // left empty.
   std::optional<double> default_value = {};
   Content content = Content::kValues;
 };
@@ -101,33 +104,35 @@ struct CsvOptions {
   std::string separator = {};
   // The first row holds values, and the columns are named "0", "1" and so on.
   bool no_header = false;
-  // Lines above the table, such as a title.
+  // How many lines above the table to skip, such as a title.
   uint64_t skip_lines = 0;
   // A quotation mark is a character like any other.
   bool no_quotes = false;
-  // Numbers are written as in 1,5.
+  // Numbers have a decimal comma, so "1,5" is one and a half.
   bool decimal_comma = false;
 
   bool operator==(const CsvOptions&) const = default;
 };
 
 struct FilesOptions {
+  // The source's name. See sources.h.
   std::string name = {};
   // Names the feature of a format that has only one. Empty means the format's
   // own name for it, which is mostly "value".
   std::string feature = {};
   FileFormat format = FileFormat::kAuto;
-  // Empty means all that the files hold.
+  // The features to read. Empty means all that the files hold.
   std::vector<FileFeature> features = {};
-  // kTfRecord: gives each payload as bytes, even if it is an Example.
+  // With kTfRecord, gives each record as bytes, even if it is a tf.Example.
   bool raw = false;
-  // kFixedLength: bytes to skip at the start of each file.
+  // With kFixedLength, the bytes to skip at the start of each file.
   uint64_t header_bytes = 0;
   FileIo io = {};
-  // kClassFolders: the folder of each label. Empty means all that are found,
-  // sorted.
+  // With kClassFolders, label i is the folder named classes[i]. Empty means all
+  // the folders that are found, sorted.
   std::vector<std::string> classes = {};
-  // kClassFolders: lists the files in the order of torchvision's ImageFolder.
+  // With kClassFolders, lists the files in the order of torchvision's
+  // ImageFolder.
   bool torchvision_order = false;
   CsvOptions csv = {};
 };
@@ -138,37 +143,43 @@ Dataset Files(const Paths& paths, const FilesOptions& options = {});
 struct FileInfo {
   // Never kAuto.
   FileFormat format = FileFormat::kAuto;
-  // Those that have any bytes. A Megatron pair counts as one.
+  // The number of files that are not empty. A Megatron .idx and its .bin count
+  // as one.
   uint64_t files = 0;
   uint64_t records = 0;
   Schema schema = {};
-  // kClassFolders: the folder of each label.
+  // With kClassFolders, label i is the folder named classes[i].
   std::vector<std::string> classes = {};
-  // The given options and what was inferred, so that Files need infer nothing.
+  // The options that were given, completed with what was inferred. With these,
+  // Files has nothing left to infer.
   FilesOptions options = {};
-  // For people to read, such as which arrays `options` leaves out.
+  // Remarks for people to read, such as which arrays `options` leaves out.
   std::vector<std::string> notes = {};
 };
 
-// Opens the files as Files would, and so builds their indexes. Where the arrays
-// of a .npz differ in their rows, it chooses the most that agree.
+// Tells what files hold. It opens them as Files would, and so builds their
+// indexes. If the arrays of a .npz differ in their row counts, it chooses the
+// largest set of arrays that agree.
 absl::StatusOr<FileInfo> Inspect(const Paths& paths,
                                  const FilesOptions& options = {});
 
 struct TokensOptions {
+  // The source's name. See sources.h.
   std::string name = {};
-  // Tokens in a window.
+  // The number of tokens in a window. Each window becomes a row.
   uint64_t length = 0;
-  // Between the starts of windows. The default is `length`.
+  // The number of tokens from the start of one window to the start of the next.
+  // The default is `length`.
   std::optional<uint64_t> stride = {};
-  // For files that have no header.
+  // The tokens' type, for files that have no header to tell it.
   std::optional<DType> dtype = {};
   FileIo io = {};
 
-  // A window then reads one token more, as the label of its last.
+  // Adds "labels". A window then reads one token more, as the label of its last
+  // token.
   std::optional<LabelOptions> labels = {};
-  // The token that is the last of each document. Without it, a window is one
-  // document.
+  // The token that ends each document. If it is not given, each window counts
+  // as one document.
   std::optional<int64_t> end_of_document = {};
   // Adds "segment_lengths", and gives each batch its Batch::cu_seqlens.
   bool cu_seqlens = false;

@@ -13,37 +13,42 @@
 
 namespace isofeed {
 
+// One place at which a record is delivered.
 struct Sighting {
   Position position = {};
   int replica = 0;
-  // Of the global batch.
+  // The row's number in the global batch.
   uint64_t row = 0;
+  // As in RecordRef.
   uint64_t pass = 0;
 
   bool operator==(const Sighting&) const = default;
 };
 
-// Where an iterator with these options delivers a record, in order, on any of
-// options.replica.count replicas. It inverts the order where it can, and
-// otherwise plans every step. It reads no payloads.
+// Returns each place at which a job with these options delivers `record`,
+// earliest first, on any of the options.replica.count replicas. It computes the
+// places directly where the order can be inverted, and otherwise plans every
+// step. It loads no rows.
 absl::StatusOr<std::vector<Sighting>> Locate(
     const Dataset& dataset, const RecordId& record,
     const IterateOptions& options = {});
 
 struct RecordFile {
-  // As the source names it, so a relative path starts where the source's do.
+  // The path as the source names it. If it is relative, it starts at the same
+  // folder as the source's own paths.
   std::string path = {};
   // The record's number within that file.
   uint64_t record = 0;
 };
 
-// The file that holds a record. For parallel folders, it is the first folder's.
+// Returns the file that holds a record. With FileFormat::kParallelFolders, that
+// is the record's file in the first folder.
 absl::StatusOr<RecordFile> FileOf(const Dataset& dataset,
                                   const RecordId& record);
 
-// Writes what an iterator with these options delivers as a .npy file with the
-// uint64 fields epoch, step, replica, row, source, record, pass, offset and
-// length. `source` is an index into Iterator::source_names().
+// Writes which records an iterator with these options delivers, as a .npy file
+// with the uint64 fields epoch, step, replica, row, source, record, pass,
+// offset and length. The last six are as in RecordRef.
 absl::Status ExportOrder(const Dataset& dataset, const IterateOptions& options,
                          const std::string& path);
 

@@ -20,11 +20,12 @@ struct ImageSize {
 };
 
 enum class Interpolation {
-  // In a resize, this and kBicubic are antialiased.
+  // In a resize, kBilinear and kBicubic are antialiased.
   kBilinear,
-  // In a resize, it takes the pixel under the output pixel's first corner.
+  // In a resize, takes the input pixel under the output pixel's top left
+  // corner.
   kNearest,
-  // Takes the pixel under the output pixel's centre.
+  // Takes the input pixel under the output pixel's centre.
   kNearestExact,
   kBicubic
 };
@@ -37,10 +38,12 @@ struct Resize {
   Interpolation interpolation = Interpolation::kBilinear;
 };
 
-// Keeps the aspect ratio.
+// Resizes the image so that its shorter side has `length` pixels, and keeps the
+// aspect ratio.
 struct ResizeShorterSide {
   int length = 0;
-  // Unless it is 0, the image shrinks further until no side is longer.
+  // If the longer side would exceed this, the image shrinks further to fit. 0
+  // means no limit.
   int max_longer_side = 0;
   Interpolation interpolation = Interpolation::kBilinear;
 };
@@ -53,7 +56,7 @@ struct RandomResize {
   Interpolation interpolation = Interpolation::kBilinear;
 };
 
-// Pads a smaller image with zeros.
+// Crops the centre of the image. A smaller image is padded with zeros.
 struct CenterCrop {
   int height = 0;
   int width = 0;
@@ -64,7 +67,8 @@ struct RandomCrop {
   int height = 0;
   int width = 0;
   int padding = 0;
-  // Adds what an image still lacks for the crop, on both sides.
+  // If the padded image is still smaller than the crop, adds the missing number
+  // of pixels on both sides. Without this, such an image is a bad record.
   bool pad_if_needed = false;
 };
 
@@ -72,10 +76,10 @@ struct RandomCrop {
 struct RandomResizedCrop {
   int height = 0;
   int width = 0;
-  // The box's share of the image.
+  // The range of the box's area, as a share of the image's area.
   double min_area = 0.08;
   double max_area = 1;
-  // The box's width over its height.
+  // The range of the box's width divided by its height.
   double min_aspect = 3.0 / 4;
   double max_aspect = 4.0 / 3;
   Interpolation interpolation = Interpolation::kBilinear;
@@ -87,7 +91,8 @@ struct RandomFlip {
   bool vertical = false;
 };
 
-// Adds zeros below and to the right. A larger image is a bad record.
+// Pads the image to this size, with zeros below and to the right. A larger
+// image is a bad record.
 struct PadTo {
   int height = 0;
   int width = 0;
@@ -121,17 +126,19 @@ enum class Adjustment {
   kRotate
 };
 
-// One of the changes that the random operations choose from, by a given amount.
+// Makes one adjustment by a fixed amount. RandAugment and TrivialAugment choose
+// among the same adjustments at random.
 struct Adjust {
   Adjustment adjustment = Adjustment::kBrightness;
   double amount = 0;
   double probability = 1;
-  // For those that move pixels: kNearest or kBilinear.
+  // For the adjustments that move pixels. It must be kNearest or kBilinear.
   Interpolation interpolation = Interpolation::kNearest;
 };
 
-// Makes the four changes in a random order. Each factor is within the given
-// distance of 1, and the shift of hue within that of 0.
+// Adjusts the brightness, contrast, saturation and hue, in a random order. For
+// each of the first three, a value v draws a factor from 1 - v to 1 + v. For
+// the hue, it draws a shift from -v to v.
 struct ColorJitter {
   double brightness = 0;
   double contrast = 0;
@@ -140,13 +147,13 @@ struct ColorJitter {
   double probability = 1;
 };
 
-// Keeps the number of channels.
+// Turns the image grey, and keeps its number of channels.
 struct RandomGrayscale {
   double probability = 0.1;
 };
 
 struct GaussianBlur {
-  // Odd, and at most 63.
+  // The kernel's width in pixels, which must be odd and at most 63.
   int kernel_size = 0;
   double min_sigma = 0.1;
   double max_sigma = 2;
@@ -162,13 +169,14 @@ struct RandomSolarize {
 // Overwrites a random box.
 struct RandomErasing {
   double probability = 0.5;
-  // The box's share of the image.
+  // The range of the box's area, as a share of the image's area.
   double min_area = 0.02;
   double max_area = 0.33;
-  // The box's height over its width.
+  // The range of the box's height divided by its width.
   double min_aspect = 0.3;
   double max_aspect = 3.3;
-  // One value from 0 to 255, or one for each channel. None means black.
+  // What fills the box: one value from 0 to 255, or one for each channel. Empty
+  // means black.
   std::vector<int> value = {};
   // Writes uniform random values in place of `value`.
   bool noise = false;
@@ -195,14 +203,16 @@ using ImageOperation =
                  ColorJitter, RandomGrayscale, GaussianBlur, RandomSolarize,
                  RandomErasing, RandAugment, TrivialAugment>;
 
-// Features that follow the image. They refer to it as it stands upright.
+// Features that go through the same crops, resizes and flips as the image.
+// Their coordinates refer to the image as it stands upright.
 
 // A value for each pixel, such as a class or a depth: an array, or a PNG whose
 // palette indices or grey values are taken as they are. Values are never
 // blended.
 struct ImageMask {
   std::string feature = {};
-  // What padding holds, such as a class that the loss ignores.
+  // The mask's value where the image is padded, such as a class that the loss
+  // ignores.
   double fill = 0;
   // Reads a PNG as uint16, and not as uint8.
   bool sixteen_bits = false;
@@ -222,13 +232,14 @@ struct ImageKeyPoints {
   // Each point has a third number, which becomes 0 if it is outside the output.
   bool visibility = false;
   // In a mirrored image, point i of each object is its former point
-  // flip_order[i]. That lets a left hand stay a left hand.
+  // flip_order[i]. Use it to swap pairs such as the left and the right hand.
   std::vector<int> flip_order = {};
 };
 
-// One of several images that are made from one decode, with draws of its own.
+// One of several images that are made from one decoded image, each with random
+// draws of its own.
 struct ImageView {
-  // Of the feature that it becomes.
+  // The name of the feature that the view becomes.
   std::string name = {};
   std::vector<ImageOperation> operations = {};
 };
@@ -237,30 +248,34 @@ struct ImageOptions {
   // Applied in this order.
   std::vector<ImageOperation> operations = {};
 
-  // These four apply to encoded images only.
+  // The next four options apply only to encoded images, not to decoded pixels.
 
-  // One channel in place of RGB.
+  // Decodes to one grey channel in place of RGB.
   bool grayscale = false;
-  // Turns each image upright before the operations.
+  // Turns each image upright by its EXIF orientation, before the operations.
   bool apply_exif_orientation = false;
   // The size of every image before the operations. One that differs is a bad
   // record.
   std::optional<ImageSize> expected_size = {};
-  // A larger image is a bad record.
+  // An image with more pixels than this is a bad record.
   int64_t max_pixels = int64_t{1} << 26;
 
-  // The stage's own feature may be one of the masks, if there is no image.
+  // To read a mask that has no image, name it both here and as the stage's
+  // feature.
   std::vector<ImageMask> masks = {};
   std::vector<ImageBoxes> boxes = {};
   std::vector<ImageKeyPoints> key_points = {};
-  // If named, a new float32[4] feature tells the box of the upright image that
-  // the output shows: left, top, right and bottom.
+  // If this is not empty, the stage adds a float32[4] feature of this name. It
+  // holds the box of the upright image that the output shows: left, top, right
+  // and bottom.
   std::string crop_feature = {};
-  // If named, a new bool[2] feature tells whether the output is flipped from
-  // left to right, and from top to bottom.
+  // If this is not empty, the stage adds a bool[2] feature of this name. It
+  // tells whether the output is flipped from left to right, and from top to
+  // bottom.
   std::string flip_feature = {};
 
-  // In place of `operations`. The views replace the stage's feature.
+  // Give these in place of `operations`, to make several images. The views
+  // replace the stage's feature, and cannot have masks, boxes or key points.
   std::vector<ImageView> views = {};
 };
 

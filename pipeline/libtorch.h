@@ -27,10 +27,10 @@ namespace isofeed {
 //   while (TorchBatch batch{iterator.Next().value()})
 //     model->forward(batch["image"]);
 //
-// Each tensor holds the batch's slot of the ring, as does any graph that
-// autograd has built on it. To keep more than one step's tensors, set
+// Each tensor keeps the batch's buffers from being reused, as does any graph
+// that autograd has built on it. To keep more than one step's tensors, set
 // IterateOptions::grow_ring. On a GPU, read a tensor on the stream that was
-// current when it was taken.
+// current when you took it from the batch.
 class TorchBatch {
  public:
   explicit TorchBatch(Batch batch)

@@ -1,11 +1,12 @@
 #ifndef ISOFEED_PIPELINE_LOG_H_
 #define ISOFEED_PIPELINE_LOG_H_
 
-// Takes over what the library would write to standard error. These functions
-// hold for the whole process, and an empty one restores the default.
+// Redirects what the library would write to standard error. Each setting holds
+// for the whole process, and an empty std::function restores the default.
 //
-// The library calls them from its own threads, one call at a time, and never
-// after they have been replaced. They must not throw, or call into isofeed.
+// The library calls your functions from its own threads, one call at a time,
+// and never after they have been replaced. They must not throw, or call into
+// isofeed.
 
 #include <functional>
 #include <string>
@@ -20,9 +21,9 @@ enum class LogLevel { kInfo, kWarning };
 // is set, the library writes nothing to standard error.
 void SetLogSink(std::function<void(LogLevel, const std::string&)> sink);
 
-// `callback` hears of each pass over the data, such as indexing, a few times a
-// second and when it is done. PrepareOptions::on_progress takes its place for
-// one Prepare.
+// `callback` gets the progress of each pass over the data, such as indexing, a
+// few times a second and when the pass is done. During a Prepare that has
+// PrepareOptions::on_progress, that function is called instead.
 void SetProgressCallback(std::function<void(const PrepareProgress&)> callback);
 
 }  // namespace isofeed

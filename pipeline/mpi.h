@@ -2,7 +2,8 @@
 #define ISOFEED_PIPELINE_MPI_H_
 
 // Helpers for jobs on MPI. They are inline, so the library itself needs no MPI:
-// link your program with its own. Every rank must make each call.
+// link your program with the MPI that it uses. CheckRanksAgree, CheckPeersAgree
+// and Combine are collective, so every rank must call them.
 
 #include <mpi.h>
 
@@ -37,7 +38,7 @@ inline Peer PeerOf(MPI_Comm group) {
 
 namespace internal {
 
-// Each rank's `words`, which must be as many on all.
+// Returns every rank's `words`. All ranks must give the same number of words.
 inline absl::StatusOr<std::vector<std::vector<uint64_t>>> Gather(
     const std::vector<uint64_t>& words, MPI_Comm ranks) {
   const int size = static_cast<int>(words.size());
@@ -51,8 +52,8 @@ inline absl::StatusOr<std::vector<std::vector<uint64_t>>> Gather(
   return all;
 }
 
-// Fails unless each peer of each replica is exactly one rank. Without peers, it
-// must be the rank of the replica's number.
+// Fails unless each peer of each replica is exactly one rank. Without peers,
+// rank r must feed replica r.
 inline absl::Status CheckPlaces(const Iterator& iterator, MPI_Comm ranks) {
   const auto all = Gather({static_cast<uint64_t>(iterator.replica().index),
                            static_cast<uint64_t>(iterator.replica().count),
@@ -93,8 +94,8 @@ inline absl::Status CheckPlaces(const Iterator& iterator, MPI_Comm ranks) {
 }  // namespace internal
 
 // Fails on every rank unless all have the same seed, pipeline, data and steps,
-// and each feeds the replica of its own number. With peers, the ranks may take
-// the places in any order, but each place needs exactly one.
+// and rank r feeds replica r. With peers, the ranks may be in any order, but
+// each peer of each replica must be exactly one rank.
 inline absl::Status CheckRanksAgree(Iterator& iterator,
                                     MPI_Comm ranks = MPI_COMM_WORLD) {
   const absl::StatusOr<Fingerprint> own = iterator.ComputeFingerprint();
@@ -158,8 +159,8 @@ inline absl::Status CheckPeersAgree(const Iterator& iterator,
   return absl::OkStatus();
 }
 
-// The sum of every rank's tally, by one all-reduce. Give it Iterator::JobTally,
-// in which the peers of a replica count once.
+// Returns the sum of every rank's tally, on every rank. Give it the result of
+// Iterator::JobTally, in which the peers of a replica count once.
 inline absl::StatusOr<Tally> Combine(const Tally& tally,
                                      MPI_Comm ranks = MPI_COMM_WORLD) {
   const auto reduce = [&](auto& words, MPI_Op operation) {

@@ -11,38 +11,42 @@
 
 namespace isofeed {
 
-// How far the pass that is under way has come.
+// How far the current pass over the data has come.
 struct PrepareProgress {
   // Such as "indexing" or "making the snapshot".
   std::string activity = {};
-  // "bytes" or "records".
+  // What `done` and `total` count: "bytes" or "records".
   std::string unit = {};
   uint64_t done = 0;
   uint64_t total = 0;
 };
 
 struct PrepareOptions {
-  // This process is number `task` of `tasks` that prepare the same pipeline.
-  // They need nothing in common but the folders that they write to. Each does
-  // its own share first, and then whatever is left of the others'.
+  // This process is number `task`, counted from 0, of `tasks` that prepare the
+  // same pipeline. They need nothing in common but the folders that they write
+  // to. Each does its own share of the work first, and then whatever the others
+  // have left.
   int task = 0;
   int tasks = 1;
-  // For tasks that do not run at the same time, as in a job array: leaves the
-  // other shares of a snapshot alone. The task that ends last finishes it.
+  // Makes only this task's share of a snapshot, for tasks that do not run at
+  // the same time, as in a job array. The task that ends last finishes the
+  // snapshot.
   bool own_share_only = false;
-  // 0 means every core that the process may use.
+  // The most threads that work at once. 0 means every core that the process may
+  // use.
   int threads = 0;
-  // As in IterateOptions. A pass gets past these records even if they cannot be
+  // As in IterateOptions. Prepare does not fail if these records cannot be
   // read.
   std::vector<RecordId> masked_records = {};
-  // Called on the calling thread about ten times a second, in place of the line
-  // on a terminal. Return false to stop with a Cancelled error. What is
-  // finished stays.
+  // Called about ten times a second on the thread that called Prepare, in place
+  // of drawing a progress line on the terminal. Return false to stop with a
+  // Cancelled error. Work that is finished stays stored.
   std::function<bool(const PrepareProgress&)> on_progress = {};
 };
 
-// Sets `task` and `tasks` from the variables of a Slurm array, and of a
-// launcher as DiscoverLaunch does. In an array, it sets `own_share_only` too.
+// Sets `task` and `tasks` from the environment variables of a Slurm array and
+// of the launchers that DiscoverLaunch knows. It also sets `own_share_only`, to
+// whether the process is in a Slurm array.
 absl::Status TakeTaskFromLauncher(PrepareOptions& options);
 
 struct PrepareResult {
@@ -50,10 +54,11 @@ struct PrepareResult {
   bool complete = true;
 };
 
-// Does ahead of a job what its first Iterate would: makes snapshots, indexes,
-// lengths, verdicts and fingerprints, and stores them. It also checks those
-// that are there, and makes damaged ones again. docs/prepare.md has the
-// details.
+// Does ahead of a job the work that its first Iterate would do, and stores the
+// results: snapshots, indexes of files, the lengths of records, which records
+// pass each filter, and the files' fingerprints. It also checks the results
+// that are stored already, and makes damaged ones again. docs/prepare.md has
+// the details.
 absl::StatusOr<PrepareResult> Prepare(const Dataset& dataset,
                                       const PrepareOptions& options = {});
 

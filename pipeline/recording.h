@@ -28,29 +28,32 @@ class Recording {
  public:
   static absl::StatusOr<Recording> Open(const std::string& path);
 
-  // Joins the recordings of a job's replicas into one at `path`. If they were
-  // cut off, it ends at the last whole step and is not complete. If this
-  // or FromIndices fails, `path` stays as it was.
+  // Joins the recordings of a job's replicas into one at `path`. If their
+  // writers were cut off, the result ends at the last step that has all its
+  // rows, and is not complete(). If Merge or FromIndices fails, the file at
+  // `path` stays as it was.
   static absl::StatusOr<Recording> Merge(const std::vector<Recording>& parts,
                                          const std::string& path);
 
-  // Records another loader's order as one epoch of `dataset`, in its batches.
-  // With one source, an index is a record number. With several, it is a row of
-  // the dataset, which must then not be shuffled, repeated or mixed.
+  // Makes a recording of another loader's order. `indices` becomes one epoch of
+  // `dataset`, in batches of the dataset's size. With one source, an index is a
+  // record number. With several, it is a row of the dataset, which must then
+  // not be shuffled, repeated or mixed.
   static absl::StatusOr<Recording> FromIndices(
       const Dataset& dataset, absl::Span<const uint64_t> indices,
       const std::string& path);
 
-  // The pipeline that was recorded. Its files are looked for in `data_root`,
-  // if given, or else where they were and where they would be had they moved
-  // with the recording.
+  // Returns the pipeline that was recorded. Its files are looked for in
+  // `data_root`, if that is given. Otherwise they are looked for at their
+  // original paths, and where they would be if they had moved with the
+  // recording.
   absl::StatusOr<Dataset> LoadDataset() const;
   absl::StatusOr<Dataset> LoadDataset(const Bindings& bindings,
                                       const std::string& data_root = "") const;
 
   uint64_t steps() const;
-  // False if its writer was cut off. A replay then delivers the steps that are
-  // whole, and fails in place of ending.
+  // False if the recording's writer was cut off. A replay then delivers the
+  // steps that are whole, and after them fails in place of ending.
   bool complete() const;
 
  private:
@@ -63,13 +66,15 @@ class Recording {
 
 struct Difference {
   Position position = {};
-  // Of the global batch. Empty if only one recording has the step.
+  // The row's number in the global batch. It is nullopt if only one recording
+  // has the step.
   std::optional<uint64_t> row = {};
   // One line that names the place, and the records on each side.
   std::string description = {};
 };
 
-// Where two orders first part, or nothing if they are the same.
+// Returns the first place at which two recordings' orders differ, or nullopt if
+// they are the same.
 absl::StatusOr<std::optional<Difference>> FirstDifference(const Recording& a,
                                                           const Recording& b);
 

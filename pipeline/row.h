@@ -53,8 +53,9 @@ class RowWriter {
  public:
   const Schema& schema() const;
 
-  // Zeroed room for the feature's values, in the batch itself where possible.
-  // A variable-length feature needs its first extent as `length`.
+  // Returns zeroed room for the feature's values, which is in the batch itself
+  // where possible. For a variable-length feature, give this row's first extent
+  // as `length`.
   template <typename T>
   absl::Span<T> Write(size_t feature, int64_t length = kVariable) {
     const auto bytes = Bytes(feature, DTypeOf<T>(), length);
@@ -75,16 +76,17 @@ class RowWriter {
 };
 
 // Makes a row's new features. It runs on many threads at once, and must depend
-// only on `in` and `rng`, which is keyed by the element and the epoch. An error
-// or an exception reaches the trainer at that row's step. DataLossError marks a
-// bad record, which Dataset::MaskBadRecords can mask.
+// only on `in` and `rng`. The draws of `rng` follow from the seed, the map's
+// name, the row's records and the epoch. An error or an exception reaches the
+// trainer at that row's step. Return a DataLossError to mark a bad record,
+// which Dataset::MaskBadRecords can mask.
 using MapFunction =
     std::function<absl::Status(const Row& in, RowWriter& out, Rng& rng)>;
 
-// The same for many rows in one call, for code that is quicker so, such as a
-// tokeniser. Which rows share a call depends on timing, so out[i] must depend
-// only on in[i] and rngs[i]. After an error or an exception, the rows are
-// mapped again one by one to find the row at fault.
+// Like MapFunction, for code that is quicker with many rows in one call, such
+// as a tokeniser. Which rows share a call depends on timing, so out[i] must
+// depend only on in[i] and rngs[i]. After an error or an exception, the rows
+// are mapped again one by one to find the row at fault.
 using MapManyFunction = std::function<absl::Status(
     absl::Span<const Row> in, absl::Span<RowWriter> out, absl::Span<Rng> rngs)>;
 

@@ -9,10 +9,10 @@
 
 namespace isofeed {
 
-// As a count or a size: without end.
+// A count or a size that means "without end".
 inline constexpr uint64_t kEndless = UINT64_MAX;
 
-// As the first extent of a shape: it differs from row to row.
+// The first extent of a shape whose length differs from row to row.
 inline constexpr int64_t kVariable = -1;
 
 enum class DType {
@@ -73,7 +73,7 @@ constexpr DType DTypeOf() {
 struct Feature {
   std::string name = {};
   DType dtype = DType::kUint8;
-  // Of one row, in C order. Empty for a scalar.
+  // The shape of the value in one row, in C order. It is empty for a scalar.
   std::vector<int64_t> shape = {};
 
   bool is_variable() const { return !shape.empty() && shape[0] == kVariable; }

@@ -15,15 +15,17 @@
 namespace isofeed {
 
 struct ShowOptions {
-  // Empty means all. A picture is of the first that is an image.
+  // The features to show. Empty means all. ShowPicture draws the first of them
+  // that is an image.
   std::vector<std::string> features = {};
-  // The most rows to show, from the batch's first.
+  // The most rows to show, starting at the batch's first row.
   uint64_t rows = 8;
   // The most values to show of one feature of a row, or of one decoded segment.
   // Eight characters of text count as one.
   uint64_t values = 32;
-  // Turns tokens into text. If given, it decodes the first list of integers
-  // among the features, and "labels", one segment at a time.
+  // Turns tokens into text. If it is given, ShowText uses it on the first
+  // feature that is a list of integers, and on "labels". Each call gets one
+  // segment, which is the part of a document that lies in one row.
   std::function<std::string(const std::vector<int64_t>& tokens)> decode = {};
 };
 

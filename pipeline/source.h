@@ -31,8 +31,9 @@ class Source {
   // a hash of it, and refuse data whose version differs.
   virtual std::string version() const { return ""; }
 
-  // The first extent of a variable-length feature, if known without reading the
-  // record. Otherwise, packing and bucketing read every record once at start.
+  // Returns a record's first extent of a variable-length feature, if you know
+  // it without reading the record. If this returns nullopt, a pipeline that
+  // packs or buckets reads every record once when it starts.
   virtual std::optional<uint64_t> Length(size_t /*feature*/,
                                          uint64_t /*record*/) const {
     return std::nullopt;

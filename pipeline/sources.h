@@ -13,8 +13,11 @@
 
 namespace isofeed {
 
-// A source's name keys its shuffles and appears in its order. Sources that
-// share a name must be the same.
+// Every source has a name. It seeds the shuffles of that source, together with
+// the pipeline's seed, so adding another source reshuffles nothing. It also
+// identifies the source's records, as in RecordId. Sources that share a name
+// must be the same. A source without a name is named after its kind, as in
+// "range", "range_2" and "files".
 
 struct RangeOptions {
   std::string name = {};
@@ -30,8 +33,8 @@ struct Array {
   Feature feature = {};
   const void* data = nullptr;
   size_t size_bytes = 0;
-  // Keeps `data` alive. If null, the data must outlive the dataset, its
-  // iterators and its batches. It must never change.
+  // Keeps `data` alive. If this is null, the data must outlive the dataset, its
+  // iterators and its batches. In either case, the data must never change.
   std::shared_ptr<const void> owner = {};
 };
 
@@ -46,7 +49,8 @@ Array MakeArray(std::string name, std::vector<T> values,
           owner};
 }
 
-// The rows of arrays that all have the same number of them. Nothing is copied.
+// A source called `name`, in which each array is one feature. The arrays must
+// all have the same number of rows. Nothing is copied.
 Dataset FromArrays(const std::string& name, std::vector<Array> arrays);
 
 Dataset FromSource(const std::string& name,

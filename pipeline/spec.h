@@ -12,14 +12,15 @@
 
 namespace isofeed {
 
-// The code that a spec refers to by name.
+// A spec is a pipeline in the text form of proto/pipeline.proto. It cannot hold
+// code or arrays, so it refers to them by name, and Bindings supplies them.
 struct Bindings {
   std::map<std::string, std::shared_ptr<const Source>> sources = {};
   std::map<std::string, MapFunction> maps = {};
   std::map<std::string, Predicate> predicates = {};
-  // Sources too, as for FromArrays.
+  // Sources that are arrays in memory, as for FromArrays.
   std::map<std::string, std::vector<Array>> arrays = {};
-  // Maps too, as for Dataset::MapMany.
+  // Maps that take many rows in one call, as for Dataset::MapMany.
   std::map<std::string, MapManyFunction> many_maps = {};
 };
 

@@ -17,8 +17,8 @@
 
 namespace isofeed {
 
-// What an iterator with these options must deliver to its replicas: the count
-// and the order checksum. It reads no payloads.
+// Returns the row count and the order checksum that an iterator with these
+// options must deliver to its replicas. It loads no rows.
 absl::StatusOr<Tally> ExpectedTally(const Dataset& dataset,
                                     const IterateOptions& options);
 
@@ -26,9 +26,10 @@ absl::StatusOr<Tally> ExpectedTally(const Dataset& dataset,
 // Verify. Give each process its own. Use it from one thread at a time.
 class ChecksumLog {
  public:
-  // Replaces the file, or adds to it if the iterator was resumed. An older log
-  // stays as it is until the first Add. In the path, "{replica}" stands for the
-  // replica's number, and "{peer}" for the peer's.
+  // Starts a log of `iterator`'s batches. It replaces the file, or adds to it
+  // if the iterator was resumed. An older log stays as it is until the first
+  // Add. In the path, "{replica}" stands for the replica's number, and "{peer}"
+  // for the peer's.
   static absl::StatusOr<ChecksumLog> Open(const std::string& path,
                                           Iterator& iterator);
 
@@ -39,8 +40,8 @@ class ChecksumLog {
   // Logs the checksums of what was delivered, whatever has been written into
   // the batch since.
   absl::Status Add(const Batch& batch);
-  // Logs `used` in place of batch.records(). A trainer that carries the records
-  // along with the rows can so check its own handling of them too.
+  // Logs `used` in place of batch.records(). If your trainer moves rows about
+  // and carries their records along, Verify then checks that handling too.
   absl::Status Add(const Batch& batch, absl::Span<const RecordRef> used);
 
  private:
@@ -55,16 +56,19 @@ struct VerifyOptions {
   std::optional<uint64_t> seed = {};
   // Checks against this order in place of the dataset's.
   std::optional<Recording> replay = {};
-  // Reads the payloads of the steps that have a content checksum.
+  // Whether to load the rows and check their bytes, for the steps that were
+  // logged with a content checksum.
   bool content = true;
   // False if the logs are those of only some replicas, or some peers.
   bool all_replicas = true;
-  // How far the logs must go, counted from their first epoch and step. With
-  // both, the nearer end serves. With neither, they may stop anywhere.
+  // How many epochs or steps the logs must cover, counted from their first
+  // epoch and step. If both are given, the one that ends sooner applies. If
+  // neither is, the logs may stop anywhere.
   std::optional<uint64_t> epochs = {};
   std::optional<uint64_t> steps = {};
 };
 
+// Something that is wrong in a job's logs.
 struct Fault {
   enum class Cause {
     kUnknown,
@@ -85,28 +89,31 @@ struct Fault {
   Cause cause = Cause::kUnknown;
   Position position = {};
   int replica = 0;
-  // Of the global batch, where they can be told.
+  // The rows at fault, numbered in the global batch. It is empty if they cannot
+  // be told.
   std::vector<uint64_t> rows = {};
-  // One line that says all of the above.
+  // One line that describes the fault, for people to read.
   std::string description = {};
-  // Which of the replica's processes, if it has several.
+  // The peer at fault, if several processes feed the replica.
   int peer = 0;
 };
 
 struct Verdict {
-  // Steps whose checksums were right, and their tally over the replicas. Its
-  // content checksum is zero unless the bytes of all were checked.
+  // The number of steps whose checksums were right, and their tally over all
+  // the replicas. The tally's content checksum is zero unless the bytes of all
+  // those steps were checked.
   uint64_t steps = 0;
   Tally tally = {};
-  // Just past the last of them.
+  // The position just after the last step that was right.
   Position end = {};
-  // The earliest, if there is any.
+  // The earliest fault, or nullopt if there is none.
   std::optional<Fault> fault = {};
 };
 
-// Checks the logs of one job, which may have been resumed on other replica
-// counts. An error means that the check could not be made. Its memory does not
-// grow with the length of the logs, and it opens one of them at a time.
+// Checks the ChecksumLog files of one job against what `dataset` must deliver.
+// The job may have been resumed on other replica counts. A mismatch is returned
+// as Verdict::fault, and an error means that the check could not be made. It
+// opens one log at a time, and its memory does not grow with their length.
 absl::StatusOr<Verdict> Verify(const Dataset& dataset,
                                const std::vector<std::string>& log_paths,
                                const VerifyOptions& options = {});

@@ -8,8 +8,9 @@
 
 namespace isofeed {
 
-// A keyed bijection on [0, size), with its inverse, in constant memory.
-// Thread-safe. docs/order.md defines it.
+// A pseudorandom permutation of [0, size), which `key` chooses. It and its
+// inverse are computed for any index in constant memory. Thread-safe.
+// docs/order.md defines it.
 class Permutation {
  public:
   static constexpr uint64_t kMaxSize = uint64_t{1} << 62;
@@ -23,7 +24,7 @@ class Permutation {
   uint64_t operator()(uint64_t index) const;
   uint64_t Inverse(uint64_t value) const;
 
-  // Replaces each index by its image, with the CPU's widest vectors.
+  // Replaces each index i by (*this)(i), using the CPU's widest vectors.
   // Requires every index to be below size().
   void Apply(absl::Span<uint64_t> indices) const;
 

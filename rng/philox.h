@@ -44,7 +44,8 @@ ISOFEED_HOST_DEVICE constexpr PhiloxBlock Philox(uint64_t low, uint64_t high,
       key);
 }
 
-// A key that is independent of `key` and of the key for any other (a, b).
+// Returns a new key, which is statistically independent of `key` and of the
+// result for any other (a, b).
 ISOFEED_HOST_DEVICE constexpr uint64_t DeriveKey(uint64_t key, uint64_t a,
                                                  uint64_t b = 0) {
   const PhiloxBlock block = Philox(a, b, key);

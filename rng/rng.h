@@ -8,10 +8,11 @@
 namespace isofeed {
 
 // A stream of random draws that is a pure function of (key, stream). It is
-// cheap to make, so make one for each element. Not thread-safe.
+// cheap to make, so make one for each row. Not thread-safe.
 //
-// Draws are the same to the bit on every CPU and under any compiler flags:
-// whatever rounds is compiled into the library. docs/order.md defines them.
+// Draws are the same to the bit on every CPU and under any compiler flags,
+// because all arithmetic that rounds is compiled into the library, not into
+// your code. docs/order.md defines the draws.
 class Rng {
  public:
   ISOFEED_HOST_DEVICE explicit Rng(uint64_t key, uint64_t stream = 0)

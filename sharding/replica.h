@@ -7,10 +7,12 @@
 
 namespace isofeed {
 
-// As Replica::index: this process feeds every replica.
+// Give this as Replica::index to feed every replica from this process, and take
+// the batches with Iterator::NextAll.
 inline constexpr int kAllReplicas = -1;
 
-// One of `count` consumers that share each global batch.
+// One of `count` copies of a model in data-parallel training. Each gets its own
+// rows of every global batch. `index` counts from 0.
 struct Replica {
   int index = 0;
   int count = 1;
@@ -32,17 +34,19 @@ struct RowRange {
   bool operator==(const RowRange&) const = default;
 };
 
-// The consecutive rows that `replica` owns. Each owns batch_size / count, and
-// the first batch_size % count own one more. Requires a valid replica.
+// The consecutive rows of a global batch that `replica` gets. Each replica gets
+// batch_size / count rows, and the first batch_size % count replicas get one
+// more. Requires 0 <= replica.index < replica.count.
 RowRange RowsOf(Replica replica, uint64_t batch_size);
 
-// The replica that owns `row`. Requires row < batch_size.
+// The index of the replica that gets `row` of a global batch. Requires row <
+// batch_size.
 int OwnerOf(uint64_t row, uint64_t batch_size, int replica_count);
 
 // This process's place in a job.
 struct Launch {
   Replica replica = {};
-  // Its rank on this machine, which usually picks the GPU.
+  // The process's rank on its own machine, which usually picks the GPU.
   int local_rank = 0;
 };
 
