@@ -48,14 +48,15 @@ struct CUstream_st;
 struct DLManagedTensor;
 struct DLManagedTensorVersioned;
 
-/* As a count: without end. */
+/* A count that means "without end". */
 #define ISOFEED_ENDLESS UINT64_MAX
-/* As the first extent of a shape: it differs from row to row. */
+/* The first extent of a shape whose length differs from row to row. */
 #define ISOFEED_VARIABLE (-1)
 
 /* Errors. */
 
-/* The codes are Abseil's, and others of them may come too. */
+/* Error codes. They are the numbers of absl::StatusCode, and an error may also
+ * have a code of that set that is not listed here. */
 enum {
   ISOFEED_UNKNOWN = 2,
   ISOFEED_INVALID_ARGUMENT = 3,
@@ -66,7 +67,8 @@ enum {
   ISOFEED_DATA_LOSS = 15
 };
 
-/* For a callback to return. It never returns NULL. */
+/* Makes an error for a callback to return. The library frees an error that a
+ * callback returns. This function never returns NULL. */
 isofeed_error* isofeed_error_new(int32_t code, const char* message);
 int32_t isofeed_error_code(const isofeed_error* error);
 const char* isofeed_error_message(const isofeed_error* error);
@@ -84,9 +86,11 @@ isofeed_error* isofeed_discover_launch(int32_t* replica, int32_t* replicas,
 
 enum { ISOFEED_LOG_INFO = 0, ISOFEED_LOG_WARNING = 1 };
 
-/* These two take the place of standard error, until they are set to NULL. They
- * are called from the library's threads, one call at a time, and must not call
- * into isofeed. `unit` is "bytes" or "records". */
+/* A log sink gets the library's messages, and a progress callback gets the
+ * progress of its passes over the data, in place of standard error. Setting
+ * NULL restores the default. Both are called from the library's threads, one
+ * call at a time, and must not call into isofeed. `unit` says what `done` and
+ * `total` count: "bytes" or "records". */
 typedef void (*isofeed_log_function)(void* context, int32_t level,
                                      const char* message);
 typedef void (*isofeed_progress_function)(void* context, const char* activity,
@@ -125,9 +129,10 @@ typedef struct isofeed_feature {
 /* Your own sources, maps and predicates, which a spec refers to by name.
  *
  * Their functions run on many threads at once, and must depend only on their
- * arguments. Rows and generators are valid until the function returns.
- * `release` may be NULL. Otherwise it is called once, on any thread, when
- * nothing uses `context` any more, or when adding it fails. */
+ * arguments. The rows and the isofeed_rng that a function gets are valid until
+ * it returns. `release` may be NULL. Otherwise it is called once, on any
+ * thread, when nothing uses `context` any more, or when the
+ * isofeed_bindings_add call fails. */
 
 typedef isofeed_error* (*isofeed_read_function)(void* context, uint64_t record,
                                                 isofeed_row_writer* out);
@@ -142,33 +147,35 @@ typedef void (*isofeed_release_function)(void* context);
 
 isofeed_error* isofeed_bindings_new(isofeed_bindings** bindings);
 void isofeed_bindings_free(isofeed_bindings* bindings);
-/* For `custom_source { name: ... }`. `version` is NULL, or any text that
- * changes when the data does. */
+/* Supplies the source of `custom_source { name: ... }`, which has `records`
+ * records. `version` is NULL, or any text that changes when the data does. */
 isofeed_error* isofeed_bindings_add_source(
     isofeed_bindings* bindings, const char* name,
     const isofeed_feature* features, size_t feature_count, uint64_t records,
     const char* version, isofeed_read_function read, void* context,
     isofeed_release_function release);
-/* Adds a feature to a custom_source that is arrays in memory. They are not
- * copied, so they must outlive the dataset, its iterators and its batches,
- * unchanged. */
+/* Adds an array in memory as one feature of the custom_source that is named
+ * `source`. The array is not copied, so it must stay alive and unchanged as
+ * long as the dataset, its iterators and its batches live. */
 isofeed_error* isofeed_bindings_add_array(isofeed_bindings* bindings,
                                           const char* source,
                                           const isofeed_feature* feature,
                                           const void* data, size_t size_bytes);
-/* For `map { name: ... }`, where the spec declares the inputs and outputs. */
+/* Supplies the function of `map { name: ... }`. The spec declares its inputs
+ * and outputs. */
 isofeed_error* isofeed_bindings_add_map(isofeed_bindings* bindings,
                                         const char* name,
                                         isofeed_map_function map, void* context,
                                         isofeed_release_function release);
-/* For `filter { predicate: ... }`. */
+/* Supplies the function of `filter { predicate: ... }`. */
 isofeed_error* isofeed_bindings_add_predicate(
     isofeed_bindings* bindings, const char* name,
     isofeed_predicate_function predicate, void* context,
     isofeed_release_function release);
 
-/* Rows number their features from 0, as the stage or the source declared them.
- * `dtype` must be the feature's, and `count` is a number of values. */
+/* Gives a feature's values, and sets `count` to their number. Rows number their
+ * features from 0, as the stage or the source declared them. `dtype` must be
+ * the feature's. */
 isofeed_error* isofeed_row_read(const isofeed_row* row, size_t feature,
                                 int32_t dtype, const void** values,
                                 size_t* count);
@@ -178,7 +185,8 @@ isofeed_error* isofeed_row_write(isofeed_row_writer* row, size_t feature,
                                  int32_t dtype, int64_t length, void** values,
                                  size_t* count);
 
-/* A map's draws are keyed by the element and the epoch. */
+/* A map's random draws. They follow from the seed, the map's name, the row's
+ * records and the epoch. */
 uint64_t isofeed_rng_bits64(isofeed_rng* rng);
 uint64_t isofeed_rng_below(isofeed_rng* rng, uint64_t bound);
 double isofeed_rng_uniform(isofeed_rng* rng, double low, double high);
@@ -199,10 +207,12 @@ isofeed_error* isofeed_load_recorded_dataset(const char* path,
                                              const char* data_root,
                                              isofeed_dataset** dataset);
 void isofeed_dataset_free(isofeed_dataset* dataset);
-/* Makes snapshots, indexes and tables ahead of a job, as one of `tasks`. */
+/* Does the passes over the data ahead of a job, and stores their results; see
+ * docs/prepare.md. This process is number `task`, counted from 0, of `tasks`.
+ * It does its own share, and then whatever the others have left. */
 isofeed_error* isofeed_dataset_prepare(const isofeed_dataset* dataset,
                                        int32_t task, int32_t tasks);
-/* It gives ISOFEED_ENDLESS if the epoch never ends. */
+/* Sets `steps` to ISOFEED_ENDLESS if the epoch never ends. */
 isofeed_error* isofeed_dataset_steps_in_epoch(const isofeed_dataset* dataset,
                                               uint64_t epoch, uint64_t* steps);
 
@@ -228,8 +238,8 @@ void isofeed_options_set_replica(isofeed_options* options, int32_t index,
 /* For a replica that several processes feed, as under tensor parallelism. */
 void isofeed_options_set_peer(isofeed_options* options, int32_t index,
                               int32_t count);
-/* Sends the batches to a GPU. `stream` will read them, and must outlive them.
- * NULL is the legacy default stream. */
+/* Sends the batches to a GPU. `stream` is the one that will read them, and must
+ * outlive them. NULL is the legacy default stream. */
 void isofeed_options_set_device(isofeed_options* options, int32_t cuda_index,
                                 struct CUstream_st* stream);
 void isofeed_options_set_decode_on(isofeed_options* options, int32_t where);
@@ -241,7 +251,8 @@ void isofeed_options_set_threads(isofeed_options* options, int32_t threads);
 void isofeed_options_set_prefetch(isofeed_options* options, int32_t depth);
 /* Lets you hold any number of batches at once. */
 void isofeed_options_set_grow_ring(isofeed_options* options, bool grow);
-/* These four bound the whole job, so a resumed run takes the same values. */
+/* The next four bound the whole job, so give a resumed run the same values as
+ * the first run. */
 void isofeed_options_set_first_epoch(isofeed_options* options, uint64_t epoch);
 void isofeed_options_set_epochs(isofeed_options* options, uint64_t epochs);
 void isofeed_options_set_start_step(isofeed_options* options, uint64_t step);
@@ -251,7 +262,8 @@ void isofeed_options_set_time_stages(isofeed_options* options, bool measure);
 /* The checkpoint may be freed after the call. NULL starts afresh. */
 void isofeed_options_set_resume(isofeed_options* options,
                                 const isofeed_checkpoint* checkpoint);
-/* In the path, "{replica}" stands for the replica's number. */
+/* Records the order of the run in this file. In the path, "{replica}" stands
+ * for the replica's number. */
 isofeed_error* isofeed_options_set_record_to(isofeed_options* options,
                                              const char* path);
 /* Opens a recording, to take the order and the seed from. */
@@ -261,14 +273,17 @@ isofeed_error* isofeed_options_set_replay(isofeed_options* options,
 isofeed_error* isofeed_options_skip_steps(isofeed_options* options,
                                           uint64_t epoch, uint64_t begin,
                                           uint64_t end);
+/* Masks a record's rows, without reading it. `source` is the source's name, and
+ * may be "" if there is only one. */
 isofeed_error* isofeed_options_mask_record(isofeed_options* options,
                                            const char* source, uint64_t record);
 
 /* Iterating. */
 
-/* What was delivered. To combine replicas, add each field with wrapping, as one
- * all-reduce of six uint64 does. The tool prints a checksum as 32 hex digits,
- * element 0 first. */
+/* The counts and checksums of the rows that were delivered. `elements` counts
+ * the rows, and `masked` those of them that were masked. To combine replicas,
+ * add each field with wrapping, as one all-reduce of six uint64 does. The tool
+ * prints a checksum as 32 hex digits, with word 0 first. */
 typedef struct isofeed_tally {
   uint64_t elements;
   uint64_t masked;
@@ -280,7 +295,10 @@ typedef struct isofeed_tally {
 isofeed_error* isofeed_iterate(const isofeed_dataset* dataset,
                                const isofeed_options* options,
                                isofeed_iterator** iterator);
-/* It gives NULL at the end. Free each batch before the ring runs out. */
+/* Sets `batch` to NULL at the end of the data. The iterator has a limited
+ * number of buffers, and this fails while your batches hold them all. So free
+ * each batch when you are done with it, or call
+ * isofeed_options_set_grow_ring. */
 isofeed_error* isofeed_iterator_next(isofeed_iterator* iterator,
                                      isofeed_batch** batch);
 /* A checkpoint of the steps so far. It also writes the recording to the disk,
@@ -289,35 +307,36 @@ isofeed_error* isofeed_iterator_next(isofeed_iterator* iterator,
 isofeed_error* isofeed_iterator_save(isofeed_iterator* iterator,
                                      const isofeed_tally* combined,
                                      isofeed_checkpoint** checkpoint);
-/* This replica's share of the whole job's tally. Replica 0 adds all the steps
- * before the checkpoint that the run was resumed from. */
+/* This replica's share of the whole job's tally. Replica 0 adds every replica's
+ * steps from before the checkpoint that the run was resumed from. */
 isofeed_error* isofeed_iterator_job_tally(isofeed_iterator* iterator,
                                           isofeed_tally* tally);
-/* Hashes of the seed, the pipeline, the data and the schedule, which must be
- * equal on all replicas. */
+/* Gives the seed, and hashes of the pipeline, of the data and of the steps to
+ * deliver. All four must be equal on all replicas. */
 isofeed_error* isofeed_iterator_fingerprint(isofeed_iterator* iterator,
                                             uint64_t fingerprint[4]);
-/* Returns false if it never ends, or if the count depends on the order. */
+/* Sets `steps` to how many the iterator has yet to deliver. Returns false if
+ * the run never ends, or if the count depends on the order, as with packing. */
 bool isofeed_iterator_steps_left(const isofeed_iterator* iterator,
                                  uint64_t* steps);
-/* NULL past the last source. */
+/* The name of source number `source`, or NULL if there is no such source. */
 const char* isofeed_iterator_source_name(const isofeed_iterator* iterator,
                                          size_t source);
-/* Calls `visit` with the time spent in each stage, if that is being measured.
- */
+/* isofeed_iterator_stage_times calls `visit` with the time spent in each stage,
+ * summed over all threads. It needs isofeed_options_set_time_stages. */
 typedef void (*isofeed_stage_time_function)(void* context, const char* stage,
                                             double seconds);
 isofeed_error* isofeed_iterator_stage_times(const isofeed_iterator* iterator,
                                             isofeed_stage_time_function visit,
                                             void* context);
-/* Ends the run early, and completes its recording. Freeing it does so too, but
- * can only log an error. */
+/* Ends the run early, and completes its recording. isofeed_iterator_free does
+ * so too, but can only log an error. */
 isofeed_error* isofeed_iterator_close(isofeed_iterator* iterator);
 /* Ends a run that has failed, and leaves its recording incomplete. */
 isofeed_error* isofeed_iterator_abandon(isofeed_iterator* iterator);
 void isofeed_iterator_free(isofeed_iterator* iterator);
 
-/* Batches. A batch is one replica's slice of a global batch. On a GPU, work
+/* Batches. A batch holds one replica's rows of a global batch. On a GPU, work
  * that is queued on the stream before the batch is freed sees its data, however
  * late that work runs. */
 
@@ -331,6 +350,7 @@ typedef struct isofeed_batch_info {
   uint64_t first_row;
   /* Rows of the global batch, without padding: what to divide a loss by. */
   uint64_t global_rows;
+  /* The number of features. */
   uint64_t features;
   isofeed_tally tally;
 } isofeed_batch_info;
@@ -342,34 +362,40 @@ typedef struct isofeed_tensor {
   size_t size_bytes;
   int32_t dtype;
   int32_t rank;
-  /* The first extent counts rows, or else the sum of the rows' lengths. */
+  /* The first extent is the number of rows or, for a variable-length feature,
+   * the sum of the rows' lengths. */
   const int64_t* shape;
   /* NULL unless the length varies. Row i is then [offsets[i], offsets[i + 1])
    * along the first extent. */
   const int64_t* offsets;
 } isofeed_tensor;
 
-/* A record, or part of one, in a row of the global batch. */
+/* A record, or a part of one, in a row of the global batch. `source` is a
+ * number for isofeed_iterator_source_name. If the record comes more than once
+ * in an epoch, `pass` tells those times apart. */
 typedef struct isofeed_record {
   uint64_t row;
   uint64_t source;
   uint64_t record;
   uint64_t pass;
-  /* The part that the row holds. A length of 0 means the whole record. */
+  /* The range of the record's elements, such as tokens, that the row holds. A
+   * length of 0 means the whole record. */
   uint64_t offset;
   uint64_t length;
 } isofeed_record;
 
 void isofeed_batch_get_info(const isofeed_batch* batch,
                             isofeed_batch_info* info);
-/* NULL past the last feature. */
+/* The name of feature number `feature`, or NULL if there is no such feature. */
 const char* isofeed_batch_feature_name(const isofeed_batch* batch,
                                        size_t feature);
 isofeed_error* isofeed_batch_feature(const isofeed_batch* batch,
                                      const char* name, isofeed_tensor* tensor);
 /* bool[rows]: false for padding and for masked rows. */
 void isofeed_batch_mask(const isofeed_batch* batch, isofeed_tensor* tensor);
-/* It needs the option cu_seqlens of the pack or tokens stage. */
+/* Gives the int32 boundaries of the segments in this batch's rows, for
+ * variable-length attention, and the length of the longest segment. It fails
+ * unless the pack or tokens stage has the option cu_seqlens. */
 isofeed_error* isofeed_batch_cu_seqlens(const isofeed_batch* batch,
                                         isofeed_tensor* tensor,
                                         int64_t* max_seqlen);
@@ -394,21 +420,22 @@ isofeed_error* isofeed_batch_to_dlpack(const isofeed_batch* batch,
 isofeed_error* isofeed_batch_to_dlpack_versioned(
     const isofeed_batch* batch, const isofeed_tensor* tensor,
     struct DLManagedTensorVersioned** lent);
-/* The checkpoint from which a job goes on with the step after this one, however
- * far the iterator has gone since. */
+/* Gives a checkpoint that resumes at the step after this batch, however far the
+ * iterator has gone since. */
 isofeed_error* isofeed_batch_save(const isofeed_batch* batch,
                                   isofeed_checkpoint** checkpoint);
 void isofeed_batch_free(isofeed_batch* batch);
 
-/* Checkpoints. Any one replica's restores the whole job, on any replica count.
- */
+/* Checkpoints. The checkpoint of any one replica restores the whole job, on any
+ * number of replicas. */
 
 isofeed_error* isofeed_checkpoint_read(const char* path,
                                        isofeed_checkpoint** checkpoint);
 /* After a crash, the file holds its old bytes or its new ones. */
 isofeed_error* isofeed_checkpoint_write(const isofeed_checkpoint* checkpoint,
                                         const char* path);
-/* The file's bytes, to keep inside a checkpoint of your own. */
+/* The bytes that isofeed_checkpoint_write would store, to keep inside a
+ * checkpoint of your own. */
 const void* isofeed_checkpoint_bytes(const isofeed_checkpoint* checkpoint,
                                      size_t* size);
 isofeed_error* isofeed_checkpoint_from_bytes(const void* bytes, size_t size,
@@ -418,7 +445,8 @@ uint64_t isofeed_checkpoint_steps(const isofeed_checkpoint* checkpoint);
 void isofeed_checkpoint_free(isofeed_checkpoint* checkpoint);
 
 /* A log of the checksums of the batches that were used, for `isofeed verify`.
- * In the path, "{replica}" and "{peer}" stand for their numbers. */
+ * In the path, "{replica}" stands for the replica's number, and "{peer}" for
+ * the peer's. */
 
 isofeed_error* isofeed_checksum_log_open(const char* path,
                                          isofeed_iterator* iterator,
