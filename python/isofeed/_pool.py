@@ -78,7 +78,9 @@ class Pool:
             with self._sending:
                 begin = 0
                 while begin < len(rows):
-                    while sent and self._free.empty():
+                    # Nobody sends while this call waits for its own results. So while
+                    # other calls hold most channels, it waits for one of theirs.
+                    while len(sent) > self._workers and self._free.empty():
                         yield from self._collect(sent)
                     end = begin + self._task_rows(len(rows))
                     sent.append((self._free.get(), begin))
