@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(isofeed VERSION 0.1.0 LANGUAGES C CXX
+project(isofeed VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "A deterministic input pipeline for training")
 
 set(ISOFEED_CUDA AUTO CACHE STRING "GPU staging: ON, OFF or AUTO")

@@ -209,9 +209,12 @@ isofeed_error* isofeed_load_recorded_dataset(const char* path,
 void isofeed_dataset_free(isofeed_dataset* dataset);
 /* Does the passes over the data ahead of a job, and stores their results; see
  * docs/prepare.md. This process is number `task`, counted from 0, of `tasks`.
- * It does its own share, and then whatever the others have left. */
+ * It does its own share, and then whatever the others have left, unless
+ * `own_share_only` is true, as it should be in a job array. `complete` may be
+ * NULL. It is set to false if work is left for other tasks. */
 isofeed_error* isofeed_dataset_prepare(const isofeed_dataset* dataset,
-                                       int32_t task, int32_t tasks);
+                                       int32_t task, int32_t tasks,
+                                       bool own_share_only, bool* complete);
 /* Sets `steps` to ISOFEED_ENDLESS if the epoch never ends. */
 isofeed_error* isofeed_dataset_steps_in_epoch(const isofeed_dataset* dataset,
                                               uint64_t epoch, uint64_t* steps);
@@ -350,8 +353,7 @@ typedef struct isofeed_batch_info {
   uint64_t first_row;
   /* Rows of the global batch, without padding: what to divide a loss by. */
   uint64_t global_rows;
-  /* The number of features. */
-  uint64_t features;
+  uint64_t feature_count;
   isofeed_tally tally;
 } isofeed_batch_info;
 
@@ -373,7 +375,7 @@ typedef struct isofeed_tensor {
 /* A record, or a part of one, in a row of the global batch. `source` is a
  * number for isofeed_iterator_source_name. If the record comes more than once
  * in an epoch, `pass` tells those times apart. */
-typedef struct isofeed_record {
+typedef struct isofeed_record_ref {
   uint64_t row;
   uint64_t source;
   uint64_t record;
@@ -382,7 +384,7 @@ typedef struct isofeed_record {
    * length of 0 means the whole record. */
   uint64_t offset;
   uint64_t length;
-} isofeed_record;
+} isofeed_record_ref;
 
 void isofeed_batch_get_info(const isofeed_batch* batch,
                             isofeed_batch_info* info);
@@ -401,8 +403,8 @@ isofeed_error* isofeed_batch_cu_seqlens(const isofeed_batch* batch,
                                         int64_t* max_seqlen);
 /* Writes up to `capacity` records, and sets `count` to how many there are. */
 isofeed_error* isofeed_batch_records(const isofeed_batch* batch,
-                                     isofeed_record* records, size_t capacity,
-                                     size_t* count);
+                                     isofeed_record_ref* records,
+                                     size_t capacity, size_t* count);
 /* Copies a tensor's values to your own memory. On a GPU, the copy is queued on
  * the stream. */
 isofeed_error* isofeed_batch_copy_to(const isofeed_batch* batch,

@@ -21,7 +21,7 @@ namespace isofeed {
 namespace internal {
 class Access;
 class Run;
-struct Shard;
+struct BatchSlice;
 }  // namespace internal
 
 // One feature of a batch, in C order. It is valid while its Batch lives, and on
@@ -96,7 +96,7 @@ class Batch {
   Batch(Batch&&) noexcept = default;
   Batch& operator=(Batch&&) noexcept = default;
 
-  explicit operator bool() const { return shard_ != nullptr; }
+  explicit operator bool() const { return slice_ != nullptr; }
 
   uint64_t epoch() const;
   // Counts from 0 in each epoch.
@@ -177,14 +177,14 @@ class Batch {
   friend class internal::Access;
   friend class internal::Run;
   struct Releaser {
-    void operator()(internal::Shard* shard) const;
+    void operator()(internal::BatchSlice* slice) const;
   };
 
-  explicit Batch(internal::Shard* shard) : shard_(shard) {}
+  explicit Batch(internal::BatchSlice* slice) : slice_(slice) {}
 
-  internal::Shard& shard() const;
+  internal::BatchSlice& slice() const;
 
-  std::unique_ptr<internal::Shard, Releaser> shard_;
+  std::unique_ptr<internal::BatchSlice, Releaser> slice_;
 };
 
 }  // namespace isofeed

@@ -35,13 +35,13 @@ struct Checksum {
 struct SourceTally {
   // The number of its records that were delivered. A record that is cut into
   // parts counts once, in the row where it begins.
-  uint64_t rows = 0;
+  uint64_t records = 0;
   // The total length of those records, if the pipeline packs, unbatches, pads
   // or mixes by length, or reads token windows. Otherwise 0.
   uint64_t tokens = 0;
 
   SourceTally& operator+=(const SourceTally& other) {
-    rows += other.rows;
+    records += other.records;
     tokens += other.tokens;
     return *this;
   }

@@ -76,4 +76,6 @@ class TorchBatch {
 
 }  // namespace isofeed
 
+#undef ISOFEED_LIBTORCH_HAS_CUDA
+
 #endif  // ISOFEED_PIPELINE_LIBTORCH_H_

@@ -179,7 +179,7 @@ inline absl::StatusOr<Tally> Combine(const Tally& tally,
 
   std::vector<uint64_t> counts;
   for (const auto& [name, given] : tally.sources)
-    counts.insert(counts.end(), {given.rows, given.tokens});
+    counts.insert(counts.end(), {given.records, given.tokens});
   if (!reduce(counts, MPI_SUM)) return failure;
   for (const auto& [name, given] : tally.sources) {
     const size_t first = 2 * sum.sources.size();

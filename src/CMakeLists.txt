@@ -31,9 +31,8 @@ set_source_files_properties(${proto_sources} PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "${proto_options}")
 
 set(sources)
-foreach(folder base rng sharding order load transforms prepare deliver replay
-        compile compile/stages api)
-  file(GLOB found CONFIGURE_DEPENDS ${folder}/*.cc)
+foreach(folder base rng sharding order load transforms prepare deliver replay compile api)
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${folder}/*.cc)
   list(APPEND sources ${found})
 endforeach()
 # Highway includes these once for each vector target.

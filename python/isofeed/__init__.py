@@ -54,7 +54,7 @@ from ._image import (
 )
 from ._iterator import ChecksumLog, Iterator
 from ._launch import Launch, discover_launch
-from ._prepare import Progress
+from ._prepare import PrepareProgress
 from ._recording import Difference, Recording
 from ._schema import CsvOptions, Feature, FileFeature
 from ._sequences import ContextParallel, Labels
@@ -89,7 +89,7 @@ __all__ = [
     "Launch",
     "NotFoundError",
     "PadTo",
-    "Progress",
+    "PrepareProgress",
     "Ragged",
     "RandAugment",
     "RandomCrop",

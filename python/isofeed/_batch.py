@@ -29,7 +29,7 @@ class SourceTally(NamedTuple):
     pipeline packs, unbatches, pads or mixes by length, or reads token windows.
     """
 
-    rows: int = 0
+    records: int = 0
     tokens: int = 0
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class Progress(NamedTuple):
+class PrepareProgress(NamedTuple):
     """How far the pass that is under way has come, in "bytes" or "records"."""
 
     activity: str
@@ -46,7 +46,7 @@ class PreparingStages(Pipeline):
         task: int | None = None,
         tasks: int | None = None,
         threads: int = 0,
-        progress: Callable[[Progress], object] | None = None,
+        on_progress: Callable[[PrepareProgress], object] | None = None,
         masked_records: Iterable[tuple[str, int]] = (),
     ) -> bool:
         """Makes the snapshots, indexes, lengths and verdicts that iterating would.
@@ -60,7 +60,7 @@ class PreparingStages(Pipeline):
                 they come from torch.distributed, the launcher or a Slurm array.
             tasks: How many processes prepare this dataset.
             threads: The most that work at once. 0 means every available core.
-            progress: Called on this thread about ten times a second, in place of
+            on_progress: Called on this thread about ten times a second, in place of
                 the line on a terminal. What it raises stops the work.
             masked_records: (source, record) of records to get past, as in iterate.
 
@@ -71,7 +71,11 @@ class PreparingStages(Pipeline):
         options.threads = _options.count("threads", threads, _options.MAX_INT)
         for source, record in masked_records:
             options.mask_record(source, _options.count("a masked record", record))
-        report = None if progress is None else lambda *state: progress(Progress(*state))
+        report = (
+            None
+            if on_progress is None
+            else lambda *state: on_progress(PrepareProgress(*state))
+        )
 
         def prepare_first(before_a_map: Pipeline) -> None:
             if not before_a_map._built.prepare(options, report):

@@ -19,7 +19,7 @@ from .torch import DataLoader
 __all__ = ["prepare"]
 
 
-def place_of(accelerator: Any) -> dict[str, Any]:
+def _place_of(accelerator: Any) -> dict[str, Any]:
     """The options that say where this process stands, and where its batches go."""
     # Accelerate gives consecutive ranks the same data under model parallelism.
     config = getattr(accelerator, "parallelism_config", None)
@@ -64,7 +64,7 @@ def prepare(accelerator: Any, dataset: Pipeline, **options: Any) -> DataLoader:
     accelerator.save_state and load_state include it, so do not call skip_first_batches.
     `options` are those of the DataLoader.
     """
-    loader = _Loader(dataset, **{**place_of(accelerator), **options})
+    loader = _Loader(dataset, **{**_place_of(accelerator), **options})
     loader.device = accelerator.device
     accelerator.register_for_checkpointing(loader)
     return loader

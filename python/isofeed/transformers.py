@@ -15,7 +15,7 @@ import transformers
 from ._batch import Batch
 from ._errors import FailedPreconditionError, InvalidArgumentError
 from ._pipeline import Pipeline
-from .accelerate import place_of
+from .accelerate import _place_of
 from .torch import DataLoader
 
 __all__ = ["Trainer"]
@@ -137,7 +137,7 @@ class Trainer(transformers.Trainer):
         self, kind: type[_Loader], dataset: Pipeline, options: dict[str, Any]
     ) -> _Loader:
         self._set_signature_columns_if_needed()
-        loader = kind(dataset, **{**place_of(self.accelerator), **options})
+        loader = kind(dataset, **{**_place_of(self.accelerator), **options})
         loader.to_inputs = functools.partial(
             _model_inputs,
             has_shifted_labels=bool(re.search(r"^ *labels {", dataset.to_spec(), re.M)),

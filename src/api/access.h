@@ -23,10 +23,10 @@ class Access {
   }
   static Run& Of(Iterator& iterator) { return *iterator.run_; }
   static const BatchFormat& FormatOf(const Batch& batch) {
-    return *batch.shard().slot->format;
+    return *batch.slice().slot->format;
   }
   static const StepPlan& PlanOf(const Batch& batch) {
-    return batch.shard().slot->plan;
+    return batch.slice().slot->plan;
   }
 
   static Checkpoint Wrap(std::shared_ptr<const proto::Checkpoint> state) {

@@ -9,7 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "spdlog/logger.h"
 #include "spdlog/sinks/stdout_sinks.h"
-#include "src/base/threads.h"
+#include "src/base/fork.h"
 
 namespace isofeed::internal {
 

@@ -10,10 +10,12 @@
 #include <mutex>
 #include <utility>
 
+#include "src/base/fork.h"
 #include "src/base/interrupt.h"
 #include "src/base/machine.h"
+#include "src/base/plain_threads.h"
 #include "src/base/status.h"
-#include "src/base/threads.h"
+#include "src/base/worker_pool.h"
 
 namespace isofeed::internal {
 

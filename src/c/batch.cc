@@ -38,7 +38,7 @@ void isofeed_batch_get_info(const isofeed_batch* batch,
            .rows = own.rows(),
            .first_row = own.first_row(),
            .global_rows = own.global_rows(),
-           .features = own.schema().size(),
+           .feature_count = own.schema().size(),
            .tally = isofeed::c::TallyToC(own.tally())};
 }
 
@@ -77,8 +77,8 @@ isofeed_error* isofeed_batch_cu_seqlens(const isofeed_batch* batch,
 }
 
 isofeed_error* isofeed_batch_records(const isofeed_batch* batch,
-                                     isofeed_record* records, size_t capacity,
-                                     size_t* count) {
+                                     isofeed_record_ref* records,
+                                     size_t capacity, size_t* count) {
   return Call(__func__,
               {ISOFEED_REQUIRED(batch),
                ISOFEED_REQUIRED(count),

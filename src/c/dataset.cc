@@ -50,10 +50,14 @@ isofeed_error* isofeed_load_recorded_dataset(const char* path,
 void isofeed_dataset_free(isofeed_dataset* dataset) { delete dataset; }
 
 isofeed_error* isofeed_dataset_prepare(const isofeed_dataset* dataset,
-                                       int32_t task, int32_t tasks) {
+                                       int32_t task, int32_t tasks,
+                                       bool own_share_only, bool* complete) {
   return Call(__func__, {ISOFEED_REQUIRED(dataset)}, [&] {
-    return isofeed::Prepare(dataset->value, {.task = task, .tasks = tasks})
-        .status();
+    const auto result = isofeed::Prepare(
+        dataset->value,
+        {.task = task, .tasks = tasks, .own_share_only = own_share_only});
+    if (result.ok() && complete != nullptr) *complete = result->complete;
+    return result.status();
   });
 }
 

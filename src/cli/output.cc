@@ -87,9 +87,9 @@ void Note(absl::string_view text) {
 std::string SourcesAsJson(const SourceTallies& sources) {
   std::string text;
   for (const auto& [name, given] : sources)
-    absl::StrAppendFormat(&text, R"(%s%s: {"rows": %d, "tokens": %d})",
+    absl::StrAppendFormat(&text, R"(%s%s: {"records": %d, "tokens": %d})",
                           text.empty() ? "" : ", ", JsonString(name),
-                          given.rows, given.tokens);
+                          given.records, given.tokens);
   return absl::StrCat("{", text, "}");
 }
 
@@ -97,7 +97,7 @@ std::string SourcesAsText(const SourceTallies& sources) {
   std::string text;
   for (const auto& [name, given] : sources)
     absl::StrAppend(
-        &text, "source ", name, ": ", given.rows, " rows",
+        &text, "source ", name, ": ", given.records, " records",
         given.tokens > 0 ? absl::StrCat(", ", given.tokens, " tokens") : "",
         "\n");
   return text;

@@ -10,7 +10,7 @@
 #include "src/base/identified.h"
 #include "src/base/status.h"
 #include "src/compile/stage_table.h"
-#include "src/formats/open.h"
+#include "src/formats/opening/open.h"
 
 namespace isofeed::internal {
 namespace {

@@ -15,25 +15,26 @@ namespace isofeed::internal {
 
 namespace {
 
-// The index in plan.rows of a shard's row.
-size_t PlanIndex(const Shard& shard, size_t row) {
-  return shard.first_row - shard.slot->plan.first_row + row;
+// The index in plan.rows of a slice's row.
+size_t PlanIndex(const BatchSlice& slice, size_t row) {
+  return slice.first_row - slice.slot->plan.first_row + row;
 }
 
-// Where a fixed or padded feature of a shard's row belongs.
-std::byte* PlaceOf(const Shard& shard, size_t feature, size_t row) {
-  const Shard::Place& place = shard.places[feature];
-  return shard.host + place.offset + row * place.row_bytes;
+// Where a fixed or padded feature of a slice's row belongs.
+std::byte* PlaceOf(const BatchSlice& slice, size_t feature, size_t row) {
+  const BatchSlice::Place& place = slice.places[feature];
+  return slice.host + place.offset + row * place.row_bytes;
 }
 
 // A GPU hashes its own batches.
-bool HashesOnHost(const Shard& shard) {
-  return shard.slot->format->content_checksum && !shard.device.is_cuda();
+bool HashesOnHost(const BatchSlice& slice) {
+  return slice.slot->format->content_checksum && !slice.device.is_cuda();
 }
 
-Checksum ContentOf(const Shard& shard, size_t feature, size_t row, Cell cell) {
-  const StepPlan& plan = shard.slot->plan;
-  return ContentTerm(plan.epoch, plan.position + shard.first_row + row, feature,
+Checksum ContentOf(const BatchSlice& slice, size_t feature, size_t row,
+                   Cell cell) {
+  const StepPlan& plan = slice.slot->plan;
+  return ContentTerm(plan.epoch, plan.position + slice.first_row + row, feature,
                      cell.size, SumWordsOnHost(cell.data, cell.size));
 }
 
@@ -46,51 +47,51 @@ bool BypassesCache(size_t batch_bytes) {
 
 }  // namespace
 
-void ChunkLoader::Blank(Shard& shard, size_t begin, size_t end) {
+void ChunkLoader::Blank(BatchSlice& slice, size_t begin, size_t end) {
   if (begin == end) return;
-  std::memset(shard.host + begin, 0, end - begin);
-  for (size_t feature = 0; feature < shard.places.size(); ++feature) {
-    const std::string& value = shard.slot->format->columns[feature].blank_value;
-    FillWith(PlaceOf(shard, feature, begin), PlaceOf(shard, feature, end),
+  std::memset(slice.host + begin, 0, end - begin);
+  for (size_t feature = 0; feature < slice.places.size(); ++feature) {
+    const std::string& value = slice.slot->format->columns[feature].blank_value;
+    FillWith(PlaceOf(slice, feature, begin), PlaceOf(slice, feature, end),
              value.empty() ? std::string(1, 0) : value);
   }
 }
 
-bool ChunkLoader::LoadDense(Shard& shard, size_t begin, size_t end,
+bool ChunkLoader::LoadDense(BatchSlice& slice, size_t begin, size_t end,
                             Arena& arena) const {
-  Slot& slot = *shard.slot;
+  Slot& slot = *slice.slot;
   if (!slot.plan.rows.one_piece_each() || !screen_.passes_all() ||
       pipeline_.pair_mixing)
     return false;
-  const auto columns = arena.Array<std::byte*>(shard.places.size());
+  const auto columns = arena.Array<std::byte*>(slice.places.size());
   for (size_t feature = 0; feature < columns.size(); ++feature) {
     const ColumnFormat& column = slot.format->columns[feature];
     if (column.kind != ColumnFormat::Kind::kFixed || column.gpu_gathers())
       return false;
-    columns[feature] = PlaceOf(shard, feature, begin);
+    columns[feature] = PlaceOf(slice, feature, begin);
   }
   if (!loader_->LoadDense(
-          slot.plan.rows.pieces().subspan(PlanIndex(shard, begin), end - begin),
+          slot.plan.rows.pieces().subspan(PlanIndex(slice, begin), end - begin),
           columns))
     return false;
-  if (!HashesOnHost(shard)) return true;
+  if (!HashesOnHost(slice)) return true;
   Checksum content;
   for (size_t feature = 0; feature < columns.size(); ++feature) {
     for (size_t row = begin; row < end; ++row)
       content += ContentOf(
-          shard, feature, row,
-          {PlaceOf(shard, feature, row), shard.places[feature].row_bytes});
+          slice, feature, row,
+          {PlaceOf(slice, feature, row), slice.places[feature].row_bytes});
   }
   const std::lock_guard lock(slot.mutex);
-  shard.tally.content += content;
+  slice.tally.content += content;
   return true;
 }
 
-absl::Span<RowRef> ChunkLoader::RowsToLoad(Shard& shard, size_t begin,
+absl::Span<RowRef> ChunkLoader::RowsToLoad(BatchSlice& slice, size_t begin,
                                            size_t end,
                                            LoadContext& context) const {
-  const Rows& planned = shard.slot->plan.rows;
-  const size_t first = PlanIndex(shard, begin);
+  const Rows& planned = slice.slot->plan.rows;
+  const size_t first = PlanIndex(slice, begin);
   const auto rows = context.arena().Array<RowRef>(end - begin);
   if (planned.one_piece_each() && screen_.passes_all()) {
     const Piece* pieces = &planned.pieces()[first];
@@ -114,17 +115,17 @@ absl::Span<RowRef> ChunkLoader::RowsToLoad(Shard& shard, size_t begin,
   return rows.first(count);
 }
 
-void ChunkLoader::PlaceColumn(Shard& shard, size_t feature, size_t begin,
+void ChunkLoader::PlaceColumn(BatchSlice& slice, size_t feature, size_t begin,
                               absl::Span<const RowRef> rows, Cell* cells,
                               const LoadContext& context) const {
-  const ColumnFormat& column = shard.slot->format->columns[feature];
-  const size_t row_bytes = shard.places[feature].row_bytes;
-  std::byte* base = PlaceOf(shard, feature, begin);
+  const ColumnFormat& column = slice.slot->format->columns[feature];
+  const size_t row_bytes = slice.places[feature].row_bytes;
+  std::byte* base = PlaceOf(slice, feature, begin);
   for (size_t i = 0; context.any_failed() && i < rows.size(); ++i) {
     if (context.failed(rows[i].id)) cells[i] = {nullptr, 0};
   }
   if (column.kind == ColumnFormat::Kind::kRagged) {
-    Cell* kept = &shard.slot->ragged_cells[feature][PlanIndex(shard, begin)];
+    Cell* kept = &slice.slot->ragged_cells[feature][PlanIndex(slice, begin)];
     for (size_t i = 0; i < rows.size(); ++i) kept[rows[i].id] = cells[i];
   } else if (column.gpu_gathers()) {
     for (size_t i = 0; i < rows.size(); ++i) {
@@ -134,8 +135,8 @@ void ChunkLoader::PlaceColumn(Shard& shard, size_t feature, size_t begin,
               ? reinterpret_cast<uintptr_t>(cells[i].data)
               : resident_.OffsetOf(cells[i].data);
     }
-  } else if (shard.device.is_cuda() && row_bytes >= kLongRowBytes) {
-    const auto gather = BypassesCache(shard.bytes) ? GatherToPinned<true>
+  } else if (slice.device.is_cuda() && row_bytes >= kLongRowBytes) {
+    const auto gather = BypassesCache(slice.bytes) ? GatherToPinned<true>
                                                    : GatherToPinned<false>;
     gather(base, row_bytes, rows, cells);
   } else {
@@ -143,23 +144,23 @@ void ChunkLoader::PlaceColumn(Shard& shard, size_t feature, size_t begin,
   }
 }
 
-void ChunkLoader::Load(Shard& shard, size_t begin, size_t end,
+void ChunkLoader::Load(BatchSlice& slice, size_t begin, size_t end,
                        LoadContext& context, Offload* offload) const {
-  Slot& slot = *shard.slot;
+  Slot& slot = *slice.slot;
   const BatchFormat& format = *slot.format;
   const StandardFloatMode mode;
   const StageTimer timer(stage_totals_, "batch");
-  std::memset(shard.host + begin, 1, end - begin);
+  std::memset(slice.host + begin, 1, end - begin);
   if (loader_ == nullptr && screen_.passes_all()) return;
   context.Start(seed_, slot.plan.epoch, pipeline_.leaf_ids, end - begin);
-  if (LoadDense(shard, begin, end, context.arena())) return;
+  if (LoadDense(slice, begin, end, context.arena())) return;
   context.setting() = {.documents = &documents_,
                        .screen = screen_.passes_all() ? nullptr : &screen_,
                        .masks_bad_records = pipeline_.bad_record_limit > 0,
                        .offload = offload,
                        .stage_totals = stage_totals_};
   context.set_padded_lengths(slot.plan.padded_lengths);
-  const absl::Span<const RowRef> rows = RowsToLoad(shard, begin, end, context);
+  const absl::Span<const RowRef> rows = RowsToLoad(slice, begin, end, context);
 
   const auto columns = context.arena().Array<Cell*>(format.columns.size());
   for (size_t feature = 0; feature < columns.size(); ++feature) {
@@ -168,8 +169,8 @@ void ChunkLoader::Load(Shard& shard, size_t begin, size_t end,
       columns[feature] = context.NewColumn(rows.size());
       continue;
     }
-    const size_t row_bytes = shard.places[feature].row_bytes;
-    std::byte* base = PlaceOf(shard, feature, begin);
+    const size_t row_bytes = slice.places[feature].row_bytes;
+    std::byte* base = PlaceOf(slice, feature, begin);
     Cell* cells = columns[feature] =
         context.arena().Array<Cell>(rows.size()).data();
     for (size_t i = 0; i < rows.size(); ++i)
@@ -179,35 +180,35 @@ void ChunkLoader::Load(Shard& shard, size_t begin, size_t end,
     loader_->Load(context, rows, columns);
 
   for (size_t feature = 0; feature < columns.size(); ++feature)
-    PlaceColumn(shard, feature, begin, rows, columns[feature], context);
+    PlaceColumn(slice, feature, begin, rows, columns[feature], context);
   if (!format.mixed_features.empty())
-    PairMixer(pipeline_, screen_, seed_, shard, context).Mix(begin, end);
+    PairMixer(pipeline_, screen_, seed_, slice, context).Mix(begin, end);
 
   Tally tally = {.masked = context.errors().size()};
-  for (size_t feature = 0; HashesOnHost(shard) && feature < columns.size();
+  for (size_t feature = 0; HashesOnHost(slice) && feature < columns.size();
        ++feature) {
     // A borrowed cell still points at the source, where nothing was mixed.
-    const bool is_mixed = shard.places[feature].partners_offset != 0;
+    const bool is_mixed = slice.places[feature].partners_offset != 0;
     for (size_t i = 0; i < rows.size(); ++i) {
       if (context.failed(rows[i].id)) continue;
       const size_t row = begin + rows[i].id;
       Cell cell = columns[feature][i];
-      if (is_mixed) cell.data = PlaceOf(shard, feature, row);
-      tally.content += ContentOf(shard, feature, row, cell);
+      if (is_mixed) cell.data = PlaceOf(slice, feature, row);
+      tally.content += ContentOf(slice, feature, row, cell);
     }
   }
   if (tally == Tally{} && context.document_errors().empty()) return;
   const std::lock_guard lock(slot.mutex);
-  shard.tally += tally;
+  slice.tally += tally;
   for (auto& [id, status] : context.errors()) {
-    Blank(shard, begin + id, begin + id + 1);
+    Blank(slice, begin + id, begin + id + 1);
     if (status != LeftOutOnPurpose())
       slot.row_errors.push_back(
-          {PlanIndex(shard, begin + id), std::move(status)});
+          {PlanIndex(slice, begin + id), std::move(status)});
   }
   for (auto& [id, document, status] : context.document_errors())
     slot.row_errors.push_back(
-        {PlanIndex(shard, begin + id), std::move(status), document});
+        {PlanIndex(slice, begin + id), std::move(status), document});
 }
 
 std::vector<FeatureSet> ChunkLoader::NeededFeatures() const {

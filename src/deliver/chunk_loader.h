@@ -29,13 +29,13 @@ class ChunkLoader {
         seed_(seed),
         stage_totals_(stage_totals) {}
 
-  // Loads rows [begin, end) of the shard. `offload` may be null.
-  void Load(Shard& shard, size_t begin, size_t end, LoadContext& context,
+  // Loads rows [begin, end) of the slice. `offload` may be null.
+  void Load(BatchSlice& slice, size_t begin, size_t end, LoadContext& context,
             Offload* offload) const;
 
-  // Fills rows [begin, end) of the shard with their blank values, and clears
+  // Fills rows [begin, end) of the slice with their blank values, and clears
   // their mask.
-  static void Blank(Shard& shard, size_t begin, size_t end);
+  static void Blank(BatchSlice& slice, size_t begin, size_t end);
 
   // The features that loading takes from each source, in the pipeline's order.
   std::vector<FeatureSet> NeededFeatures() const;
@@ -43,10 +43,11 @@ class ChunkLoader {
  private:
   static constexpr uint64_t kKeptDocumentBytes = uint64_t{256} << 20;
 
-  bool LoadDense(Shard& shard, size_t begin, size_t end, Arena& arena) const;
-  absl::Span<RowRef> RowsToLoad(Shard& shard, size_t begin, size_t end,
+  bool LoadDense(BatchSlice& slice, size_t begin, size_t end,
+                 Arena& arena) const;
+  absl::Span<RowRef> RowsToLoad(BatchSlice& slice, size_t begin, size_t end,
                                 LoadContext& context) const;
-  void PlaceColumn(Shard& shard, size_t feature, size_t begin,
+  void PlaceColumn(BatchSlice& slice, size_t feature, size_t begin,
                    absl::Span<const RowRef> rows, Cell* cells,
                    const LoadContext& context) const;
 

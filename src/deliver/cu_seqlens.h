@@ -11,14 +11,14 @@ namespace isofeed::internal {
 
 // cu_seqlens depends on which rows a replica has, so it is no feature of a row.
 // It is made from the rows' segment lengths, which `cells` holds for the
-// shard's valid rows. A row that is masked, or that pads the batch, is one
+// slice's valid rows. A row that is masked, or that pads the batch, is one
 // segment.
 
-// Adds its place to the end of the shard's layout.
-void PlaceCuSeqlens(absl::Span<const Cell> cells, Shard& shard);
+// Adds its place to the end of the slice's layout.
+void PlaceCuSeqlens(absl::Span<const Cell> cells, BatchSlice& slice);
 
 absl::Status WriteCuSeqlens(absl::Span<const Cell> cells, uint32_t row_length,
-                            Shard& shard);
+                            BatchSlice& slice);
 
 }  // namespace isofeed::internal
 

@@ -50,7 +50,7 @@ void DeviceRows::Open(const BatchFormat& format, size_t rows,
                           (sizeof(DeviceTask) + sizeof(JobOutline::tiles)));
 }
 
-const std::vector<DeviceLaunch>& DeviceRows::Schedule(const Shard& shard,
+const std::vector<DeviceLaunch>& DeviceRows::Schedule(const BatchSlice& slice,
                                                       Places places) {
   order_.clear();
   for (uint32_t i = 0; i < entries_.size(); ++i) {
@@ -68,11 +68,11 @@ const std::vector<DeviceLaunch>& DeviceRows::Schedule(const Shard& shard,
       if (used + entry.outline().workspace_bytes > workspace_bytes_ ||
           program(order_[end]) != program(order_[begin]))
         break;
-      const Shard::Place& place =
-          shard.places[format_->device_columns[order_[end] / rows()].feature];
+      const BatchSlice::Place& place =
+          slice.places[format_->device_columns[order_[end] / rows()].feature];
       tasks()[end] = {.job = places.jobs + (entry.job - buffer_.data()),
                       .workspace = places.workspace + used,
-                      .out = places.shard + place.offset +
+                      .out = places.slice + place.offset +
                              order_[end] % rows() * place.row_bytes,
                       .refused = 0};
       used += entry.outline().workspace_bytes;
@@ -104,20 +104,20 @@ void DeviceRows::ScheduleWave(size_t begin, size_t end,
   }
 }
 
-void DeviceRows::RunOnHost(const Shard& shard, std::byte* workspace) {
+void DeviceRows::RunOnHost(const BatchSlice& slice, std::byte* workspace) {
   for (const DeviceLaunch& launch :
-       Schedule(shard, {buffer_.data(), shard.host, workspace}))
+       Schedule(slice, {buffer_.data(), slice.host, workspace}))
     entries_[order_[launch.tasks - tasks()]].stage->RunOnHost(launch);
 }
 
-void DeviceRows::FindUnwritten(const Shard& shard,
+void DeviceRows::FindUnwritten(const BatchSlice& slice,
                                std::vector<ByteRange>& ranges) const {
   // Copying fewer bytes than this takes less time than starting another copy.
   constexpr size_t kShortestRange = size_t{128} << 10;
   ranges.clear();
   for (size_t column = 0; column < format_->device_columns.size(); ++column) {
-    const Shard::Place& place =
-        shard.places[format_->device_columns[column].feature];
+    const BatchSlice::Place& place =
+        slice.places[format_->device_columns[column].feature];
     for (size_t begin = 0, end = 0; begin < rows(); begin = ++end) {
       while (end < rows() && entries_[column * rows() + end].stage != nullptr)
         ++end;
@@ -133,10 +133,10 @@ bool DeviceRows::HoldBackAll() {
   return count() > 0;
 }
 
-bool DeviceRows::HoldBackMasked(const Shard& shard) {
+bool DeviceRows::HoldBackMasked(const BatchSlice& slice) {
   bool any = false;
   for (size_t i = 0; i < entries_.size(); ++i) {
-    if (entries_[i].stage == nullptr || shard.host[i % rows()] != std::byte{0})
+    if (entries_[i].stage == nullptr || slice.host[i % rows()] != std::byte{0})
       continue;
     held_back_[i % rows()] = 1;
     any = true;

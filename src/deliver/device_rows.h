@@ -13,13 +13,13 @@
 
 namespace isofeed::internal {
 
-struct Shard;
+struct BatchSlice;
 
-// The cells of one shard that are left to the device, and their jobs. The jobs
+// The cells of one slice that are left to the device, and their jobs. The jobs
 // share one buffer, which starts with the schedule that runs them.
 class DeviceRows {
  public:
-  // Takes jobs from the rows of the shard that start at `first_row`. Chunks of
+  // Takes jobs from the rows of the slice that start at `first_row`. Chunks of
   // different rows may be in use at once.
   class Chunk final : public Offload {
    public:
@@ -36,11 +36,11 @@ class DeviceRows {
     size_t first_row_;
   };
 
-  // Where the device has its copies of the job buffer and the shard's buffer,
+  // Where the device has its copies of the job buffer and the slice's buffer,
   // and its workspace.
   struct Places {
     std::byte* jobs;
-    std::byte* shard;
+    std::byte* slice;
     std::byte* workspace;
   };
 
@@ -65,17 +65,19 @@ class DeviceRows {
   size_t answer_bytes() const { return count() * sizeof(DeviceTask); }
 
   // Writes the schedule. The launches must run one after another.
-  const std::vector<DeviceLaunch>& Schedule(const Shard& shard, Places places);
-  void RunOnHost(const Shard& shard, std::byte* workspace);
+  const std::vector<DeviceLaunch>& Schedule(const BatchSlice& slice,
+                                            Places places);
+  void RunOnHost(const BatchSlice& slice, std::byte* workspace);
 
-  // The long stretches of the shard's buffer that only the device writes, in
+  // The long stretches of the slice's buffer that only the device writes, in
   // order. They need not be copied to it.
-  void FindUnwritten(const Shard& shard, std::vector<ByteRange>& ranges) const;
+  void FindUnwritten(const BatchSlice& slice,
+                     std::vector<ByteRange>& ranges) const;
 
   // Each of these keeps some rows on the CPU when the step is loaded again, and
   // returns whether any of them has a job now.
   bool HoldBackAll();
-  bool HoldBackMasked(const Shard& shard);
+  bool HoldBackMasked(const BatchSlice& slice);
   // Requires the device's answer.
   bool HoldBackRefused();
 

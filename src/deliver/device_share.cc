@@ -73,29 +73,29 @@ absl::Status DeviceShare::GiveUpIfAllowed(const absl::Status& status) {
   return absl::OkStatus();
 }
 
-absl::Status DeviceShare::Equip(Lane& lane) {
-  return GiveUpIfAllowed(lane.ReserveWorkspace(workspace_bytes_));
+absl::Status DeviceShare::Equip(DeviceRoute& route) {
+  return GiveUpIfAllowed(route.ReserveWorkspace(workspace_bytes_));
 }
 
-absl::Status DeviceShare::Open(Shard& shard, bool again) {
+absl::Status DeviceShare::Open(BatchSlice& slice, bool again) {
   absl::Span<std::byte> buffer;
   if (!gave_up_) {
-    const auto reserved = shard.staging->ReserveJobs(
+    const auto reserved = slice.staging->ReserveJobs(
         std::min<size_t>(job_bytes_, CurrentThresholds().device_job_bytes));
     ISOFEED_RETURN_IF_ERROR(GiveUpIfAllowed(reserved.status()));
     buffer = reserved.value_or(buffer);
   }
-  shard.device_rows->Open(format_, shard.rows, buffer, workspace_bytes_, again);
+  slice.device_rows->Open(format_, slice.rows, buffer, workspace_bytes_, again);
   return absl::OkStatus();
 }
 
-bool DeviceShare::TakesRows(Lane& lane, int shortfall) const {
+bool DeviceShare::TakesRows(DeviceRoute& route, int shortfall) const {
   return !gave_up_ &&
-         (forced_ || (shortfall > 0 && !lane.TrainerHasQueued(shortfall)));
+         (forced_ || (shortfall > 0 && !route.TrainerHasQueued(shortfall)));
 }
 
-void DeviceShare::Observe(const Shard& shard) {
-  const size_t wanted = shard.device_rows->wanted_bytes();
+void DeviceShare::Observe(const BatchSlice& slice) {
+  const size_t wanted = slice.device_rows->wanted_bytes();
   // Growing waits for the whole GPU, so it leaves room to spare.
   for (size_t bytes = job_bytes_;
        wanted > bytes &&

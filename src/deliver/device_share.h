@@ -23,20 +23,20 @@ absl::StatusOr<std::vector<DeviceColumn>> ChooseDeviceColumns(
 // affects only speed. Thread-safe.
 class DeviceShare {
  public:
-  // `format` must have device columns, and `rows` is the most in a shard.
+  // `format` must have device columns, and `rows` is the most in a slice.
   DeviceShare(const BatchFormat& format, size_t rows, DecodeOn decode_on);
 
-  // Call these before a lane or a shard is used. If memory runs out, and the
+  // Call these before a route or a slice is used. If memory runs out, and the
   // GPU was not asked for, they leave the rest of the run to the CPU.
-  absl::Status Equip(Lane& lane);
-  absl::Status Open(Shard& shard, bool again);
+  absl::Status Equip(DeviceRoute& route);
+  absl::Status Open(BatchSlice& slice, bool again);
 
   // Whether rows that are loaded now should go to the device. The trainer would
   // soon wait for them, unless it still has `shortfall` batches to work on.
-  bool TakesRows(Lane& lane, int shortfall) const;
+  bool TakesRows(DeviceRoute& route, int shortfall) const;
 
-  // Learns how much room a shard's jobs need.
-  void Observe(const Shard& shard);
+  // Learns how much room a slice's jobs need.
+  void Observe(const BatchSlice& slice);
 
  private:
   absl::Status GiveUpIfAllowed(const absl::Status& status);

@@ -79,16 +79,12 @@ class Filler {
          std::unique_ptr<Steps> steps, FillerOptions options,
          BatchFormat format, ResidentImage resident);
 
-  Replica LocalReplica(size_t shard) const;
+  Replica LocalReplica(size_t slice) const;
   size_t OpenBuffers(Slot& slot) const;
-  absl::Status OpenShard(Shard& shard) const;
-  void ReadAhead(const StepPlan& plan, Arena& arena) const;
+  absl::Status OpenSlice(BatchSlice& slice) const;
   absl::Status LoadRows(Slot& slot, size_t begin, size_t end, int shortfall,
                         WorkerScratch& scratch) const;
-  absl::Status GatherRagged(Shard& shard) const;
-  absl::Status FirstFatalError(Slot& slot) const;
   bool NeedsCpuVerdicts(Slot& slot) const;
-  absl::Status ConfirmReads(const StepPlan& plan) const;
 
   std::shared_ptr<const CompiledPipeline> pipeline_;
   std::unique_ptr<Steps> steps_;
@@ -98,7 +94,7 @@ class Filler {
   ResidentImage resident_;
   ChunkLoader chunks_;
   std::vector<FeatureSet> needed_features_;
-  std::vector<std::unique_ptr<Lane>> lanes_;
+  std::vector<std::unique_ptr<DeviceRoute>> routes_;
   // Null unless the format has device columns.
   std::unique_ptr<DeviceShare> device_share_;
   // Null unless a source is remote.

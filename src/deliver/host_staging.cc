@@ -27,13 +27,14 @@ class HostStaging final : public Staging {
       : workspace_bytes_(workspace_bytes) {}
   ~HostStaging() override { std::free(buffer_); }
 
-  absl::StatusOr<std::byte*> Reserve(const Shard& shard, size_t keep) override {
-    if (shard.bytes <= capacity_) return buffer_;
+  absl::StatusOr<std::byte*> Reserve(const BatchSlice& slice,
+                                     size_t keep) override {
+    if (slice.bytes <= capacity_) return buffer_;
     constexpr size_t kHugePage = size_t{2} << 20;
-    const size_t wanted = GrownCapacity(capacity_, shard.bytes);
+    const size_t wanted = GrownCapacity(capacity_, slice.bytes);
     // A huge page is resident as a whole, so spare room is no reason for one.
     const size_t alignment =
-        shard.bytes >= kHugePage / 4 ? kHugePage : kTensorAlignment;
+        slice.bytes >= kHugePage / 4 ? kHugePage : kTensorAlignment;
     const size_t capacity = AlignUp(wanted, alignment);
     auto* buffer =
         static_cast<std::byte*>(std::aligned_alloc(alignment, capacity));
@@ -50,12 +51,12 @@ class HostStaging final : public Staging {
     return absl::MakeSpan(reinterpret_cast<std::byte*>(jobs_.get()), bytes);
   }
 
-  absl::Status Submit(Shard& shard) override {
-    if (shard.device_jobs() > 0)
-      shard.device_rows->RunOnHost(
-          shard,
+  absl::Status Submit(BatchSlice& slice) override {
+    if (slice.device_jobs() > 0)
+      slice.device_rows->RunOnHost(
+          slice,
           reinterpret_cast<std::byte*>(NewJobMemory(workspace_bytes_).get()));
-    shard.PointTensorsAt(buffer_);
+    slice.PointTensorsAt(buffer_);
     return absl::OkStatus();
   }
 
@@ -72,7 +73,7 @@ class HostStaging final : public Staging {
   std::unique_ptr<JobLine[]> jobs_;
 };
 
-class HostLane final : public Lane {
+class HostRoute final : public DeviceRoute {
  public:
   absl::StatusOr<std::unique_ptr<Staging>> NewStaging() override {
     return std::make_unique<HostStaging>(workspace_bytes_);
@@ -89,6 +90,8 @@ class HostLane final : public Lane {
 
 }  // namespace
 
-std::unique_ptr<Lane> MakeHostLane() { return std::make_unique<HostLane>(); }
+std::unique_ptr<DeviceRoute> MakeHostRoute() {
+  return std::make_unique<HostRoute>();
+}
 
 }  // namespace isofeed::internal

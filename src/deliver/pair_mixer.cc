@@ -17,12 +17,12 @@ absl::Span<const Piece> PairMixer::PiecesOf(uint64_t row) const {
 }
 
 std::byte* PairMixer::CellOf(uint64_t row, size_t feature) const {
-  const Shard::Place& place = shard_.places[feature];
-  const size_t bytes = UnitBytes(shard_.slot->format->schema[feature]);
+  const BatchSlice::Place& place = slice_.places[feature];
+  const size_t bytes = UnitBytes(slice_.slot->format->schema[feature]);
   if (IsOwn(row))
-    return shard_.host + place.offset + (row - shard_.first_row) * bytes;
-  return shard_.host + place.partners_offset +
-         (row < shard_.first_row ? 0 : bytes);
+    return slice_.host + place.offset + (row - slice_.first_row) * bytes;
+  return slice_.host + place.partners_offset +
+         (row < slice_.first_row ? 0 : bytes);
 }
 
 // It loads every feature, so that the row is bad here if it is on its own
@@ -40,7 +40,7 @@ absl::Status PairMixer::LoadPartner(uint64_t row) {
   context.setting() = context_.setting();
   context.setting().offload = nullptr;
   context.set_padded_lengths(plan_.padded_lengths);
-  const auto columns = context.arena().Array<Cell*>(shard_.places.size());
+  const auto columns = context.arena().Array<Cell*>(slice_.places.size());
   for (Cell*& column : columns) column = context.NewColumn(1);
   const RowRef ref = {pieces.data(), static_cast<uint32_t>(pieces.size()), 0};
   pipeline_.loader->Load(context, {&ref, 1}, columns);
@@ -53,13 +53,13 @@ absl::Status PairMixer::LoadPartner(uint64_t row) {
 
 void PairMixer::Mix(size_t begin, size_t end) {
   const PairMixing& mixing = *pipeline_.pair_mixing;
-  const uint64_t chunk_start = shard_.first_row + begin;
+  const uint64_t chunk_start = slice_.first_row + begin;
   auto* const draws =
-      reinterpret_cast<PairDraw*>(shard_.host + shard_.draws_offset);
-  for (uint64_t first = chunk_start / 2 * 2; first < shard_.first_row + end;
+      reinterpret_cast<PairDraw*>(slice_.host + slice_.draws_offset);
+  for (uint64_t first = chunk_start / 2 * 2; first < slice_.first_row + end;
        first += 2) {
     const uint64_t second = first + 1;
-    PairDraw& draw = draws[first / 2 - shard_.first_row / 2] = {};
+    PairDraw& draw = draws[first / 2 - slice_.first_row / 2] = {};
     const auto has_failed = [&](uint64_t row) {
       return IsOwn(row) && context_.failed(row - chunk_start);
     };
@@ -78,7 +78,7 @@ void PairMixer::Mix(size_t begin, size_t end) {
         Mix64(RowIdentity(PiecesOf(first), pipeline_.leaf_ids)) +
         RowIdentity(PiecesOf(second), pipeline_.leaf_ids);
     draw = mixing.Draw(Rng(context_.RandomKey(mixing.stage_id), identity));
-    if (shard_.device.is_cuda()) continue;
+    if (slice_.device.is_cuda()) continue;
     for (const MixedFeature& mixed : mixing.features)
       MixPair(mixed, draw, CellOf(first, mixed.index),
               CellOf(second, mixed.index), {});

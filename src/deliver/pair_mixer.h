@@ -11,7 +11,7 @@
 namespace isofeed::internal {
 
 // Carries out a pipeline's PairMixing on a chunk whose rows have been put in
-// their places. It writes each pair's draw into the shard. On the host it then
+// their places. It writes each pair's draw into the slice. On the host it then
 // mixes the rows, and a GPU does that after its own conversions.
 //
 // A partner that belongs to another replica is loaded here too. A row whose
@@ -19,22 +19,22 @@ namespace isofeed::internal {
 class PairMixer {
  public:
   PairMixer(const CompiledPipeline& pipeline, const RowScreen& screen,
-            uint64_t seed, Shard& shard, LoadContext& context)
+            uint64_t seed, BatchSlice& slice, LoadContext& context)
       : pipeline_(pipeline),
         screen_(screen),
         seed_(seed),
-        shard_(shard),
-        plan_(shard.slot->plan),
+        slice_(slice),
+        plan_(slice.slot->plan),
         context_(context) {}
 
   // [begin, end) are the context's rows. They may split a pair only at an end
-  // of the shard.
+  // of the slice.
   void Mix(size_t begin, size_t end);
 
  private:
   // These take rows of the global batch.
   bool IsOwn(uint64_t row) const {
-    return row - shard_.first_row < shard_.valid_rows;
+    return row - slice_.first_row < slice_.valid_rows;
   }
   absl::Span<const Piece> PiecesOf(uint64_t row) const;
   std::byte* CellOf(uint64_t row, size_t feature) const;
@@ -43,7 +43,7 @@ class PairMixer {
   const CompiledPipeline& pipeline_;
   const RowScreen& screen_;
   uint64_t seed_;
-  Shard& shard_;
+  BatchSlice& slice_;
   const StepPlan& plan_;
   LoadContext& context_;
 };

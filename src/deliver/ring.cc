@@ -435,15 +435,15 @@ absl::StatusOr<Slot*> Ring::Take() {
   queue_.erase(queue_.begin());
   consumer_waiting_ = false;
   UnlockAndWake(lock);
-  slot->holders.store(slot->shards.size(), std::memory_order_relaxed);
+  slot->holders.store(slot->slices.size(), std::memory_order_relaxed);
   slot->ring = shared_from_this();
   return slot;
 }
 
-void Ring::Release(Shard& shard) {
-  Slot* slot = shard.slot;
+void Ring::Release(BatchSlice& slice) {
+  Slot* slot = slice.slot;
   if (ForkGeneration() != slot->ring->fork_generation_) return;
-  shard.staging->Release();
+  slice.staging->Release();
   if (slot->holders.fetch_sub(1, std::memory_order_acq_rel) > 1) return;
   const std::shared_ptr<Ring> ring = std::move(slot->ring);
   ring->Recycle(slot);

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "src/base/threads.h"
+#include "src/base/worker_pool.h"
 #include "src/deliver/depth_budget.h"
 #include "src/deliver/filler.h"
 #include "src/deliver/pace.h"
@@ -27,11 +27,40 @@ struct RingOptions {
   DepthBudget::Rule depth_for_bytes = {};
 };
 
-// Moves slots round: free, being filled, ready, leased, and free again. Workers
-// run only while there is a slot to fill, and a consumer that would have to
-// wait takes a share of the work. One thread at a time consumes.
+// Loads steps ahead of one consumer, in a set of slots that it uses over and
+// over. The ring decides which thread does what and when, and the Filler does
+// the work. Pool threads run only while there is work, and a consumer that
+// would have to wait takes a share of it.
 //
-// Sequential steps must let a step be planned again after a Cancelled error.
+// A slot goes through these states, and then starts again:
+//
+//   free     It is in `free_`.
+//   opening  It is in `queue_`, and has a step's number. The one thread that
+//            claimed it plans the step and readies the buffers. That thread
+//            also loads a small batch, which so skips the next state.
+//   loading  It is in `queue_`, and also in `loading_` while some of its rows
+//            are unclaimed. Any thread may claim a chunk of rows. The thread
+//            that brings `rows_left` to 0 finishes the slot.
+//   ready    It is in `queue_`, with Slot::ready set. Only the consumer may
+//            touch it now. If a GPU refuses one of its images, the consumer
+//            puts it back to loading.
+//   leased   It is in no list. Its Batch objects own it, and it keeps the ring
+//            alive. The last of them to let go makes it free again.
+//
+// These hold whenever the mutex is not held:
+//
+// - The slots of `queue_` have consecutive numbers that end just below
+//   `next_number_`. The consumer takes only the first, so steps come in order.
+// - `slot_count_` is the number of free, queued and leased slots together.
+// - `busy_` threads are inside a task, each with a Worker of its own, and they
+//   are never more than RingOptions::threads.
+// - If the steps must be planned in order, only the thread that set `planning_`
+//   plans, and no other opens a slot until it has cleared that flag.
+// - Once `ended_` is set, no slot is opened. Once `stopped_` is set, no task
+//   starts.
+//
+// Steps that are planned in order must allow a step to be planned again after a
+// Cancelled error.
 class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
  public:
   static absl::StatusOr<std::shared_ptr<Ring>> Start(
@@ -45,12 +74,12 @@ class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
   // error if the caller's InterruptScope stops them, and may be called again.
   absl::StatusOr<bool> Wait(Clock::time_point deadline);
 
-  // The next step's slot, leased to one holder for each shard. It may be past
+  // The next step's slot, leased to one holder for each slice. It may be past
   // the end or hold an error, and then no other follows.
   absl::StatusOr<Slot*> Take();
 
   // Gives up one hold on a leased slot. Any thread may call it.
-  static void Release(Shard& shard);
+  static void Release(BatchSlice& slice);
 
   WaitTimes wait_times() const { return wait_times_; }
 

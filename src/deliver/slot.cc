@@ -17,20 +17,20 @@ absl::Status OutOfBatchMemory(const char* kind, size_t bytes) {
 
 size_t Slot::LoadedBytes() const {
   size_t bytes = sizeof(Slot) + plan.rows.pieces().size() * sizeof(Piece);
-  for (const Shard& shard : shards) {
-    bytes += shard.bytes;
+  for (const BatchSlice& slice : slices) {
+    bytes += slice.bytes;
     // Ragged values come last, and their chunks keep a copy of them.
-    for (const Shard::Place& place : shard.places) {
+    for (const BatchSlice::Place& place : slice.places) {
       if (place.values_offset == 0) continue;
-      bytes += shard.bytes - place.values_offset;
+      bytes += slice.bytes - place.values_offset;
       break;
     }
   }
   return bytes;
 }
 
-void Shard::LayOut(const BatchFormat& format,
-                   absl::Span<const uint32_t> padded_lengths) {
+void BatchSlice::LayOut(const BatchFormat& format,
+                        absl::Span<const uint32_t> padded_lengths) {
   places.resize(format.columns.size());
   tensors.resize(format.columns.size());
   mask.dtype = DType::kBool;
@@ -66,7 +66,7 @@ void Shard::LayOut(const BatchFormat& format,
   }
 }
 
-void Shard::PointTensorsAt(std::byte* buffer) {
+void BatchSlice::PointTensorsAt(std::byte* buffer) {
   mask.data = buffer;
   cu_seqlens.data = buffer + cu_seqlens_offset;
   for (size_t i = 0; i < places.size(); ++i) {

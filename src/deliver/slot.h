@@ -45,7 +45,7 @@ absl::Status OutOfBatchMemory(const char* kind, size_t bytes);
 
 // One replica's part of a step: what a Batch shows. All of it is loaded into
 // one buffer, so that it reaches a GPU in one copy.
-struct Shard {
+struct BatchSlice {
   // Where a feature lies in the buffer.
   struct Place {
     // Of its rows, or of a ragged feature's offsets.
@@ -110,7 +110,7 @@ struct Slot {
   std::shared_ptr<const BatchFormat> format;
   StepPlan plan;
   std::vector<LeafCount> leaf_counts;
-  std::vector<Shard> shards;
+  std::vector<BatchSlice> slices;
 
   // The run has no such step, or it failed.
   bool past_end = false;

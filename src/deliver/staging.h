@@ -10,7 +10,7 @@
 
 namespace isofeed::internal {
 
-struct Shard;
+struct BatchSlice;
 
 // The buffers behind one replica's part of one slot. Over and over, they are
 // acquired, filled, submitted, used and released.
@@ -21,16 +21,16 @@ class Staging {
   // Waits until the host may overwrite the buffer.
   virtual absl::Status Acquire() { return absl::OkStatus(); }
 
-  // Makes room for the shard as it is laid out now, and returns the buffer to
+  // Makes room for the slice as it is laid out now, and returns the buffer to
   // load into. Its first `keep` bytes survive.
-  virtual absl::StatusOr<std::byte*> Reserve(const Shard& shard,
+  virtual absl::StatusOr<std::byte*> Reserve(const BatchSlice& slice,
                                              size_t keep) = 0;
 
-  // The buffer for the jobs of the shard's DeviceRows, of at least this size.
+  // The buffer for the jobs of the slice's DeviceRows, of at least this size.
   virtual absl::StatusOr<absl::Span<std::byte>> ReserveJobs(size_t bytes) = 0;
 
   // Starts the loaded bytes on their way, and points the tensors at them.
-  virtual absl::Status Submit(Shard& shard) = 0;
+  virtual absl::Status Submit(BatchSlice& slice) = 0;
 
   // Whether the device has run the submitted jobs, and its answer is back.
   virtual absl::StatusOr<bool> HasAnswered(bool /*wait*/) { return true; }
@@ -46,12 +46,12 @@ class Staging {
 };
 
 // One replica's way to its device.
-class Lane {
+class DeviceRoute {
  public:
-  virtual ~Lane() = default;
+  virtual ~DeviceRoute() = default;
   virtual absl::StatusOr<std::unique_ptr<Staging>> NewStaging() = 0;
 
-  // Lets the lane run device stages. Call it before NewStaging.
+  // Lets the route run device stages. Call it before NewStaging.
   virtual absl::Status ReserveWorkspace(size_t bytes) = 0;
 
   // Whether the trainer's device has yet to finish so many of the batches that
@@ -59,7 +59,7 @@ class Lane {
   virtual bool TrainerHasQueued(int /*batches*/) { return false; }
 };
 
-std::unique_ptr<Lane> MakeHostLane();
+std::unique_ptr<DeviceRoute> MakeHostRoute();
 
 }  // namespace isofeed::internal
 

@@ -13,9 +13,9 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "src/formats/file_source.h"
-#include "src/formats/open_context.h"
-#include "src/formats/shard.h"
+#include "src/formats/common/open_context.h"
+#include "src/formats/common/record_file.h"
+#include "src/formats/reading/file_source.h"
 #include "src/store/paths.h"
 
 namespace isofeed::internal {
@@ -47,7 +47,8 @@ inline size_t FirstWithRecords(const CountedFiles& files) {
 }
 
 // It may be called on any thread, and at any time while the source lives.
-using ShardOpener = std::function<absl::StatusOr<ShardPtr>(const FilePtr&)>;
+using RecordFileOpener =
+    std::function<absl::StatusOr<RecordFilePtr>(const FilePtr&)>;
 
 // The fields of FilesOptions that a format heeds. Any other is refused.
 enum FormatOption : unsigned {
@@ -93,15 +94,15 @@ struct Format {
                        const OpenContext&) = nullptr;
 
   // 1. Each file stands by itself.
-  std::function<absl::StatusOr<ShardPtr>(const FilePtr&, OpenContext&)> open =
-      {};
+  std::function<absl::StatusOr<RecordFilePtr>(const FilePtr&, OpenContext&)>
+      open = {};
   // If set, Inspect first lets it choose options by the first file.
   absl::Status (*choose_options)(const FilePtr&, OpenContext&) = nullptr;
 
   // 2. The files share a layout, which is settled once all have been counted.
   absl::StatusOr<FileCounts> (*count)(const FilePtr&, OpenContext&) = nullptr;
-  absl::StatusOr<ShardOpener> (*settle)(const CountedFiles&,
-                                        OpenContext&) = nullptr;
+  absl::StatusOr<RecordFileOpener> (*settle)(const CountedFiles&,
+                                             OpenContext&) = nullptr;
 
   // 3. The format is a way of laying out folders, which `claims` tells.
   bool (*claims)(const FoundPaths&) = nullptr;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "src/deliver/format.h"
-#include "src/deliver/gpu_lanes.h"
+#include "src/deliver/gpu_routes.h"
 #include "src/gpu/buffer.h"
 #include "src/gpu/gpu.h"
 #include "src/gpu/pinned_source.h"

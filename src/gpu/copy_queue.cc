@@ -40,12 +40,12 @@ cudaError_t EnqueueCopy(const Transfer& transfer, cudaStream_t stream) {
 cudaError_t EnqueueHashes(const Transfer& transfer, cudaStream_t stream) {
   if (transfer.hashes.empty()) return cudaSuccess;
   cudaError_t error =
-      cudaMemsetAsync(transfer.lanes, 0, sizeof(Checksum), stream);
+      cudaMemsetAsync(transfer.sums, 0, sizeof(Checksum), stream);
   for (const HashJob& job : transfer.hashes) {
-    if (error == cudaSuccess) error = LaunchHash(job, transfer.lanes, stream);
+    if (error == cudaSuccess) error = LaunchHash(job, transfer.sums, stream);
   }
   if (error != cudaSuccess) return error;
-  return cudaMemcpyAsync(transfer.checksum, transfer.lanes, sizeof(Checksum),
+  return cudaMemcpyAsync(transfer.checksum, transfer.sums, sizeof(Checksum),
                          cudaMemcpyDeviceToHost, stream);
 }
 

@@ -29,7 +29,7 @@ struct Arrival {
   std::atomic<bool> trainer_waits = false;
 };
 
-// What takes one shard from its pinned buffer to its tensors.
+// What takes one slice from its pinned buffer to its tensors.
 struct Transfer {
   // The device buffer is free once these have happened.
   std::vector<cudaEvent_t> after;
@@ -43,9 +43,9 @@ struct Transfer {
   std::vector<ConvertJob> jobs;
   std::vector<MixJob> mixes;
   // If there are any, their sum replaces the first bytes of `checksum`, by way
-  // of `lanes` on the device.
+  // of `sums` on the device.
   std::vector<HashJob> hashes;
-  uint64_t* lanes = nullptr;
+  uint64_t* sums = nullptr;
   std::byte* checksum = nullptr;
 
   // From Add until Retire.

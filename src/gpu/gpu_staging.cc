@@ -14,17 +14,17 @@ bool NeedsKernel(const ColumnFormat& column) {
   return column.conversion || column.gpu_gathers();
 }
 
-size_t OutputBytes(const Shard& shard, size_t column) {
-  const BatchFormat& format = *shard.slot->format;
+size_t OutputBytes(const BatchSlice& slice, size_t column) {
+  const BatchFormat& format = *slice.slot->format;
   return NeedsKernel(format.columns[column])
-             ? AlignUp(shard.rows * UnitBytes(format.schema[column]))
+             ? AlignUp(slice.rows * UnitBytes(format.schema[column]))
              : 0;
 }
 
-size_t GatheredBytes(const Shard& shard, size_t index) {
-  const ColumnFormat& column = shard.slot->format->columns[index];
+size_t GatheredBytes(const BatchSlice& slice, size_t index) {
+  const ColumnFormat& column = slice.slot->format->columns[index];
   return column.gather == ColumnFormat::Gather::kFromPinned
-             ? AlignUp(GatherJob{shard.rows, column.loaded_unit}.out_bytes())
+             ? AlignUp(GatherJob{slice.rows, column.loaded_unit}.out_bytes())
              : 0;
 }
 
@@ -96,16 +96,16 @@ absl::Status GpuStaging::Acquire() {
   return queue_->Retire(transfer_);
 }
 
-absl::StatusOr<std::byte*> GpuStaging::Reserve(const Shard& shard,
+absl::StatusOr<std::byte*> GpuStaging::Reserve(const BatchSlice& slice,
                                                size_t keep) {
-  size_t device_bytes = shard.bytes + kTensorAlignment;
-  for (size_t i = 0; i < shard.places.size(); ++i)
-    device_bytes += OutputBytes(shard, i) + GatheredBytes(shard, i);
-  if (shard.bytes > pinned_.capacity() || device_bytes > device_.capacity()) {
+  size_t device_bytes = slice.bytes + kTensorAlignment;
+  for (size_t i = 0; i < slice.places.size(); ++i)
+    device_bytes += OutputBytes(slice, i) + GatheredBytes(slice, i);
+  if (slice.bytes > pinned_.capacity() || device_bytes > device_.capacity()) {
     const Gpu::Scope scope(gpu_);
     ISOFEED_RETURN_IF_ERROR(WaitForConsumers());
     ISOFEED_RETURN_IF_ERROR(device_.Reserve(device_bytes));
-    ISOFEED_RETURN_IF_ERROR(pinned_.Reserve(shard.bytes, keep));
+    ISOFEED_RETURN_IF_ERROR(pinned_.Reserve(slice.bytes, keep));
   }
   return pinned_.data();
 }
@@ -120,18 +120,18 @@ absl::StatusOr<absl::Span<std::byte>> GpuStaging::ReserveJobs(size_t bytes) {
   return absl::MakeSpan(pinned_jobs_.data(), bytes);
 }
 
-void GpuStaging::PlanStages(Shard& shard) {
+void GpuStaging::PlanStages(BatchSlice& slice) {
   transfer_.stages = {};
   transfer_.unwritten.clear();
-  if (shard.device_jobs() == 0) return;
-  DeviceRows& rows = *shard.device_rows;
-  rows.FindUnwritten(shard, transfer_.unwritten);
+  if (slice.device_jobs() == 0) return;
+  DeviceRows& rows = *slice.device_rows;
+  rows.FindUnwritten(slice, transfer_.unwritten);
   transfer_.stages = {
       .pinned = pinned_jobs_.data(),
       .device = device_jobs_.data(),
       .sent_bytes = rows.sent_bytes(),
       .answer_bytes = rows.answer_bytes(),
-      .launches = rows.Schedule(shard, {device_jobs_.data(), device_.data(),
+      .launches = rows.Schedule(slice, {device_jobs_.data(), device_.data(),
                                         queue_->stage_runner()->workspace()})};
 }
 
@@ -143,8 +143,8 @@ absl::StatusOr<bool> GpuStaging::HasAnswered(bool wait) {
   return true;
 }
 
-void GpuStaging::PlanCopy(Shard& shard) {
-  const BatchFormat& format = *shard.slot->format;
+void GpuStaging::PlanCopy(BatchSlice& slice) {
+  const BatchFormat& format = *slice.slot->format;
   // If there is nothing to send but offsets, the kernel reads them where they
   // are, and saves a call.
   const bool in_place =
@@ -157,11 +157,11 @@ void GpuStaging::PlanCopy(Shard& shard) {
   const std::byte* staged = in_place ? pinned_.data() : device_.data();
   transfer_.from = pinned_.data();
   transfer_.to = device_.data();
-  transfer_.copied_bytes = in_place ? 0 : shard.bytes;
-  shard.PointTensorsAt(device_.data());
+  transfer_.copied_bytes = in_place ? 0 : slice.bytes;
+  slice.PointTensorsAt(device_.data());
 
-  const auto rows = static_cast<uint32_t>(shard.rows);
-  const bool all_valid = shard.valid_rows == rows && shard.tally.masked == 0;
+  const auto rows = static_cast<uint32_t>(slice.rows);
+  const bool all_valid = slice.valid_rows == rows && slice.tally.masked == 0;
   const GpuConstants& constants = queue_->constants();
   transfer_.jobs.clear();
   transfer_.gathers.clear();
@@ -172,13 +172,13 @@ void GpuStaging::PlanCopy(Shard& shard) {
                               .rows = 1,
                               .values_per_row = rows});
   }
-  std::byte* out = device_.data() + shard.bytes;
+  std::byte* out = device_.data() + slice.bytes;
   for (size_t i = 0; i < format.columns.size(); ++i) {
     const ColumnFormat& column = format.columns[i];
     if (!NeedsKernel(column)) continue;
     const ConvertPlan plan =
         column.conversion ? constants.plan(i) : PlainCopy(column.loaded_unit);
-    const std::byte* sent = staged + shard.places[i].offset;
+    const std::byte* sent = staged + slice.places[i].offset;
     ConvertJob& job = transfer_.jobs.emplace_back(ConvertJob{
         .plan = plan,
         .in = sent,
@@ -188,8 +188,8 @@ void GpuStaging::PlanCopy(Shard& shard) {
         .rows = rows,
         .values_per_row =
             static_cast<uint32_t>(column.loaded_unit / SizeOf(plan.from))});
-    shard.tensors[i].data = out;
-    out += OutputBytes(shard, i);
+    slice.tensors[i].data = out;
+    out += OutputBytes(slice, i);
 
     const auto* row_starts = reinterpret_cast<const uint64_t*>(sent);
     if (column.gather == ColumnFormat::Gather::kFromResident) {
@@ -200,63 +200,63 @@ void GpuStaging::PlanCopy(Shard& shard) {
           {rows, column.loaded_unit, row_starts, job.mask, out});
       job.in = out;
       job.row_offsets = reinterpret_cast<const uint64_t*>(out);
-      out += GatheredBytes(shard, i);
+      out += GatheredBytes(slice, i);
     }
   }
 }
 
-void GpuStaging::PlanMixes(const Shard& shard) {
+void GpuStaging::PlanMixes(const BatchSlice& slice) {
   transfer_.mixes.clear();
-  if (shard.valid_rows == 0) return;
-  const BatchFormat& format = *shard.slot->format;
+  if (slice.valid_rows == 0) return;
+  const BatchFormat& format = *slice.slot->format;
   for (const MixedFeature& mixed : format.mixed_features) {
     transfer_.mixes.push_back(
         {.feature = mixed,
          .draws = reinterpret_cast<const PairDraw*>(device_.data() +
-                                                    shard.draws_offset),
-         .rows = static_cast<std::byte*>(shard.tensors[mixed.index].data),
-         .partners = device_.data() + shard.places[mixed.index].partners_offset,
+                                                    slice.draws_offset),
+         .rows = static_cast<std::byte*>(slice.tensors[mixed.index].data),
+         .partners = device_.data() + slice.places[mixed.index].partners_offset,
          .row_bytes = UnitBytes(format.schema[mixed.index]),
-         .row_count = static_cast<uint32_t>(shard.valid_rows),
-         .lead = static_cast<uint32_t>(shard.first_row % 2)});
+         .row_count = static_cast<uint32_t>(slice.valid_rows),
+         .lead = static_cast<uint32_t>(slice.first_row % 2)});
   }
 }
 
-void GpuStaging::PlanHashes(const Shard& shard) {
-  const StepPlan& plan = shard.slot->plan;
+void GpuStaging::PlanHashes(const BatchSlice& slice) {
+  const StepPlan& plan = slice.slot->plan;
   transfer_.hashes.clear();
-  if (!shard.slot->format->content_checksum || shard.rows == 0) return;
-  transfer_.lanes = reinterpret_cast<uint64_t*>(
+  if (!slice.slot->format->content_checksum || slice.rows == 0) return;
+  transfer_.sums = reinterpret_cast<uint64_t*>(
       device_.data() +
       ((device_.capacity() - kTensorAlignment) & ~(kTensorAlignment - 1)));
   // By then the pinned bytes have been read, and can take the answer.
   transfer_.checksum = pinned_.data();
-  for (size_t i = 0; i < shard.tensors.size(); ++i) {
-    const Tensor& tensor = shard.tensors[i];
+  for (size_t i = 0; i < slice.tensors.size(); ++i) {
+    const Tensor& tensor = slice.tensors[i];
     transfer_.hashes.push_back(
         {.values = static_cast<const std::byte*>(tensor.data),
          .offsets = tensor.offsets,
          .unit_bytes = tensor.offsets != nullptr
-                           ? UnitBytes(shard.slot->format->schema[i])
-                           : tensor.size_bytes() / shard.rows,
+                           ? UnitBytes(slice.slot->format->schema[i])
+                           : tensor.size_bytes() / slice.rows,
          .mask = device_.data(),
-         .rows = shard.rows,
+         .rows = slice.rows,
          .feature = i,
          .epoch = plan.epoch,
-         .position = plan.position + shard.first_row});
+         .position = plan.position + slice.first_row});
   }
 }
 
-absl::Status GpuStaging::Submit(Shard& shard) {
-  PlanCopy(shard);
-  PlanStages(shard);
-  PlanMixes(shard);
-  PlanHashes(shard);
+absl::Status GpuStaging::Submit(BatchSlice& slice) {
+  PlanCopy(slice);
+  PlanStages(slice);
+  PlanMixes(slice);
+  PlanHashes(slice);
   const Gpu::Scope scope(gpu_);
   queue_->Add(transfer_);
   if (transfer_.hashes.empty()) return absl::OkStatus();
   ISOFEED_RETURN_IF_ERROR(queue_->Retire(transfer_));
-  shard.tally.content = *reinterpret_cast<const Checksum*>(pinned_.data());
+  slice.tally.content = *reinterpret_cast<const Checksum*>(pinned_.data());
   return absl::OkStatus();
 }
 

@@ -19,9 +19,10 @@ class GpuStaging final : public Staging {
   ~GpuStaging() override;
 
   absl::Status Acquire() override;
-  absl::StatusOr<std::byte*> Reserve(const Shard& shard, size_t keep) override;
+  absl::StatusOr<std::byte*> Reserve(const BatchSlice& slice,
+                                     size_t keep) override;
   absl::StatusOr<absl::Span<std::byte>> ReserveJobs(size_t bytes) override;
-  absl::Status Submit(Shard& shard) override;
+  absl::Status Submit(BatchSlice& slice) override;
   absl::StatusOr<bool> HasAnswered(bool wait) override;
   absl::Status UseOn(CUstream_st* stream) override;
   void Release() override;
@@ -40,15 +41,16 @@ class GpuStaging final : public Staging {
 
   absl::Status AddConsumer();
   absl::Status WaitForConsumers() const;
-  void PlanCopy(Shard& shard);
-  void PlanStages(Shard& shard);
-  void PlanMixes(const Shard& shard);
-  void PlanHashes(const Shard& shard);
+  void PlanCopy(BatchSlice& slice);
+  void PlanStages(BatchSlice& slice);
+  void PlanMixes(const BatchSlice& slice);
+  void PlanHashes(const BatchSlice& slice);
 
   std::shared_ptr<CopyQueue> queue_;
   const Gpu& gpu_;
   GpuBuffer pinned_{GpuBuffer::Kind::kPinned};
-  // A copy of the pinned bytes, then the kernel's outputs, then checksum lanes.
+  // A copy of the pinned bytes, then the kernel's outputs, then checksum
+  // sums.
   GpuBuffer device_{GpuBuffer::Kind::kDevice};
   // The jobs of the device stages, and their copy.
   GpuBuffer pinned_jobs_{GpuBuffer::Kind::kPinned};

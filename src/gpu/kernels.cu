@@ -145,7 +145,7 @@ __global__ void ConvertKernel(const __grid_constant__ Launch launch) {
   }
 }
 
-__global__ void HashKernel(HashJob job, unsigned long long* lanes) {
+__global__ void HashKernel(HashJob job, unsigned long long* sums) {
   const size_t row = blockIdx.x;
   if (job.mask[row] == std::byte{0}) return;
   const size_t first = job.offsets != nullptr ? job.offsets[row] : row;
@@ -165,8 +165,8 @@ __global__ void HashKernel(HashJob job, unsigned long long* lanes) {
   if (threadIdx.x != 0) return;
   const Checksum term =
       ContentTerm(job.epoch, job.position + row, job.feature, size, word_sum);
-  atomicAdd(&lanes[0], term.high);
-  atomicAdd(&lanes[1], term.low);
+  atomicAdd(&sums[0], term.high);
+  atomicAdd(&sums[1], term.low);
 }
 
 }  // namespace
@@ -197,9 +197,9 @@ cudaError_t LaunchConvert(const ConvertJob* jobs, size_t job_count,
   return cudaSuccess;
 }
 
-cudaError_t LaunchHash(const HashJob& job, uint64_t* lanes,
+cudaError_t LaunchHash(const HashJob& job, uint64_t* sums,
                        cudaStream_t stream) {
-  void* arguments[] = {const_cast<HashJob*>(&job), &lanes};
+  void* arguments[] = {const_cast<HashJob*>(&job), &sums};
   return cudaLaunchKernel(HashKernel, dim3(job.rows), dim3(kThreads), arguments,
                           0, stream);
 }

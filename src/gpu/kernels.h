@@ -42,10 +42,9 @@ struct HashJob {
   uint64_t position;
 };
 
-// Adds the content checksum of the unmasked rows to lanes[0] and lanes[1].
+// Adds the content checksum of the unmasked rows to sums[0] and sums[1].
 // Requires at least one row.
-cudaError_t LaunchHash(const HashJob& job, uint64_t* lanes,
-                       cudaStream_t stream);
+cudaError_t LaunchHash(const HashJob& job, uint64_t* sums, cudaStream_t stream);
 
 // CUDA loads a kernel on first use, and may wait for the whole GPU to do so.
 cudaError_t LoadKernels();

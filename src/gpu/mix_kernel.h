@@ -10,7 +10,7 @@
 
 namespace isofeed::internal {
 
-// Mixes one feature of a shard's pairs of rows, in place.
+// Mixes one feature of a slice's pairs of rows, in place.
 struct MixJob {
   MixedFeature feature;
   const PairDraw* draws;

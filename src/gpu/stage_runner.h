@@ -13,7 +13,7 @@
 
 namespace isofeed::internal {
 
-// The jobs of one shard, on their way through a GPU.
+// The jobs of one slice, on their way through a GPU.
 struct StageWork {
   std::byte* pinned = nullptr;
   std::byte* device = nullptr;

@@ -1,5 +1,5 @@
 #include "src/base/status.h"
-#include "src/deliver/gpu_lanes.h"
+#include "src/deliver/gpu_routes.h"
 #include "src/deliver/trace.h"
 
 namespace isofeed {
@@ -11,7 +11,7 @@ namespace internal {
 TraceRange::TraceRange(const char* /*name*/) {}
 TraceRange::~TraceRange() = default;
 
-absl::StatusOr<std::vector<std::unique_ptr<Lane>>> MakeGpuLanes(
+absl::StatusOr<std::vector<std::unique_ptr<DeviceRoute>>> MakeGpuRoutes(
     const std::vector<Device>& devices, const BatchFormat& /*format*/,
     const GatheredSources& /*sources*/) {
   return Refused("cannot use GPU ", devices[0].cuda_index,

@@ -2,23 +2,12 @@
 
 #include <numeric>
 
-#include "src/base/status.h"
-
 namespace isofeed::internal {
 
 std::vector<NodePtr> OnlyInput(NodePtr input) {
   std::vector<NodePtr> inputs;
   inputs.push_back(std::move(input));
   return inputs;
-}
-
-absl::Span<const uint64_t> FindCursor(absl::Span<const uint64_t> cursors,
-                                      uint64_t stage_id) {
-  while (cursors.size() >= 2 && cursors[1] <= cursors.size() - 2) {
-    if (cursors[0] == stage_id) return cursors.subspan(2, cursors[1]);
-    cursors.remove_prefix(2 + cursors[1]);
-  }
-  return {};
 }
 
 Node::Node(std::vector<NodePtr> inputs) : inputs_(std::move(inputs)) {
@@ -88,13 +77,6 @@ void ResolveRange(const Node& node, Workspace& workspace, const Visit& visit,
   scratch.resize(end - begin);
   std::iota(scratch.begin(), scratch.end(), begin);
   node.Resolve(workspace, visit, absl::MakeSpan(scratch), out);
-}
-
-absl::Status CheckRowCount(__uint128_t count) {
-  if (count <= kMaxRows) return absl::OkStatus();
-  return Invalid(
-      "a count of about ", static_cast<double>(count),
-      " rows overflows the limit of 2^62; lower it, or repeat without a count");
 }
 
 }  // namespace isofeed::internal

@@ -11,63 +11,17 @@
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "isofeed/pipeline/schema.h"
-#include "isofeed/rng/permutation.h"
+#include "src/order/cursors.h"
+#include "src/order/row_count.h"
 #include "src/order/rows.h"
-#include "src/rng/hash.h"
+#include "src/order/visit.h"
+#include "src/order/workspace.h"
 
 namespace isofeed::internal {
-
-// No finite stage may have more rows.
-inline constexpr uint64_t kMaxRows = Permutation::kMaxSize;
-
-// One pass over a stage. With the stage's identity, it gives the stage's key.
-struct Visit {
-  uint64_t seed = 0;
-  uint64_t epoch = 0;
-  uint64_t pass = 0;
-
-  uint64_t Key(uint64_t stage_id) const {
-    return StageKey(seed, stage_id, epoch, pass);
-  }
-  bool operator==(const Visit&) const = default;
-};
-
-// Where scanned stages stand, as a list of (stage id, length, words...). These
-// are hints: without them a scan starts over, and gives the same rows.
-using Cursors = std::vector<uint64_t>;
-
-// The words of one stage, or nothing.
-absl::Span<const uint64_t> FindCursor(absl::Span<const uint64_t> cursors,
-                                      uint64_t stage_id);
 
 class RecordTable;
 class Node;
 using NodePtr = std::unique_ptr<Node>;
-
-// The caches and scratch memory of one thread, so that nodes can be immutable.
-class Workspace {
- public:
-  template <typename State>
-  State& StateOf(const Node& node);
-
-  // Set when a scan cannot go on. Whatever was planned since is meaningless.
-  absl::Status error;
-
-  // If this workspace plans one lane: which, and the pipeline's own seed, as
-  // the lane's visits have another.
-  uint32_t lane = 0;
-  uint64_t pipeline_seed = 0;
-
-  // For whoever calls the root node.
-  std::vector<uint64_t> positions;
-  Rows rows;
-
-  // For a replay, which has no nodes.
-  std::shared_ptr<void> replay_cache;
-
- private:
-  std::vector<std::shared_ptr<void>> states_;
-};
 
 struct Traits {
   // kEndless, or empty if it is finite but may differ from visit to visit.
@@ -219,21 +173,6 @@ void ResolveRange(const Node& node, Workspace& workspace, const Visit& visit,
 inline void FillAfterError(size_t count, Rows& out) {
   std::fill_n(out.AppendSingles(count), count, Piece{});
 }
-
-// Arithmetic on counts, in which kEndless absorbs.
-inline uint64_t SaturatingAdd(uint64_t a, uint64_t b) {
-  return a + b < a ? kEndless : a + b;
-}
-inline uint64_t SaturatingMultiply(uint64_t a, uint64_t b) {
-  uint64_t product = 0;
-  return __builtin_mul_overflow(a, b, &product) ? kEndless : product;
-}
-inline uint64_t DivideRoundingUp(uint64_t a, uint64_t b) {
-  return a / b + (a % b != 0 ? 1 : 0);
-}
-
-// An error that names `count` if a finite stage would pass kMaxRows.
-absl::Status CheckRowCount(__uint128_t count);
 
 }  // namespace isofeed::internal
 

@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "src/base/interrupt.h"
-#include "src/base/threads.h"
+#include "src/base/plain_threads.h"
 
 namespace isofeed::python {
 

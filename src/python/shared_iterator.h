@@ -10,7 +10,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "isofeed/pipeline/iterator.h"
-#include "src/base/threads.h"
+#include "src/base/fork.h"
 #include "src/python/interpreter.h"
 
 namespace isofeed::python {

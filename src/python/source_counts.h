@@ -21,7 +21,7 @@ inline SourceCounts CountsOf(
     const std::map<std::string, SourceTally>& sources) {
   SourceCounts counts;
   for (const auto& [name, given] : sources)
-    counts[name] = {given.rows, given.tokens};
+    counts[name] = {given.records, given.tokens};
   return counts;
 }
 

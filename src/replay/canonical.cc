@@ -8,7 +8,7 @@
 #include "isofeed/pipeline/image.h"
 #include "src/compile/limits.h"
 #include "src/compile/walk_spec.h"
-#include "src/formats/open.h"
+#include "src/formats/opening/open.h"
 #include "src/image/options.h"
 #include "src/load/token_runs.h"
 #include "src/transforms/audio.h"

@@ -1,7 +1,7 @@
 #include "src/store/block_cache.h"
 
+#include "src/base/fork.h"
 #include "src/base/status.h"
-#include "src/base/threads.h"
 
 namespace isofeed::internal {
 

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "src/base/fork.h"
 #include "src/base/log.h"
-#include "src/base/threads.h"
 
 namespace isofeed::internal {
 

@@ -1,5 +1,3 @@
-#include "src/base/threads.h"
-
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +7,8 @@
 #include <mutex>
 
 #include "gtest/gtest.h"
+#include "src/base/fork.h"
+#include "src/base/worker_pool.h"
 
 namespace isofeed::internal {
 namespace {

@@ -57,7 +57,7 @@ FIELD(isofeed_batch_info, step, uint64_t, 8);
 FIELD(isofeed_batch_info, rows, uint64_t, 16);
 FIELD(isofeed_batch_info, first_row, uint64_t, 24);
 FIELD(isofeed_batch_info, global_rows, uint64_t, 32);
-FIELD(isofeed_batch_info, features, uint64_t, 40);
+FIELD(isofeed_batch_info, feature_count, uint64_t, 40);
 FIELD(isofeed_batch_info, tally, isofeed_tally, 48);
 SAME(sizeof(isofeed_batch_info), 96);
 
@@ -69,13 +69,13 @@ FIELD(isofeed_tensor, shape, const int64_t*, 24);
 FIELD(isofeed_tensor, offsets, const int64_t*, 32);
 SAME(sizeof(isofeed_tensor), 40);
 
-FIELD(isofeed_record, row, uint64_t, 0);
-FIELD(isofeed_record, source, uint64_t, 8);
-FIELD(isofeed_record, record, uint64_t, 16);
-FIELD(isofeed_record, pass, uint64_t, 24);
-FIELD(isofeed_record, offset, uint64_t, 32);
-FIELD(isofeed_record, length, uint64_t, 40);
-SAME(sizeof(isofeed_record), 48);
+FIELD(isofeed_record_ref, row, uint64_t, 0);
+FIELD(isofeed_record_ref, source, uint64_t, 8);
+FIELD(isofeed_record_ref, record, uint64_t, 16);
+FIELD(isofeed_record_ref, pass, uint64_t, 24);
+FIELD(isofeed_record_ref, offset, uint64_t, 32);
+FIELD(isofeed_record_ref, length, uint64_t, 40);
+SAME(sizeof(isofeed_record_ref), 48);
 
 isofeed_error* isofeed_error_new(int32_t code, const char* message);
 int32_t isofeed_error_code(const isofeed_error* error);
@@ -144,7 +144,8 @@ isofeed_error* isofeed_load_recorded_dataset(const char* path,
                                              isofeed_dataset** dataset);
 void isofeed_dataset_free(isofeed_dataset* dataset);
 isofeed_error* isofeed_dataset_prepare(const isofeed_dataset* dataset,
-                                       int32_t task, int32_t tasks);
+                                       int32_t task, int32_t tasks,
+                                       bool own_share_only, bool* complete);
 isofeed_error* isofeed_dataset_steps_in_epoch(const isofeed_dataset* dataset,
                                               uint64_t epoch, uint64_t* steps);
 isofeed_error* isofeed_options_new(isofeed_options** options);
@@ -216,8 +217,8 @@ isofeed_error* isofeed_batch_cu_seqlens(const isofeed_batch* batch,
                                         isofeed_tensor* tensor,
                                         int64_t* max_seqlen);
 isofeed_error* isofeed_batch_records(const isofeed_batch* batch,
-                                     isofeed_record* records, size_t capacity,
-                                     size_t* count);
+                                     isofeed_record_ref* records,
+                                     size_t capacity, size_t* count);
 isofeed_error* isofeed_batch_copy_to(const isofeed_batch* batch,
                                      const isofeed_tensor* tensor,
                                      void* destination, size_t capacity_bytes);

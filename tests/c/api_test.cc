@@ -95,7 +95,7 @@ TEST(CApi, ReplicasShareOutEachBatchAndTheirTalliesAddUp) {
       EXPECT_EQ(ValuesIn(batch.get()), std::vector(first, first + info.rows));
       sum += info.tally.order[0];
 
-      isofeed_record record;
+      isofeed_record_ref record;
       size_t count = 0;
       Must(isofeed_batch_records(batch.get(), &record, 1, &count));
       EXPECT_EQ(count, info.rows);
@@ -256,6 +256,21 @@ TEST(CApi, MapsDrawTheSameOnAnyThreadsAndAnewInEachEpoch) {
   for (int i = 0; i < 20; ++i) EXPECT_EQ(values[i] / 1000, 2 * i);
   EXPECT_EQ(run(4, 0), values);
   EXPECT_NE(run(4, 1), values);
+}
+
+TEST(CApi, TheLastTaskOfAnArrayCompletesASnapshot) {
+  const TempDir folder;
+  const auto dataset =
+      Parse("stages { range { count: 3000000 } } stages { snapshot { path: '" +
+            folder / "rows" + "' } }");
+  std::vector<bool> completed;
+  for (int task = 0; task < 2; ++task) {
+    bool complete = task == 0;
+    Must(isofeed_dataset_prepare(dataset.get(), task, 2,
+                                 /*own_share_only=*/true, &complete));
+    completed.push_back(complete);
+  }
+  EXPECT_THAT(completed, ElementsAre(false, true));
 }
 
 TEST(CApi, MistakesAreErrorsAndNotExceptions) {

@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "src/base/features.h"
-#include "src/formats/source.h"
+#include "src/formats/opening/source.h"
 
 namespace isofeed {
 

@@ -11,7 +11,7 @@ if(ISOFEED_GIT_URL)
 elseif(ISOFEED_FOLDER)
   add_subdirectory(${ISOFEED_FOLDER} isofeed)
 else()
-  find_package(isofeed 0.1 REQUIRED)
+  find_package(isofeed 0.2 REQUIRED)
 endif()
 
 add_executable(trainer trainer.cc)

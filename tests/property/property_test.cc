@@ -140,7 +140,7 @@ void CheckSourceRows(const SeenSteps& expected, const Tally& tally) {
     }
   }
   for (const auto& [name, given] : tally.sources) {
-    if (given.rows > 0) counted[name] = given.rows;
+    if (given.records > 0) counted[name] = given.records;
   }
   ASSERT_EQ(counted, rows);
 }

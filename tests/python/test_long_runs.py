@@ -201,7 +201,7 @@ def test_a_checkpoint_tells_its_sources_and_the_first_row_of_a_new_phase():
 
     resumed = mixture(phases={40: [0, 1]}).iterate(resume=state, steps=6)
     assert next(resumed).step == 5
-    assert resumed.job_tally().sources["b"].rows == 18
+    assert resumed.job_tally().sources["b"].records == 18
 
 
 def test_a_history_goes_through_specs_and_is_checked():

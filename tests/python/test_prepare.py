@@ -217,7 +217,7 @@ def test_progress_comes_on_the_calling_thread_and_can_stop_the_work():
 
     data = Dataset.range(ROWS).map(slow, outputs=NUMBER).snapshot("rows")
     with pytest.raises(ZeroDivisionError):
-        data.prepare(progress=report, threads=2)
+        data.prepare(on_progress=report, threads=2)
     assert seen[-1][:2] == ("making the snapshot", "records") and seen[-1].total == ROWS
     slow.wait_until_idle()
 

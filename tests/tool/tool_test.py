@@ -277,7 +277,7 @@ class Commands(ToolCase):
         saved = json.loads(self.call("inspect saved --json").stdout)
         self.assertEqual(
             (saved["mixture_rows"], saved["sources"]["b"], saved["history"]),
-            ([250], {"rows": 42, "tokens": 0}, ""),
+            ([250], {"records": 42, "tokens": 0}, ""),
         )
         self.assertEqual(
             json.loads(self.call("inspect order --json").stdout),

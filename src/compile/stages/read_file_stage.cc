@@ -14,7 +14,7 @@
 #include "src/base/parallel_for.h"
 #include "src/base/status.h"
 #include "src/compile/stage_table.h"
-#include "src/formats/shard.h"
+#include "src/formats/common/record_file.h"
 #include "src/load/byte_cells.h"
 #include "src/load/transform.h"
 #include "src/store/bytes.h"

@@ -8,7 +8,7 @@
 #include "src/compile/provenances.h"
 #include "src/compile/sequence_outputs.h"
 #include "src/compile/stage_table.h"
-#include "src/formats/open.h"
+#include "src/formats/opening/open.h"
 #include "src/load/memory_sources.h"
 #include "src/order/indexed.h"
 

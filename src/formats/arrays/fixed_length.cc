@@ -2,15 +2,15 @@
 
 #include "src/base/features.h"
 #include "src/base/status.h"
-#include "src/formats/arrays/array_shard.h"
+#include "src/formats/arrays/array_record_file.h"
 #include "src/store/bytes.h"
 
 namespace isofeed::internal {
 
 namespace {
 
-absl::StatusOr<ShardPtr> OpenFixedLength(const FilePtr& file,
-                                         OpenContext& context) {
+absl::StatusOr<RecordFilePtr> OpenFixedLength(const FilePtr& file,
+                                              OpenContext& context) {
   const uint64_t header = context.options.header_bytes;
   ISOFEED_RETURN_IF_ERROR(file->CheckHolds(0, header, "`header_bytes`"));
   std::vector<ArrayColumn> columns;
@@ -43,7 +43,8 @@ absl::StatusOr<ShardPtr> OpenFixedLength(const FilePtr& file,
                    "-byte records; it is truncated, or `features` or "
                    "`header_bytes` is wrong");
   }
-  return MakeArrayShard(file->name(), bytes / record_bytes, std::move(columns));
+  return MakeArrayRecordFile(file->name(), bytes / record_bytes,
+                             std::move(columns));
 }
 
 }  // namespace

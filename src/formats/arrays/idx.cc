@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "src/base/status.h"
-#include "src/formats/arrays/array_shard.h"
+#include "src/formats/arrays/array_record_file.h"
 #include "src/store/bytes.h"
 
 namespace isofeed::internal {
@@ -36,7 +36,8 @@ bool LooksLikeIdx(std::string_view head, std::string_view /*name*/) {
   return IdxType(head).has_value();
 }
 
-absl::StatusOr<ShardPtr> OpenIdx(const FilePtr& file, OpenContext& context) {
+absl::StatusOr<RecordFilePtr> OpenIdx(const FilePtr& file,
+                                      OpenContext& context) {
   ISOFEED_ASSIGN_OR_RETURN(const std::string magic,
                            file->Read(0, 4, "the IDX header"));
   const std::optional<DType> dtype = IdxType(magic);
@@ -65,7 +66,7 @@ absl::StatusOr<ShardPtr> OpenIdx(const FilePtr& file, OpenContext& context) {
   }
   auto columns = SelectColumns({column}, context.options.features);
   if (!columns.ok()) return At(columns.status(), file->name());
-  return MakeArrayShard(file->name(), extent(0), *std::move(columns));
+  return MakeArrayRecordFile(file->name(), extent(0), *std::move(columns));
 }
 
 }  // namespace

@@ -95,7 +95,8 @@ absl::StatusOr<NpyArray> ReadNpyArray(const FilePtr& file, uint64_t offset,
 
 namespace {
 
-absl::StatusOr<ShardPtr> OpenNpy(const FilePtr& file, OpenContext& context) {
+absl::StatusOr<RecordFilePtr> OpenNpy(const FilePtr& file,
+                                      OpenContext& context) {
   ISOFEED_ASSIGN_OR_RETURN(NpyArray array,
                            ReadNpyArray(file, 0, file->size(), file->name()));
   std::string& first_name = array.columns[0].feature.name;
@@ -109,7 +110,7 @@ absl::StatusOr<ShardPtr> OpenNpy(const FilePtr& file, OpenContext& context) {
   auto columns =
       SelectColumns(std::move(array.columns), context.options.features);
   if (!columns.ok()) return At(columns.status(), file->name());
-  return MakeArrayShard(file->name(), array.records, *std::move(columns));
+  return MakeArrayRecordFile(file->name(), array.records, *std::move(columns));
 }
 
 }  // namespace

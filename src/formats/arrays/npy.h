@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "src/formats/arrays/array_shard.h"
+#include "src/formats/arrays/array_record_file.h"
 #include "src/formats/format.h"
 
 namespace isofeed::internal {

@@ -128,7 +128,8 @@ absl::StatusOr<std::vector<NpzArray>> ReadNpzArrays(const FilePtr& file,
   return arrays;
 }
 
-absl::StatusOr<ShardPtr> OpenNpz(const FilePtr& file, OpenContext& context) {
+absl::StatusOr<RecordFilePtr> OpenNpz(const FilePtr& file,
+                                      OpenContext& context) {
   ISOFEED_ASSIGN_OR_RETURN(const std::vector<NpzArray> arrays,
                            ReadNpzArrays(file, context));
   const uint64_t records = arrays[0].array.records;
@@ -147,7 +148,7 @@ absl::StatusOr<ShardPtr> OpenNpz(const FilePtr& file, OpenContext& context) {
   }
   auto selected = SelectColumns(std::move(columns), context.options.features);
   if (!selected.ok()) return At(selected.status(), file->name());
-  return MakeArrayShard(file->name(), records, *std::move(selected));
+  return MakeArrayRecordFile(file->name(), records, *std::move(selected));
 }
 
 // Chooses the largest set of arrays that agree on their rows, if that is not

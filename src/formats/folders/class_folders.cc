@@ -9,7 +9,7 @@
 
 #include "absl/strings/ascii.h"
 #include "src/base/log.h"
-#include "src/formats/cell_rule.h"
+#include "src/formats/common/cell_rule.h"
 #include "src/formats/folders/class_warnings.h"
 #include "src/formats/folders/file_run.h"
 #include "src/store/bytes.h"
@@ -28,12 +28,12 @@ bool IsNamedAsImage(const FoundPath& file) {
 }
 
 // Consecutive files of one class.
-class ClassShard final : public FileShard {
+class ClassRecordFile final : public RecordFile {
  public:
-  ClassShard(const std::string& name, const Schema& schema, int64_t label,
-             absl::Span<const FoundPath> files,
-             absl::Span<const FileStatus> statuses)
-      : FileShard(name, schema, files.size(), {}),
+  ClassRecordFile(const std::string& name, const Schema& schema, int64_t label,
+                  absl::Span<const FoundPath> files,
+                  absl::Span<const FileStatus> statuses)
+      : RecordFile(name, schema, files.size(), {}),
         label_(label),
         run_(files, statuses) {}
 
@@ -234,7 +234,7 @@ absl::StatusOr<SourceFiles> OpenClassFolders(FoundPaths found,
         absl::MakeSpan(statuses).subspan(begin, end - begin);
     source.parts.push_back({name, own_files.size(), 0, Stamp().With(label)});
     AddToPart(own_files, own_statuses, source.parts.back());
-    source.shards.push_back(std::make_unique<const ClassShard>(
+    source.record_files.push_back(std::make_unique<const ClassRecordFile>(
         name, schema, label, own_files, own_statuses));
   }
   context.found.files = files.size();

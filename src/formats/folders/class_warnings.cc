@@ -159,7 +159,7 @@ absl::Status WarnOfSamplesInClassFolders(absl::Span<const FoundPath> files) {
   struct Kind {
     const char* extension;
     const char* format;
-    // A larger file is more likely a shard of many samples.
+    // A larger file is more likely a record file of many samples.
     uint64_t largest_sample;
   };
   constexpr Kind kKinds[] = {{"npy", "NPY", 64 << 20},

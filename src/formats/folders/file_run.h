@@ -11,7 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "src/formats/shard.h"
+#include "src/formats/common/record_file.h"
 #include "src/store/paths.h"
 
 namespace isofeed::internal {

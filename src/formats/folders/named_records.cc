@@ -10,12 +10,12 @@
 namespace isofeed::internal {
 namespace {
 
-class NamedRecordsShard final : public FileShard {
+class NamedRecordsRecordFile final : public RecordFile {
  public:
-  NamedRecordsShard(const std::string& name, const Schema& schema,
-                    absl::Span<const std::string> names,
-                    std::vector<FileRun> runs)
-      : FileShard(name, schema, names.size(), {}), runs_(std::move(runs)) {
+  NamedRecordsRecordFile(const std::string& name, const Schema& schema,
+                         absl::Span<const std::string> names,
+                         std::vector<FileRun> runs)
+      : RecordFile(name, schema, names.size(), {}), runs_(std::move(runs)) {
     for (const std::string& own : names) names_.Add(own);
     names_.ShrinkToFit();
   }
@@ -136,13 +136,13 @@ absl::StatusOr<SourceFiles> OpenNamedRecords(const NamedRecords& records) {
       AddToPart(files, own, part);
       runs.emplace_back(files, own);
     }
-    auto shard = std::make_unique<const NamedRecordsShard>(
+    auto record_file = std::make_unique<const NamedRecordsRecordFile>(
         part.name, records.schema,
         absl::MakeSpan(records.names).subspan(begin, part.records),
         std::move(runs));
-    part.stamp = shard->HashOfNames().With(part.stamp.value_or(Stamp()));
+    part.stamp = record_file->HashOfNames().With(part.stamp.value_or(Stamp()));
     source.parts.push_back(std::move(part));
-    source.shards.push_back(std::move(shard));
+    source.record_files.push_back(std::move(record_file));
   }
   return source;
 }

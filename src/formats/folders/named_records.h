@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "src/formats/file_source.h"
+#include "src/formats/reading/file_source.h"
 #include "src/store/paths.h"
 
 namespace isofeed::internal {

@@ -10,7 +10,7 @@
 #include "absl/strings/match.h"
 #include "src/base/interrupt.h"
 #include "src/base/log.h"
-#include "src/formats/cell_rule.h"
+#include "src/formats/common/cell_rule.h"
 #include "src/formats/folders/file_run.h"
 #include "src/formats/folders/named_records.h"
 #include "src/formats/folders/whole_files.h"

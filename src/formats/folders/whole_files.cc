@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
-#include "src/formats/cell_rule.h"
+#include "src/formats/common/cell_rule.h"
 #include "src/formats/folders/file_run.h"
 #include "src/formats/folders/named_records.h"
 

@@ -8,9 +8,9 @@
 
 #include "absl/strings/str_join.h"
 #include "src/base/features.h"
+#include "src/formats/common/spelled_number.h"
 #include "src/formats/mds/mds_index.h"
 #include "src/formats/mds/mds_shard.h"
-#include "src/formats/spelled_number.h"
 #include "src/store/bytes.h"
 
 namespace isofeed::internal {
@@ -215,8 +215,8 @@ class MdsLayoutChooser {
   uint64_t samples_ = 0;
 };
 
-absl::StatusOr<ShardOpener> SettleMdsColumns(const CountedFiles& files,
-                                             OpenContext& context) {
+absl::StatusOr<RecordFileOpener> SettleMdsColumns(const CountedFiles& files,
+                                                  OpenContext& context) {
   ISOFEED_ASSIGN_OR_RETURN(const FilePtr first,
                            files.open(FirstWithRecords(files)));
   ISOFEED_ASSIGN_OR_RETURN(MdsSamples first_samples,
@@ -243,11 +243,12 @@ absl::StatusOr<ShardOpener> SettleMdsColumns(const CountedFiles& files,
     layout->features.push_back(*std::move(chosen));
   }
   context.found.options.features = std::move(wanted);
-  return [layout, &context](const FilePtr& file) -> absl::StatusOr<ShardPtr> {
-    ISOFEED_ASSIGN_OR_RETURN(MdsSamples samples,
-                             MdsSamples::Open(file, context));
-    return MakeMdsShard(std::move(samples), layout);
-  };
+  return
+      [layout, &context](const FilePtr& file) -> absl::StatusOr<RecordFilePtr> {
+        ISOFEED_ASSIGN_OR_RETURN(MdsSamples samples,
+                                 MdsSamples::Open(file, context));
+        return MakeMdsShard(std::move(samples), layout);
+      };
 }
 
 }  // namespace

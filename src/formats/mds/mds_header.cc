@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "src/formats/shard.h"
+#include "src/formats/common/record_file.h"
 #include "src/store/bytes.h"
 #include "src/store/scanner.h"
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
-#include "src/formats/spelled_number.h"
+#include "src/formats/common/spelled_number.h"
 #include "src/store/bytes.h"
 
 namespace isofeed::internal {
@@ -52,12 +52,12 @@ absl::Status PutMdsValue(const MdsFeature& how, std::string_view bytes,
   return absl::OkStatus();
 }
 
-class MdsShard final : public FileShard {
+class MdsShard final : public RecordFile {
  public:
   MdsShard(MdsSamples samples, std::shared_ptr<const MdsLayout> layout)
-      : FileShard(samples.file()->name(), layout->schema,
-                  samples.header().samples, {samples.file()},
-                  samples.offsets().file()),
+      : RecordFile(samples.file()->name(), layout->schema,
+                   samples.header().samples, {samples.file()},
+                   samples.offsets().file()),
         samples_(std::move(samples)),
         file_(*samples_.file()),
         layout_(std::move(layout)) {
@@ -171,8 +171,8 @@ absl::Status MdsSamples::Split(const ByteRange& sample, const void* sizes,
                  "; copy or write the file again");
 }
 
-ShardPtr MakeMdsShard(MdsSamples samples,
-                      std::shared_ptr<const MdsLayout> layout) {
+RecordFilePtr MakeMdsShard(MdsSamples samples,
+                           std::shared_ptr<const MdsLayout> layout) {
   return std::make_unique<const MdsShard>(std::move(samples),
                                           std::move(layout));
 }

@@ -8,11 +8,11 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
-#include "src/formats/cell_rule.h"
+#include "src/formats/common/cell_rule.h"
+#include "src/formats/common/open_context.h"
+#include "src/formats/common/record_file.h"
 #include "src/formats/mds/mds_encoding.h"
 #include "src/formats/mds/mds_header.h"
-#include "src/formats/open_context.h"
-#include "src/formats/shard.h"
 
 namespace isofeed::internal {
 
@@ -66,8 +66,8 @@ struct MdsLayout {
   std::vector<MdsFeature> features;
 };
 
-ShardPtr MakeMdsShard(MdsSamples samples,
-                      std::shared_ptr<const MdsLayout> layout);
+RecordFilePtr MakeMdsShard(MdsSamples samples,
+                           std::shared_ptr<const MdsLayout> layout);
 
 }  // namespace isofeed::internal
 

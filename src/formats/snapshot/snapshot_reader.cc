@@ -15,7 +15,7 @@
 #include "src/base/features.h"
 #include "src/base/parallel_for.h"
 #include "src/base/status.h"
-#include "src/formats/check_options.h"
+#include "src/formats/opening/check_options.h"
 #include "src/formats/snapshot/snapshot_layout.h"
 
 namespace isofeed::internal {
@@ -31,13 +31,13 @@ struct StoredColumn {
 
 constexpr uint64_t kFirstOffset = kArrayHeaderBytes / 8;
 
-class SnapshotShard final : public FileShard {
+class SnapshotRecordFile final : public RecordFile {
  public:
-  SnapshotShard(std::string name, Schema schema, uint64_t records,
-                std::vector<FilePtr> files, FilePtr first_offsets,
-                std::vector<StoredColumn> columns)
-      : FileShard(std::move(name), std::move(schema), records, std::move(files),
-                  std::move(first_offsets)),
+  SnapshotRecordFile(std::string name, Schema schema, uint64_t records,
+                     std::vector<FilePtr> files, FilePtr first_offsets,
+                     std::vector<StoredColumn> columns)
+      : RecordFile(std::move(name), std::move(schema), records,
+                   std::move(files), std::move(first_offsets)),
         columns_(std::move(columns)) {}
 
   absl::Status Read(uint64_t record, size_t row, RowSink& sink) const override {
@@ -139,7 +139,7 @@ struct SnapshotParts {
     std::vector<FileVersion> versions;
   };
 
-  absl::StatusOr<ShardPtr> Open(size_t index) const {
+  absl::StatusOr<RecordFilePtr> Open(size_t index) const {
     const Part& part = parts[index];
     ISOFEED_ASSIGN_OR_RETURN(const std::vector<FilePtr> arrays,
                              OpenPartFiles(part.versions, part.note));
@@ -159,7 +159,7 @@ struct SnapshotParts {
         (first_offsets == nullptr ? first_offsets : files.emplace_back()) =
             column.offsets->file();
     }
-    return std::make_unique<const SnapshotShard>(
+    return std::make_unique<const SnapshotRecordFile>(
         part.folder, schema, part.note.records(), std::move(files),
         std::move(first_offsets), std::move(columns));
   }

@@ -9,7 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "src/base/features.h"
 #include "src/base/status.h"
-#include "src/formats/shard.h"
+#include "src/formats/common/record_file.h"
 #include "src/store/bytes.h"
 
 namespace isofeed::internal {

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "isofeed/pipeline/files.h"
-#include "src/formats/cell_rule.h"
+#include "src/formats/common/cell_rule.h"
 #include "src/formats/tables/spelling.h"
 #include "src/formats/tables/table.h"
 

@@ -148,8 +148,8 @@ absl::StatusOr<FileCounts> CountCsv(const FilePtr& file, OpenContext& context) {
   return counts;
 }
 
-absl::StatusOr<ShardOpener> SettleCsv(const CountedFiles& files,
-                                      OpenContext& context) {
+absl::StatusOr<RecordFileOpener> SettleCsv(const CountedFiles& files,
+                                           OpenContext& context) {
   const CsvOptions& csv = context.options.csv;
   if (!csv.no_header && context.options.features.empty()) {
     ISOFEED_ASSIGN_OR_RETURN(const FilePtr file, files.open(ModelTable(files)));

@@ -173,9 +173,9 @@ void CountSpellings(const CsvCopy& copy, NamedCounts& counts) {
   }
 }
 
-absl::StatusOr<ShardOpener> SettleCsvTypes(const CountedFiles& files,
-                                           TableOpener open,
-                                           OpenContext& context) {
+absl::StatusOr<RecordFileOpener> SettleCsvTypes(const CountedFiles& files,
+                                                TableOpener open,
+                                                OpenContext& context) {
   const CsvTyper typer(files, open, context);
   ISOFEED_RETURN_IF_ERROR(typer.WarnOfBlankRows());
   return SettleTables(

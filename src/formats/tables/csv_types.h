@@ -15,9 +15,9 @@ namespace isofeed::internal {
 void CountSpellings(const CsvCopy& copy, NamedCounts& counts);
 
 // `open` must give a CsvCopy.
-absl::StatusOr<ShardOpener> SettleCsvTypes(const CountedFiles& files,
-                                           TableOpener open,
-                                           OpenContext& context);
+absl::StatusOr<RecordFileOpener> SettleCsvTypes(const CountedFiles& files,
+                                                TableOpener open,
+                                                OpenContext& context);
 
 }  // namespace isofeed::internal
 

@@ -2,7 +2,7 @@
 #define ISOFEED_SRC_FORMATS_TABLES_SAVED_DATASET_H_
 
 #include "absl/status/statusor.h"
-#include "src/formats/open_context.h"
+#include "src/formats/common/open_context.h"
 #include "src/store/paths.h"
 
 namespace isofeed::internal {

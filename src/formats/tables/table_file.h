@@ -7,7 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "src/formats/open_context.h"
+#include "src/formats/common/open_context.h"
 #include "src/formats/tables/table.h"
 #include "src/store/file.h"
 

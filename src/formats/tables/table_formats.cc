@@ -95,8 +95,8 @@ absl::StatusOr<FileCounts> CountTypedTable(const FilePtr& file,
 }
 
 template <TableOpener kOpen>
-absl::StatusOr<ShardOpener> SettleTypedTables(const CountedFiles& files,
-                                              OpenContext& context) {
+absl::StatusOr<RecordFileOpener> SettleTypedTables(const CountedFiles& files,
+                                                   OpenContext& context) {
   return SettleTables(files, kOpen, nullptr, context);
 }
 

@@ -16,7 +16,7 @@
 #include "src/base/interrupt.h"
 #include "src/base/log.h"
 #include "src/base/status.h"
-#include "src/formats/tables/table_shard.h"
+#include "src/formats/tables/table_record_file.h"
 #include "src/store/bytes.h"
 
 namespace isofeed::internal {
@@ -90,7 +90,7 @@ struct SettledFeature {
 
 // Opens each of a source's files for the features that have been settled.
 struct TableBinder {
-  absl::StatusOr<ShardPtr> operator()(const FilePtr& file) const {
+  absl::StatusOr<RecordFilePtr> operator()(const FilePtr& file) const {
     ISOFEED_ASSIGN_OR_RETURN(OpenedTable opened,
                              source->open(file, source->context));
     std::vector<ColumnReader> readers;
@@ -104,7 +104,8 @@ struct TableBinder {
         readers.push_back(*std::move(reader));
       }
     }
-    return MakeTableShard(source, file, std::move(opened), std::move(readers));
+    return MakeTableRecordFile(source, file, std::move(opened),
+                               std::move(readers));
   }
 
   absl::StatusOr<ColumnReader> Bind(const SettledFeature& feature,
@@ -351,10 +352,10 @@ size_t ModelTable(const CountedFiles& files) {
          parts.size();
 }
 
-absl::StatusOr<ShardOpener> SettleTables(const CountedFiles& files,
-                                         TableOpener open,
-                                         const TextTyper& type_text,
-                                         OpenContext& context) {
+absl::StatusOr<RecordFileOpener> SettleTables(const CountedFiles& files,
+                                              TableOpener open,
+                                              const TextTyper& type_text,
+                                              OpenContext& context) {
   FeatureChooser chooser(files, open, type_text, context);
   ISOFEED_ASSIGN_OR_RETURN(std::vector<SettledFeature> features,
                            chooser.Choose());
@@ -383,7 +384,7 @@ absl::StatusOr<ShardOpener> SettleTables(const CountedFiles& files,
     ISOFEED_ASSIGN_OR_RETURN(const FilePtr file, files.open(i));
     ISOFEED_RETURN_IF_ERROR(binder(file).status());
   }
-  return ShardOpener(binder);
+  return RecordFileOpener(binder);
 }
 
 }  // namespace isofeed::internal

@@ -23,10 +23,10 @@ using TextTyper = std::function<absl::StatusOr<TableColumn>(TableColumn)>;
 size_t ModelTable(const CountedFiles& files);
 
 // `type_text` is set only for CSV.
-absl::StatusOr<ShardOpener> SettleTables(const CountedFiles& files,
-                                         TableOpener open,
-                                         const TextTyper& type_text,
-                                         OpenContext& context);
+absl::StatusOr<RecordFileOpener> SettleTables(const CountedFiles& files,
+                                              TableOpener open,
+                                              const TextTyper& type_text,
+                                              OpenContext& context);
 
 }  // namespace isofeed::internal
 

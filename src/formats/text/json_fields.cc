@@ -8,7 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "src/base/features.h"
 #include "src/formats/text/json_census.h"
-#include "src/formats/text/json_shard.h"
+#include "src/formats/text/json_record_file.h"
 #include "src/store/bytes.h"
 
 namespace isofeed::internal {
@@ -148,8 +148,8 @@ absl::Status AddJsonColumn(const FileFeature& wanted, const JsonCensus& census,
   return absl::OkStatus();
 }
 
-absl::StatusOr<ShardOpener> SettleJsonFields(const CountedFiles& files,
-                                             OpenContext& context) {
+absl::StatusOr<RecordFileOpener> SettleJsonFields(const CountedFiles& files,
+                                                  OpenContext& context) {
   const JsonCensus census(files.named);
   const size_t first = FirstWithRecords(files);
   const SourcePart& part = files.parts[first];
@@ -203,10 +203,11 @@ absl::StatusOr<ShardOpener> SettleJsonFields(const CountedFiles& files,
     feature.shape = layout->schema.back().shape;
   }
   context.found.options.features = std::move(wanted);
-  return [layout, &context](const FilePtr& file) -> absl::StatusOr<ShardPtr> {
-    ISOFEED_ASSIGN_OR_RETURN(LineIndex index, JsonIndexOf(*file, context));
-    return MakeJsonShard(file, std::move(index), layout);
-  };
+  return
+      [layout, &context](const FilePtr& file) -> absl::StatusOr<RecordFilePtr> {
+        ISOFEED_ASSIGN_OR_RETURN(LineIndex index, JsonIndexOf(*file, context));
+        return MakeJsonRecordFile(file, std::move(index), layout);
+      };
 }
 
 }  // namespace

@@ -14,7 +14,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "src/formats/spelled_number.h"
+#include "src/formats/common/spelled_number.h"
 
 namespace isofeed::internal {
 

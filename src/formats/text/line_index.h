@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
-#include "src/formats/open_context.h"
-#include "src/formats/shard.h"
+#include "src/formats/common/open_context.h"
+#include "src/formats/common/record_file.h"
 #include "src/store/words.h"
 
 namespace isofeed::internal {

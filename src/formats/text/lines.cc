@@ -1,8 +1,8 @@
 #include "src/formats/text/lines.h"
 
 #include "absl/strings/match.h"
-#include "src/formats/cell_rule.h"
-#include "src/formats/detect.h"
+#include "src/formats/common/cell_rule.h"
+#include "src/formats/opening/detect.h"
 #include "src/formats/text/json_fields.h"
 #include "src/formats/text/line_index.h"
 #include "src/store/decompress.h"
@@ -11,11 +11,12 @@ namespace isofeed::internal {
 
 namespace {
 
-class LineShard final : public FileShard {
+class LineRecordFile final : public RecordFile {
  public:
-  LineShard(const FilePtr& file, const std::string& feature, LineIndex index)
-      : FileShard(file->name(), {BytesFeature(feature)}, index.size(), {file},
-                  index.words().file()),
+  LineRecordFile(const FilePtr& file, const std::string& feature,
+                 LineIndex index)
+      : RecordFile(file->name(), {BytesFeature(feature)}, index.size(), {file},
+                   index.words().file()),
         index_(std::move(index)) {}
 
   absl::Status Read(uint64_t record, size_t row, RowSink& sink) const override {
@@ -53,11 +54,12 @@ class LineShard final : public FileShard {
 };
 
 template <LineIndex::BlankLines kBlankLines>
-absl::StatusOr<ShardPtr> OpenLines(const FilePtr& file, OpenContext& context) {
+absl::StatusOr<RecordFilePtr> OpenLines(const FilePtr& file,
+                                        OpenContext& context) {
   ISOFEED_ASSIGN_OR_RETURN(LineIndex index,
                            LineIndex::Of(*file, kBlankLines, context));
-  return std::make_unique<const LineShard>(file, context.feature_name(),
-                                           std::move(index));
+  return std::make_unique<const LineRecordFile>(file, context.feature_name(),
+                                                std::move(index));
 }
 
 bool TextHasExtension(std::string_view name, const char* extension) {

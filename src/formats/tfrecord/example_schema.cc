@@ -5,7 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "src/base/features.h"
 #include "src/base/log.h"
-#include "src/formats/shard.h"
+#include "src/formats/common/record_file.h"
 
 namespace isofeed::internal {
 

@@ -21,12 +21,12 @@ std::string_view PayloadOf(std::string_view record) {
                        record.size() - kTfRecordFrameBytes);
 }
 
-class TfRecordShard final : public FileShard {
+class TfRecordRecordFile final : public RecordFile {
  public:
-  TfRecordShard(const FilePtr& file, Words offsets,
-                std::shared_ptr<const PayloadReader> reader)
-      : FileShard(file->name(), reader->schema, offsets.size() - 1, {file},
-                  offsets.file()),
+  TfRecordRecordFile(const FilePtr& file, Words offsets,
+                     std::shared_ptr<const PayloadReader> reader)
+      : RecordFile(file->name(), reader->schema, offsets.size() - 1, {file},
+                   offsets.file()),
         file_(*file),
         offsets_(std::move(offsets)),
         reader_(std::move(reader)) {}
@@ -200,14 +200,15 @@ absl::StatusOr<FileCounts> CountTfRecords(const FilePtr& file,
   return FileCounts{offsets.size() - 1};
 }
 
-absl::StatusOr<ShardOpener> SettleTfRecords(const CountedFiles& files,
-                                            OpenContext& context) {
+absl::StatusOr<RecordFileOpener> SettleTfRecords(const CountedFiles& files,
+                                                 OpenContext& context) {
   const auto reader = std::make_shared<PayloadReader>();
   ISOFEED_RETURN_IF_ERROR(ChoosePayloadReader(files, context, *reader));
-  return [reader, &context](const FilePtr& file) -> absl::StatusOr<ShardPtr> {
+  return [reader,
+          &context](const FilePtr& file) -> absl::StatusOr<RecordFilePtr> {
     ISOFEED_ASSIGN_OR_RETURN(Words offsets, TfRecordOffsets(*file, context));
-    return std::make_unique<const TfRecordShard>(file, std::move(offsets),
-                                                 reader);
+    return std::make_unique<const TfRecordRecordFile>(file, std::move(offsets),
+                                                      reader);
   };
 }
 

@@ -6,7 +6,7 @@
 
 #include "src/base/log.h"
 #include "src/base/status.h"
-#include "src/formats/shard.h"
+#include "src/formats/common/record_file.h"
 #include "src/store/bytes.h"
 #include "src/store/scanner.h"
 

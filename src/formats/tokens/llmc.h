@@ -10,7 +10,7 @@
 
 namespace isofeed::internal {
 
-// An llm.c shard is a header and then its tokens.
+// An llm.c record file is a header and then its tokens.
 inline constexpr uint64_t kLlmcHeaderBytes = 1024;
 
 bool LooksLikeLlmc(std::string_view head);

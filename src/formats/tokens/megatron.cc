@@ -118,11 +118,12 @@ absl::StatusOr<IndexWords> IndexMegatron(const File& idx, const File& bin,
   return documents;
 }
 
-class MegatronShard final : public FileShard {
+class MegatronRecordFile final : public RecordFile {
  public:
-  MegatronShard(const FilePtr& idx, const FilePtr& bin, const Feature& feature,
-                const MegatronHeader& header, const Words& documents)
-      : FileShard(
+  MegatronRecordFile(const FilePtr& idx, const FilePtr& bin,
+                     const Feature& feature, const MegatronHeader& header,
+                     const Words& documents)
+      : RecordFile(
             idx->name(), {feature},
             documents.size() == 0 ? header.sequences : documents.size() - 1,
             {bin}, documents.size() == 0 ? idx : documents.file()),
@@ -224,9 +225,9 @@ class MegatronShard final : public FileShard {
 
 }  // namespace
 
-absl::StatusOr<ShardPtr> OpenMegatronDocuments(const FilePtr& idx,
-                                               const FilePtr& bin,
-                                               OpenContext& context) {
+absl::StatusOr<RecordFilePtr> OpenMegatronDocuments(const FilePtr& idx,
+                                                    const FilePtr& bin,
+                                                    OpenContext& context) {
   ISOFEED_ASSIGN_OR_RETURN(const MegatronHeader header,
                            ReadMegatronHeader(*idx, *bin));
   ISOFEED_ASSIGN_OR_RETURN(const Words documents,
@@ -234,7 +235,7 @@ absl::StatusOr<ShardPtr> OpenMegatronDocuments(const FilePtr& idx,
                              return IndexMegatron(*idx, *bin, header);
                            }));
   context.progress().Advance(idx->size());
-  return std::make_unique<const MegatronShard>(
+  return std::make_unique<const MegatronRecordFile>(
       idx, bin,
       Feature{context.feature_name("tokens"), header.dtype, {kVariable}},
       header, documents);
@@ -249,7 +250,7 @@ Format MegatronFormat() {
                 return head.starts_with(kMegatronMagic);
               },
           .open = [](const FilePtr& idx,
-                     OpenContext& context) -> absl::StatusOr<ShardPtr> {
+                     OpenContext& context) -> absl::StatusOr<RecordFilePtr> {
             ISOFEED_ASSIGN_OR_RETURN(const FilePtr bin, OpenMegatronBin(*idx));
             return OpenMegatronDocuments(idx, bin, context);
           }};

@@ -9,9 +9,9 @@ namespace isofeed::internal {
 // Pairs of NAME.idx and NAME.bin, in which each document is a record.
 Format MegatronFormat();
 
-absl::StatusOr<ShardPtr> OpenMegatronDocuments(const FilePtr& idx,
-                                               const FilePtr& bin,
-                                               OpenContext& context);
+absl::StatusOr<RecordFilePtr> OpenMegatronDocuments(const FilePtr& idx,
+                                                    const FilePtr& bin,
+                                                    OpenContext& context);
 
 }  // namespace isofeed::internal
 

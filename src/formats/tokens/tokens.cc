@@ -5,10 +5,10 @@
 
 #include "src/base/features.h"
 #include "src/base/status.h"
-#include "src/formats/arrays/array_shard.h"
+#include "src/formats/arrays/array_record_file.h"
 #include "src/formats/arrays/npy.h"
-#include "src/formats/detect.h"
-#include "src/formats/foreign.h"
+#include "src/formats/opening/detect.h"
+#include "src/formats/opening/foreign.h"
 #include "src/formats/tokens/llmc.h"
 #include "src/formats/tokens/megatron_header.h"
 #include "src/store/bytes.h"
@@ -89,9 +89,9 @@ absl::StatusOr<TokenRun> FindTokens(const FilePtr& file,
   return TokenRun{file, *dtype};
 }
 
-absl::StatusOr<ShardPtr> OpenTokenWindows(const FilePtr& file,
-                                          const TokensOptions& options,
-                                          bool only_text) {
+absl::StatusOr<RecordFilePtr> OpenTokenWindows(const FilePtr& file,
+                                               const TokensOptions& options,
+                                               bool only_text) {
   ISOFEED_ASSIGN_OR_RETURN(const TokenRun run,
                            FindTokens(file, options.dtype, only_text));
   if (options.dtype.has_value() && *options.dtype != run.dtype) {
@@ -104,15 +104,16 @@ absl::StatusOr<ShardPtr> OpenTokenWindows(const FilePtr& file,
   const uint64_t stride = options.stride.value_or(options.length);
   const uint64_t windows =
       tokens < options.length ? 0 : (tokens - options.length) / stride + 1;
-  return MakeArrayShard(run.file->name(), windows,
-                        {{.feature = {"tokens",
-                                      run.dtype,
-                                      {static_cast<int64_t>(options.length)}},
-                          .file = run.file,
-                          .offset = run.offset,
-                          .stride = SaturatingProduct(stride, width),
-                          .run_bytes = options.length * width,
-                          .big_endian = run.big_endian}});
+  return MakeArrayRecordFile(
+      run.file->name(), windows,
+      {{.feature = {"tokens",
+                    run.dtype,
+                    {static_cast<int64_t>(options.length)}},
+        .file = run.file,
+        .offset = run.offset,
+        .stride = SaturatingProduct(stride, width),
+        .run_bytes = options.length * width,
+        .big_endian = run.big_endian}});
 }
 
 }  // namespace

@@ -9,7 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "src/base/features.h"
 #include "src/formats/arrays/npy.h"
-#include "src/formats/spelled_number.h"
+#include "src/formats/common/spelled_number.h"
 #include "src/store/bytes.h"
 #include "src/store/decompress.h"
 

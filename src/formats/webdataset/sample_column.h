@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "src/formats/cell_rule.h"
+#include "src/formats/common/cell_rule.h"
 #include "src/formats/format.h"
 #include "src/store/decompressor.h"
 

@@ -22,12 +22,12 @@ struct SampleLayout {
   uint64_t max_decompressed_bytes = 0;
 };
 
-class WebDatasetShard final : public FileShard {
+class WebDatasetRecordFile final : public RecordFile {
  public:
-  WebDatasetShard(const FilePtr& file, SampleIndex index,
-                  std::shared_ptr<const SampleLayout> layout)
-      : FileShard(file->name(), layout->schema, index.samples(), {file},
-                  index.file()),
+  WebDatasetRecordFile(const FilePtr& file, SampleIndex index,
+                       std::shared_ptr<const SampleLayout> layout)
+      : RecordFile(file->name(), layout->schema, index.samples(), {file},
+                   index.file()),
         file_(*file),
         index_(std::move(index)),
         layout_(std::move(layout)) {
@@ -167,8 +167,8 @@ absl::StatusOr<FileCounts> CountSamples(const FilePtr& file,
   return counts;
 }
 
-absl::StatusOr<ShardOpener> SettleSamples(const CountedFiles& files,
-                                          OpenContext& context) {
+absl::StatusOr<RecordFileOpener> SettleSamples(const CountedFiles& files,
+                                               OpenContext& context) {
   NamedCounts counts = files.named;
   uint64_t samples = 0;
   for (const SourcePart& part : files.parts) samples += part.records;
@@ -204,10 +204,11 @@ absl::StatusOr<ShardOpener> SettleSamples(const CountedFiles& files,
           {chosen.name, chosen.dtype, chosen.shape});
     layout->columns.push_back(*std::move(column));
   }
-  return [layout, &context](const FilePtr& file) -> absl::StatusOr<ShardPtr> {
+  return [layout,
+          &context](const FilePtr& file) -> absl::StatusOr<RecordFilePtr> {
     ISOFEED_ASSIGN_OR_RETURN(SampleIndex index, SampleIndexOf(*file, context));
-    return std::make_unique<const WebDatasetShard>(file, std::move(index),
-                                                   layout);
+    return std::make_unique<const WebDatasetRecordFile>(file, std::move(index),
+                                                        layout);
   };
 }
 

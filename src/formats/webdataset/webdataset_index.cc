@@ -7,7 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "src/base/interrupt.h"
 #include "src/base/status.h"
-#include "src/formats/shard.h"
+#include "src/formats/common/record_file.h"
 #include "src/formats/webdataset/tar.h"
 #include "src/store/bytes.h"
 #include "src/store/paths.h"

@@ -5,10 +5,11 @@
 #include <cstdlib>
 #include <optional>
 
+#include "src/base/fork.h"
 #include "src/base/interrupt.h"
 #include "src/base/parallel_for.h"
+#include "src/base/plain_threads.h"
 #include "src/base/status.h"
-#include "src/base/threads.h"
 
 namespace isofeed::internal {
 

@@ -4,9 +4,9 @@
 #include <cstring>
 #include <utility>
 
+#include "src/base/fork.h"
 #include "src/base/parallel_for.h"
 #include "src/base/status.h"
-#include "src/base/threads.h"
 #include "src/store/fetch/sequential_reads.h"
 
 namespace isofeed::internal {

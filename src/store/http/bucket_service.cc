@@ -6,8 +6,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
+#include "src/base/fork.h"
 #include "src/base/status.h"
-#include "src/base/threads.h"
 #include "src/store/bytes.h"
 #include "src/store/file_system.h"
 #include "src/store/http/aws_settings.h"

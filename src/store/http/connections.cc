@@ -9,9 +9,9 @@
 #include <mutex>
 #include <vector>
 
+#include "src/base/fork.h"
 #include "src/base/interrupt.h"
 #include "src/base/status.h"
-#include "src/base/threads.h"
 
 namespace isofeed::internal::http {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "src/base/threads.h"
+#include "src/base/fork.h"
 
 namespace isofeed::internal::http {
 

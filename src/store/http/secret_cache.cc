@@ -14,9 +14,9 @@
 
 #include "absl/time/clock.h"
 #include "src/base/descriptor.h"
+#include "src/base/fork.h"
 #include "src/base/interrupt.h"
 #include "src/base/status.h"
-#include "src/base/threads.h"
 #include "src/store/http/client.h"
 
 namespace isofeed::internal::http {

@@ -108,6 +108,9 @@ void Transfer::SetHeaders() {
   };
   for (const std::string& header : request_.headers) add(header);
   for (const std::string& header : request_.proof.headers) add(header);
+  // By default curl asks leave before it sends a body. That costs a round trip,
+  // or a whole second where the server does not answer the question.
+  if (request_.upload.has_value()) add("Expect:");
   if (const Download* const download = request_.download) {
     // A download of no bytes asks for one, as no range is empty.
     const uint64_t first = download->offset + download->done;

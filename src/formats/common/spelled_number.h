@@ -1,0 +1,35 @@
+#ifndef ISOFEED_SRC_FORMATS_COMMON_SPELLED_NUMBER_H_
+#define ISOFEED_SRC_FORMATS_COMMON_SPELLED_NUMBER_H_
+
+// Numbers that a file spells as text, on their way into a cell.
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <variant>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "src/formats/common/cell_rule.h"
+
+namespace isofeed::internal {
+
+// An integer is a uint64_t only if no int64_t holds it.
+using SpelledNumber = std::variant<int64_t, uint64_t, double>;
+
+// Refuses a dtype that numbers are not converted to.
+absl::Status CheckTakesSpelledNumbers(const Feature& feature);
+
+// Fills a cell. A number that the dtype would change is Damaged(), except that
+// FLOAT32 rounds.
+absl::Status PutSpelledNumbers(const CellRule& rule,
+                               absl::Span<const SpelledNumber> numbers,
+                               size_t row, size_t feature, RowSink& sink);
+
+// The same for text that spells one number, with any white space around it.
+absl::Status PutNumberInText(const CellRule& rule, std::string_view text,
+                             size_t row, size_t feature, RowSink& sink);
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_FORMATS_COMMON_SPELLED_NUMBER_H_

@@ -1,0 +1,24 @@
+#ifndef ISOFEED_SRC_ORDER_VISIT_H_
+#define ISOFEED_SRC_ORDER_VISIT_H_
+
+#include <cstdint>
+
+#include "src/rng/hash.h"
+
+namespace isofeed::internal {
+
+// One pass over a stage. With the stage's identity, it gives the stage's key.
+struct Visit {
+  uint64_t seed = 0;
+  uint64_t epoch = 0;
+  uint64_t pass = 0;
+
+  uint64_t Key(uint64_t stage_id) const {
+    return StageKey(seed, stage_id, epoch, pass);
+  }
+  bool operator==(const Visit&) const = default;
+};
+
+}  // namespace isofeed::internal
+
+#endif  // ISOFEED_SRC_ORDER_VISIT_H_
