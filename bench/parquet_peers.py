@@ -238,15 +238,19 @@ def main() -> None:
 
     # The last two columns leave out a peer's worker processes.
     print(f"{'W8':34}{'rows/s':>10}{'rows/CPU s':>12}{'peak MB':>9}", file=sys.stderr)
-    best: dict[str, float] = {}
     for name, runs in results.items():
         rate = statistics.median(run["rows"] / run["seconds"] for run in runs)
         cpu_rate = statistics.median(run["rows"] / run["cpu_seconds"] for run in runs)
         peak = max(run["peak_bytes"] for run in runs) / 1e6
         print(f"{name:34}{rate:10,.0f}{cpu_rate:12,.0f}{peak:9,.0f}", file=sys.stderr)
-        contender = name.split("/")[0]
-        best[contender] = max(rate, best.get(contender, 0))
-    print(json.dumps({"W8": best}, indent=2))
+    rates = {
+        name.replace("arrow/", "limit/Arrow, "): [
+            r["rows"] / r["seconds"] for r in runs
+        ]
+        for name, runs in results.items()
+        if not name.startswith("isofeed ")  # Those are not W8.
+    }
+    print(json.dumps(rates))
 
 
 if __name__ == "__main__":

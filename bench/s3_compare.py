@@ -1,7 +1,7 @@
 """W9: records of 110 kB from an S3 server on loopback, behind 30 ms of delay.
 
 Every contender reads one replica's share of an epoch with a cold cache, and they take
-turns. Build the target s3_bench first. Prints a JSON line for each contender.
+turns. Build the target s3_bench first. The last line has all the rates, as JSON.
 """
 
 import argparse
@@ -114,14 +114,14 @@ def contenders(
         return run_cold(environment, program, "first", "many", str(step))[0]
 
     found: dict[str, Callable[[], float]] = {
-        "bare GETs of a record, 128 at once": partial(bare, 1, 128),
-        "bare GETs of a record, 512 at once": partial(bare, 1, 512),
-        "bare GETs of 30 records, 32 at once": partial(bare, 30, 32),
+        "limit/GETs of a record, 128 at once": partial(bare, 1, 128),
+        "limit/GETs of a record, 512 at once": partial(bare, 1, 512),
+        "limit/GETs of 30 records, 32 at once": partial(bare, 30, 32),
     }
     for order in ("full", "lanes"):
         command = (program, "epoch", "photos", order)
-        found[f"isofeed {order}"] = partial(rate, {}, *command)
-        found[f"isofeed {order}, no disk cache"] = partial(
+        found[f"isofeed/{order}"] = partial(rate, {}, *command)
+        found[f"isofeed/{order}, no disk cache"] = partial(
             rate, {"ISOFEED_FETCH_CACHE_BYTES": "0"}, *command
         )
     for step in (0, 1_000_000):
@@ -130,7 +130,7 @@ def contenders(
         )
     for peer in arguments.peers:
         for variant in PEER_VARIANTS[peer]:
-            found[f"{peer} {variant}"] = partial(
+            found[f"{peer}/{variant}"] = partial(
                 rate,
                 {},
                 arguments.python,
@@ -147,7 +147,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", default=str(BENCH.parent / "build/bench/s3_bench"))
     parser.add_argument("--data", type=Path, default=BENCH.parent / "build/s3-data")
-    parser.add_argument("--peers", nargs="*", default=[], choices=PEER_VARIANTS)
+    parser.add_argument(
+        "--peers", nargs="*", default=list(PEER_VARIANTS), choices=PEER_VARIANTS
+    )
     parser.add_argument("--python", default=sys.executable, help="one with the peers")
     parser.add_argument("--only", default="", help="a part of contenders' names")
     parser.add_argument("--rounds", type=int, default=3)
@@ -171,10 +173,10 @@ def main() -> None:
         rounds = [
             {name: run() for name, run in runs.items()} for _ in range(arguments.rounds)
         ]
-    for name in runs:
-        values = [round(results[name], 2) for results in rounds]
-        median = statistics.median(values)
-        print(json.dumps({"contender": name, "median": median, "values": values}))
+    values = {name: [round(results[name], 2) for results in rounds] for name in runs}
+    for name, own in values.items():
+        print(f"{name:50}{statistics.median(own):10,.2f}", file=sys.stderr)
+    print(json.dumps({name: own for name, own in values.items() if "/" in name}))
 
 
 if __name__ == "__main__":

@@ -32,8 +32,6 @@ import tokenizers
 MODEL = "openai-community/gpt2"
 END = 50256
 CORES = len(os.sched_getaffinity(0))
-OVER_BEST_PEER = 1.5
-SHARE_OF_TOKENIZER = 0.75
 
 # The number of tokens, and the sum of their ids.
 Evidence = tuple[int, int]
@@ -200,7 +198,7 @@ def main() -> int:
     data = args.data / "w7"
     if len(list(data.glob("*.parquet"))) < tokenize_data.FILES:
         tokenize_data.make(data)
-    megabytes = pq.read_table(data)["text"].nbytes / 1e6
+    text_bytes = pq.read_table(data)["text"].nbytes
     names = [name for name in CONTENDERS if any(part in name for part in args.only)]
     runs: dict[str, list[dict[str, Any]]] = {name: [] for name in names}
     for _ in range(args.rounds):
@@ -209,20 +207,15 @@ def main() -> int:
     if len({tuple(run["evidence"]) for own in runs.values() for run in own}) != 1:
         sys.exit(f"they did not all store the same tokens: {runs}")
 
-    best: dict[str, float] = {}
+    rates = {}
     for name, own in runs.items():
-        rates = [megabytes / run["seconds"] for run in own]
-        rate, cpu = statistics.median(rates), statistics.median(r["cpu"] for r in own)
-        spread = f"{min(rates):.0f} to {max(rates):.0f}"
-        print(f"{name:36} {rate:6.1f} MB/s ({spread}), {cpu:5.2f} s of CPU")
-        kind = name.partition(":")[0]
-        kind = kind if kind in ("isofeed", "tokenizer") else "peer"
-        best[kind] = max(rate, best.get(kind, 0))
-    if len(best) < 3:
-        return 0
-    lead, share = best["isofeed"] / best["peer"], best["isofeed"] / best["tokenizer"]
-    print(f"W7: {lead:.2f} times the best peer, and {share:.0%} of the tokeniser alone")
-    return int(lead < OVER_BEST_PEER or share < SHARE_OF_TOKENIZER)
+        label = name.replace("tokenizer: ", "limit/tokeniser, ").replace(": ", "/")
+        rates[label] = [text_bytes / run["seconds"] for run in own]
+        rate = statistics.median(rates[label]) / 1e6
+        cpu = statistics.median(run["cpu"] for run in own)
+        print(f"{name:36} {rate:6.1f} MB/s, {cpu:5.2f} s of CPU", file=sys.stderr)
+    print(json.dumps(rates))
+    return 0
 
 
 if __name__ == "__main__":

@@ -4,8 +4,9 @@ Usage: torch_dataset_bench.py CLASS_FOLDERS [SECONDS [ROUNDS]]
 """
 
 import json
+import multiprocessing
 import os
-import statistics
+import random
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -59,16 +60,36 @@ def rate(make: Callable[[Any], Iterable[Any]], photos: Any, seconds: float) -> f
     return images / taken
 
 
+def rate_of_items(photos: Any, seconds: float) -> float:
+    """The limit: each worker makes items, and drops them."""
+    context = multiprocessing.get_context("fork")
+    rates: Any = context.SimpleQueue()
+
+    def make_items(first: int) -> None:
+        torch.set_num_threads(1)
+        # As in isofeed's workers, malloc then keeps the memory that is freed.
+        isofeed._core.keep_freed_memory()
+        start, count = time.perf_counter(), 0
+        while (taken := time.perf_counter() - start) < seconds:
+            photos[(first + count) % len(photos)]
+            count += 1
+        rates.put(count / taken)
+
+    for _ in range(WORKERS):
+        context.Process(target=make_items, args=[random.randrange(len(photos))]).start()
+    return float(sum(rates.get() for _ in range(WORKERS)))
+
+
 def main(folder: str, seconds: str = "4", rounds: str = "3") -> int:
     photos = torchvision.datasets.ImageFolder(folder, TRANSFORM)
     loaders = {"isofeed": with_isofeed, "DataLoader": with_pytorch}
-    rates: dict[str, list[float]] = {name: [] for name in loaders}
+    rates: dict[str, list[float]] = {name: [] for name in [*loaders, "limit"]}
     for _ in range(int(rounds)):
         for name, make in loaders.items():
             rates[name].append(round(rate(make, photos, float(seconds))))
-    ratio = statistics.median(rates["isofeed"]) / statistics.median(rates["DataLoader"])
-    print(json.dumps({"workers": WORKERS, "rates": rates, "ratio": round(ratio, 2)}))
-    return 0 if ratio >= 1 else 1
+        rates["limit"].append(round(rate_of_items(photos, float(seconds))))
+    print(json.dumps(rates))
+    return 0
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@
 
 namespace isofeed::bench {
 
+inline constexpr uint64_t kRangeSize = 10'000'000;
+inline constexpr size_t kRangeBatch = 1024;
 inline constexpr int64_t kWindow = 2049;
 
 inline Dataset Mixed(const std::vector<Dataset>& sources,
@@ -55,9 +57,17 @@ inline Dataset TokenSource(const std::string& folder, int index) {
                 {.name = name, .length = kWindow, .dtype = DType::kUint16});
 }
 
+inline Dataset Photos(const std::string& folder) {
+  return Files(folder + "/jpeg", {.format = FileFormat::kClassFolders});
+}
+
+inline ImageOptions CropAndFlip() {
+  return {.operations = {RandomResizedCrop{224, 224}, RandomFlip{}}};
+}
+
 // Run each for endless epochs.
 inline Dataset Workload(const std::string& name, const std::string& folder) {
-  if (name == "W1") return Range(10'000'000).Shuffle().Batch(1024);
+  if (name == "W1") return Range(kRangeSize).Shuffle().Batch(kRangeBatch);
   if (name == "W2")
     return Mixed({FashionSource(folder, 0, 4), FashionSource(folder, 5, 7),
                   FashionSource(folder, 8, 9)},
@@ -80,11 +90,10 @@ inline Dataset Workload(const std::string& name, const std::string& folder) {
   if (name != "W5")
     OrDie(absl::InvalidArgumentError("there is no workload \"" + name +
                                      "\"; use W1 to W5"));
-  return Files(folder + "/jpeg", {.format = FileFormat::kClassFolders})
+  return Photos(folder)
       .Shuffle()
       .Repeat()
-      .Image("image",
-             {.operations = {RandomResizedCrop{224, 224}, RandomFlip{}}})
+      .Image("image", CropAndFlip())
       .Batch(64);
 }
 
@@ -96,8 +105,8 @@ inline void Touch(const void* data, size_t rows, size_t row_bytes) {
   Keep(sum);
 }
 
-// Elements a second, over about `seconds`.
-inline double Rate(Iterator& iterator, double seconds) {
+// Takes batches for about `seconds`, and gives the number of their elements.
+inline uint64_t Consume(Iterator& iterator, double seconds) {
   const Stopwatch watch;
   uint64_t elements = 0;
   for (uint64_t steps = 1, check_at = 1;; ++steps) {
@@ -105,10 +114,16 @@ inline double Rate(Iterator& iterator, double seconds) {
     Touch(batch[0].data, batch.rows(), batch[0].size_bytes() / batch.rows());
     elements += batch.rows();
     if (steps < check_at) continue;
-    if (watch.seconds() >= seconds)
-      return static_cast<double>(elements) / watch.seconds();
+    if (watch.seconds() >= seconds) return elements;
     check_at += 1 + steps / 64;
   }
+}
+
+// Elements a second, over about `seconds`.
+inline double Rate(Iterator& iterator, double seconds) {
+  const Stopwatch watch;
+  const uint64_t elements = Consume(iterator, seconds);
+  return static_cast<double>(elements) / watch.seconds();
 }
 
 // The same for a new iterator, once what it loaded at its start is used up.

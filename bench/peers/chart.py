@@ -12,6 +12,10 @@ TITLES = {
     "W3": "TFRecord",
     "W4": "token windows",
     "W5": "JPEG",
+    "W7": "tokenising, bytes",
+    "W8": "Parquet",
+    "W9": "S3",
+    "W10": "a PyTorch dataset",
 }
 
 
@@ -19,16 +23,21 @@ def draw(medians: dict[str, dict[str, float]], path: str) -> None:
     plt.rcParams.update(
         {"svg.fonttype": "none", "svg.hashsalt": "isofeed", "font.size": 9}
     )
+    columns = min(len(medians), 5)
+    rows = -(-len(medians) // columns)
     figure, panels = plt.subplots(
-        1,
-        len(medians),
-        figsize=(2.3 * len(medians), 2.2),
+        rows,
+        columns,
+        figsize=(2.3 * columns, 2.1 * rows),
         squeeze=False,
         layout="constrained",
     )
-    for panel, (name, rates) in zip(panels[0], medians.items(), strict=True):
+    for unused in panels.flat[len(medians) :]:
+        unused.remove()
+    for panel, (name, rates) in zip(panels.flat, medians.items(), strict=False):
         loaders = sorted(
-            (loader for loader in rates if loader != "bare"), key=rates.__getitem__
+            (loader for loader in rates if loader not in ("bare", "limit")),
+            key=rates.__getitem__,
         )
         colours = [
             "#1f6feb" if loader == "isofeed" else "#9aa4af" for loader in loaders

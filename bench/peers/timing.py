@@ -1,11 +1,12 @@
-"""Times a peer's variants of one workload, and prints the best as a JSON line."""
+"""Finds a peer's best variant of one workload, and takes turns with it as
+bench/turns.py describes."""
 
 import itertools
 import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,20 +46,23 @@ def timed(variant: Variant, stream: Any, count: int) -> float:
     return time.perf_counter() - start
 
 
-def measure(name: str, variant: Variant, seconds: float, rounds: int) -> list[float]:
-    if name == "W1":
-        # A whole pass each time, as its cost lies in the shuffle at its start.
-        count = RANGE_SIZE // BATCH[name]
-        return [
-            count * BATCH[name] / timed(variant, None, count) for _ in range(rounds)
-        ]
-    stream = iter(variant.start())
-    count = 8
-    timed(variant, stream, count)
-    while (taken := timed(variant, stream, count)) < seconds / 3:
-        count *= 2
-    count = max(16, round(count * seconds / taken))
-    return [count * BATCH[name] / timed(variant, stream, count) for _ in range(rounds)]
+def turns(name: str, variant: Variant, seconds: float) -> Iterator[tuple[int, float]]:
+    """The elements and the seconds of each turn."""
+    # W1's turn is a whole pass, as its cost lies in the shuffle at its start.
+    stream, count = None, RANGE_SIZE // BATCH[name]
+    if name != "W1":
+        stream, count = iter(variant.start()), 4
+        timed(variant, stream, count)
+        while (taken := timed(variant, stream, count)) < seconds:
+            count *= 2
+        count = max(4, round(count * seconds / taken))
+    while True:
+        yield count * BATCH[name], timed(variant, stream, count)
+
+
+def best_rate(name: str, variant: Variant, seconds: float) -> float:
+    trials = itertools.islice(turns(name, variant, seconds), 2)
+    return max(elements / taken for elements, taken in trials)
 
 
 def evidence(variant: Variant) -> dict[str, Any]:
@@ -74,19 +78,21 @@ def evidence(variant: Variant) -> dict[str, Any]:
 
 
 def main(contender: str, workloads: Workloads) -> None:
-    name, folder, seconds, rounds = sys.argv[1:]
-    if name in workloads:
-        variants = workloads[name](Path(folder))
-        trials = {
-            label: max(measure(name, variant, float(seconds) / 2, 2))
-            for label, variant in variants.items()
-            if len(variants) > 1
-        }
-        best = max(variants, key=lambda label: trials.get(label, 0))
-        result = {
-            "contender": contender,
-            "variant": best,
-            "rates": measure(name, variants[best], float(seconds), int(rounds)),
-            "evidence": evidence(variants[best]),
-        }
-        print(json.dumps(result), flush=True)
+    name, folder, seconds = sys.argv[1:]
+    if name not in workloads:
+        return
+    variants = workloads[name](Path(folder))
+    trials = {
+        label: best_rate(name, variant, 2 * float(seconds))
+        for label, variant in variants.items()
+        if len(variants) > 1
+    }
+    best = max(variants, key=lambda label: trials.get(label, 0))
+    proof = evidence(variants[best])
+    timings = turns(name, variants[best], float(seconds))
+    next(timings)
+    description = {"contender": contender, "variant": best, "evidence": proof}
+    print(json.dumps(description), flush=True)
+    for _ in sys.stdin:
+        elements, taken = next(timings)
+        print(json.dumps({"elements": elements, "seconds": taken}), flush=True)
