@@ -12,6 +12,7 @@
 #include <set>
 #include <system_error>
 
+#include "absl/base/thread_annotations.h"
 #include "src/base/status.h"
 
 namespace isofeed::internal {
@@ -42,7 +43,7 @@ struct LockHolders {
   }
 
   std::mutex mutex;
-  std::set<int> descriptors;
+  std::set<int> descriptors ABSL_GUARDED_BY(mutex);
 };
 
 }  // namespace

@@ -6,7 +6,9 @@
 
 namespace isofeed::internal {
 
-// Grows in each child of fork, where the parent's threads no longer exist.
+// A number that is higher in a child of fork than in its parent. An object that
+// notes it can tell later that it is in a child, where the parent's other
+// threads do not exist.
 int ForkGeneration();
 
 // This process's own T, which is made on first use and never destroyed. A child

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "spdlog/logger.h"
@@ -65,10 +66,10 @@ class Logger {
   }
 
  private:
-  bool has_level_ = false;
+  bool has_level_ ABSL_GUARDED_BY(mutex_) = false;
   std::mutex mutex_;
-  spdlog::logger logger_{"isofeed",
-                         std::make_shared<spdlog::sinks::stderr_sink_st>()};
+  spdlog::logger logger_ ABSL_GUARDED_BY(mutex_){
+      "isofeed", std::make_shared<spdlog::sinks::stderr_sink_st>()};
 };
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include <mutex>
 #include <utility>
 
+#include "absl/base/thread_annotations.h"
 #include "src/base/fork.h"
 #include "src/base/interrupt.h"
 #include "src/base/machine.h"
@@ -111,10 +112,11 @@ class SharedLoop final : public PoolTask,
 
   std::mutex mutex_;
   std::condition_variable idle_;
-  size_t next_ = 0;
-  size_t end_;  // Lowered to the index of the first error.
-  int running_ = 0;
-  absl::Status status_;
+  size_t next_ ABSL_GUARDED_BY(mutex_) = 0;
+  // Lowered to the index of the first error.
+  size_t end_ ABSL_GUARDED_BY(mutex_);
+  int running_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::Status status_ ABSL_GUARDED_BY(mutex_);
 };
 
 absl::Status RunLoop(size_t count, bool widens,

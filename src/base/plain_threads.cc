@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "src/base/fork.h"
 
 namespace isofeed::internal {
@@ -48,7 +49,7 @@ class PlainThreads {
   }
 
   std::mutex mutex_;
-  std::vector<Inbox*> idle_;
+  std::vector<Inbox*> idle_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/base/thread_annotations.h"
 #include "oneapi/tbb/global_control.h"
 #include "oneapi/tbb/info.h"
 #include "oneapi/tbb/task_arena.h"
@@ -72,8 +73,8 @@ class PlainArena : public std::enable_shared_from_this<PlainArena> {
   const int limit_;
   const std::function<void()> turn_;
   std::mutex mutex_;
-  int turns_ = 0;
-  int threads_ = 0;
+  int turns_ ABSL_GUARDED_BY(mutex_) = 0;
+  int threads_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 // Tasks wait here and not inside oneTBB, so that a pool that closes can let go
@@ -96,7 +97,8 @@ class WaitingTasks {
 
  private:
   std::mutex mutex_;
-  std::multimap<uint64_t, std::shared_ptr<PoolTask>> tasks_;
+  std::multimap<uint64_t, std::shared_ptr<PoolTask>> tasks_
+      ABSL_GUARDED_BY(mutex_);
 };
 
 struct WorkerPool::Impl {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 
+#include "absl/base/thread_annotations.h"
 #include "src/base/fork.h"
 
 namespace isofeed::internal {
@@ -14,8 +15,8 @@ class PoolTask {
   virtual void Run() = 0;
 };
 
-// A oneTBB arena of the library's own. oneTBB does not survive fork, so in a
-// child the pool runs its tasks on plain threads.
+// Runs tasks on worker threads, in a oneTBB arena of the library's own. oneTBB
+// does not survive fork, so in a child the pool uses RunOnPlainThread.
 class WorkerPool {
  public:
   explicit WorkerPool(int workers);
@@ -24,13 +25,15 @@ class WorkerPool {
   // The most tasks that run at once. It may be lower than was asked for.
   int workers() const { return workers_; }
 
-  // The task may run on after the pool is gone, so it must own what it uses. If
-  // it has not started by then, it never does. Requires workers() > 0.
+  // Has a worker call task->Run() once. The task may still be running after the
+  // pool is gone, so it must own what it uses. If it has not started by then,
+  // it never does. Requires workers() > 0.
   void Enqueue(std::shared_ptr<PoolTask> task);
 
-  // Lets go of oneTBB now, and drops the tasks enqueued from here on. A pool
-  // that a task may destroy needs this first: that task can end while the
-  // process exits, when oneTBB's own state is gone.
+  // Releases the oneTBB arena now. Tasks that have not started never do, and
+  // later ones are dropped. If a task may hold the last reference to the pool,
+  // call this first: that task could end while the process exits, when oneTBB's
+  // own state is gone and the arena can no longer be released.
   void Close();
 
  private:
@@ -38,7 +41,8 @@ class WorkerPool {
   const int fork_generation_ = ForkGeneration();
   int workers_;
   std::mutex mutex_;
-  std::unique_ptr<Impl> impl_;
+  // Null if there are no workers, and after Close.
+  std::unique_ptr<Impl> impl_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace isofeed::internal

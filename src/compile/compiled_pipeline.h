@@ -18,7 +18,8 @@
 
 namespace isofeed::internal {
 
-// A spec, checked and with its sources open. Immutable, and free of any seed.
+// A spec that has been checked, with its sources open and its two trees built.
+// It is immutable and serves any seed, so runs can share it.
 struct CompiledPipeline {
   struct NamedSource {
     std::string name;
@@ -29,32 +30,37 @@ struct CompiledPipeline {
     return sources[leaf_sources[leaf]];
   }
 
-  // A record that was bad when a pass read it, and so was planned with a
-  // stand-in.
+  // A record that was bad when a pass read it. The order was planned with a
+  // stand-in for its length or verdict, so it must still be bad when it is
+  // loaded.
   struct Suspect {
-    // The leaf after the last that the pass's rows held.
+    // The rows that the pass read held records of the leaves below this one.
     uint32_t end_leaf;
-    // Loads the row of these pieces as the pass did. It gives the record's
-    // error, or if there is none now, one that ends the run.
+    // Loads the row of these pieces as the pass did, and returns the record's
+    // error. If the record is good now, it returns an error that ends the run.
     std::function<absl::Status(absl::Span<const Piece>)> recheck;
   };
-  // The documents of a pack, which hold records of the leaves below `end_leaf`.
+  // Describes the documents of one pack stage. Each is made of `arity` pieces,
+  // from leaves below `end_leaf`.
   struct PackedLeaves {
     uint32_t end_leaf;
     size_t arity;
   };
 
-  // What a batch's cu_seqlens is made from.
+  // What a batch's cu_seqlens, the running total of its segments' lengths, is
+  // made from.
   struct Segments {
-    // It lists the lengths of a row's segments, which add up to `row_length`.
+    // The feature that lists the lengths of a row's segments, which add up to
+    // `row_length`.
     size_t feature = 0;
     uint32_t row_length = 0;
   };
 
-  // With each snapshot turned into the source that reads it.
+  // The spec, with each snapshot replaced by the source that reads it.
   proto::Pipeline spec;
   std::vector<NamedSource> sources;
-  // For each leaf: the index of its source, and the hash of that one's name.
+  // For each leaf: the index of its source in `sources`, and the hash of that
+  // source's name.
   std::vector<uint32_t> leaf_sources;
   std::vector<uint64_t> leaf_ids;
 
@@ -67,23 +73,25 @@ struct CompiledPipeline {
   // The pipeline whose sources, tables and suspects this one shares, if any.
   std::shared_ptr<const CompiledPipeline> donor;
 
-  // By leaf and record.
+  // The suspects, by leaf and record.
   std::map<std::pair<uint32_t, uint64_t>, Suspect> suspects;
   // Whether a pass got past a record only because the user has masked it. The
   // pipeline is then good for those masks alone.
   bool needed_masks = false;
-  // For each leaf that is under a pack.
+  // For each leaf that is under a pack stage, that stage's documents.
   std::map<uint32_t, PackedLeaves> packed_leaves;
 
   BatchedOrder order;
 
   LoaderPtr loader;
-  // The same without its last conversions, which a GPU runs after the copy.
+  // `loader` without `last_conversions`, which are the casts and normalisations
+  // at the end of the pipeline. A run on a GPU loads with this, and the GPU
+  // converts the rows after they have been copied to it.
   LoaderPtr narrow_loader;
   std::vector<Conversion> last_conversions;
   // The feature that each of order.pads pads.
   std::vector<size_t> padded_features;
-  // It comes after those conversions.
+  // Set if there is a mix_pairs stage. It runs after `last_conversions`.
   std::optional<PairMixing> pair_mixing;
   // Set if batches have cu_seqlens.
   std::optional<Segments> segments;
@@ -92,14 +100,18 @@ struct CompiledPipeline {
   // false. Empty stands for 0.
   std::vector<std::string> blank_values;
 
+  // The prefetch depth that the spec asks for, if it does.
   std::optional<int> prefetch;
+  // The most bad rows that a run may mask. It is 0 without a mask_bad_records
+  // stage.
   uint64_t bad_record_limit = 0;
   bool decodes_images = false;
   bool has_maps = false;
-  // Not OK if a map has no function, so that only the order can be had.
+  // Not OK if a map stage has no function. Rows can then be planned, but not
+  // loaded.
   absl::Status loadable;
-  // The steps before this one were packed to another length, so that only their
-  // order can be had.
+  // The job's history packed the steps before this one to another length, so
+  // they can be planned, but not loaded.
   Position first_loadable_step;
 };
 

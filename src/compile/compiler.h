@@ -22,18 +22,22 @@ namespace isofeed::internal {
 
 // A list of stages, as far as it has been compiled.
 struct Chain {
-  // After `deferred`.
+  // The schema of the rows once the `deferred` conversions have been applied.
   Schema schema() const;
 
-  // Moves `deferred` into the loader, as any stage that reads rows must first.
+  // Moves the `deferred` conversions into the loader. A stage that reads rows
+  // must call this first.
   absl::Status Settle();
 
+  // The roots of the two trees so far: nodes order the rows, and loaders load
+  // them.
   NodePtr order;
   LoaderBranch branch;
   // Casts and normalisations, held back in case they are the last stages and
   // can run on a GPU. At most one for each feature.
   std::vector<Conversion> deferred;
-  // The hashes of the source names that identify stages here.
+  // The hashes of the source names from which Compiler::StageId makes the ids
+  // of this chain's stages.
   std::set<uint64_t> source_ids;
   // A hash of the stages, up to and including the one being compiled.
   uint64_t recipe = 0;
@@ -42,7 +46,7 @@ struct Chain {
   std::vector<Provenance> provenances;
   // By name, the value that each packed or padded feature is padded with.
   std::map<std::string, double> pad_values = {};
-  // Whether `order` gives the rows of one lane, and no longer all rows.
+  // Whether `order` gives the rows of one lane, as opposed to all the rows.
   bool in_lanes = false;
 };
 
@@ -51,15 +55,17 @@ struct CompileOptions {
   // The records that the user has masked, by their sources' names. An empty
   // name stands for the only source.
   std::map<std::string, std::set<uint64_t>> masked = {};
-  // For the stages before a snapshot: a filter then runs no pass and leaves the
-  // order alone. It fails the rows that it rejects with LeftOutOnPurpose().
+  // Set for the stages before a snapshot. A filter then runs no pass and leaves
+  // the order alone. It judges each row as the row is loaded, and fails those
+  // that it rejects with LeftOutOnPurpose().
   bool filters_as_rows_load = false;
   // Whether the rows of a stable order must be quick to get at any position.
   bool indexes_rows = false;
-  // The same stages, compiled already. Its sources and tables are used again.
+  // An earlier compilation of the same stages, or null. Its sources and tables
+  // are used again, so that no file is opened and no pass is run twice.
   std::shared_ptr<const CompiledPipeline> donor = {};
-  // Builds the order that the spec's history gives this epoch. It needs a
-  // donor. Without it, the history is left aside.
+  // If set, the compiler builds the order that this epoch had according to the
+  // spec's history, which requires a donor. Otherwise it ignores the history.
   std::optional<uint64_t> epoch = {};
 };
 
@@ -67,7 +73,7 @@ struct CompileOptions {
 class Compiler {
  public:
   struct SourceDefinition {
-    // Into CompiledPipeline::sources.
+    // The source's index in CompiledPipeline::sources.
     uint32_t index;
     std::string stage_bytes;
     Provenance provenance = {};
@@ -93,32 +99,37 @@ class Compiler {
   // Compiles input `index` of a stage that combines inputs.
   absl::StatusOr<Chain> CompileInput(const Stages& stages, int index);
 
-  // From the stage's kind, its sources, and its rank among such stages. A name
-  // replaces the last two.
+  // The id that keys a stage's random draws. It is a hash of the stage's kind
+  // and its `name`. Without a name, it is a hash of the kind, the chain's
+  // sources, and the number of earlier stages with the same kind and sources.
   uint64_t StageId(const std::string& kind, const Chain& chain,
                    const std::string& name = "");
 
-  // Counts the uses of a key, and returns the number of earlier ones.
+  // Counts one more use of `key`, and returns the number of its earlier uses.
   uint64_t NextRank(const std::string& key) {
     return (*raised_ranks_.emplace_back(&ranks_[key]))++;
   }
 
-  // If the next use of a source had fewer records in the epoch and pass that
-  // are being compiled, how many.
+  // Call this once for each use of a source, in order. If the history says that
+  // this use had fewer records in the epoch and pass that are being compiled,
+  // it returns how many.
   std::optional<uint64_t> EarlierRecordsOfNextUse(const std::string& source);
 
-  // Adds the donor's next table to the pipeline, and gives it. Null without a
-  // donor.
+  // Adds the donor's next table to the pipeline, and returns it. Stages ask for
+  // their tables in the same order in each compilation. Returns null if there
+  // is no donor.
   std::shared_ptr<const RecordTable> TableOfDonor();
 
-  // The source of each name so far.
+  // The sources that have been compiled so far, by name.
   auto& source_definitions() { return source_definitions_; }
 
-  // The lengths that a source's index gave for one of its features.
+  // The lengths that have been taken from sources' indexes so far, by source
+  // and feature.
   auto& indexed_lengths() { return indexed_lengths_; }
 
-  // Takes room for a plain array of so many numbers from the pipeline's budget,
-  // or returns false.
+  // A pipeline has a budget for tables that are held as plain arrays. This
+  // takes room for `records` numbers from it, or returns false if too little is
+  // left.
   bool TakePlainTable(uint64_t records);
 
  private:
@@ -133,6 +144,7 @@ class Compiler {
   absl::StatusOr<Chain> CompileEachEraOfPasses(const Stages& stages,
                                                int repeat);
   absl::Status CompileStage(const proto::Stage& stage, Chain& chain);
+  // Fails if a stage of this kind may not come at this point of the pipeline.
   absl::Status CheckPlace(const proto::Stage& stage, const Chain& chain) const;
   absl::Status Finish(Chain chain);
 
@@ -141,17 +153,20 @@ class Compiler {
   std::shared_ptr<CompiledPipeline> pipeline_ =
       std::make_shared<CompiledPipeline>();
   std::map<std::string, uint64_t> ranks_;
-  // The count that each call of NextRank raised, so that it can be taken back.
+  // For each call of NextRank, the counter that it raised. With these,
+  // CompileEachEraOfPasses undoes the calls before it compiles stages again.
   std::vector<uint64_t*> raised_ranks_;
-  // Inside an outermost repeat, while an earlier epoch is compiled: the pass
-  // that is being compiled, and those at which its sources grow.
+  // For CompileEachEraOfPasses: the pass of the repeat that is being compiled,
+  // and the passes of this epoch at which the repeat's sources grow.
   std::optional<uint64_t> pass_;
   std::set<uint64_t> growth_passes_;
   std::map<std::string, SourceDefinition> source_definitions_;
   std::map<std::pair<const RecordSource*, size_t>, ValuesPtr> indexed_lengths_;
   uint64_t plain_records_ = 0;
   RowsAtBatch rows_at_batch_;
+  // The stage that batches rows, once it has been met. Finish compiles it last.
   const proto::Stage* batch_stage_ = nullptr;
+  // How deeply the stage being compiled is nested in other stages' inputs.
   int depth_ = 0;
 };
 
@@ -161,7 +176,7 @@ std::string KindOf(const proto::Stage& stage);
 // Works out CompiledPipeline::blank_values, once the chain is whole.
 absl::Status SetBlankValues(CompiledPipeline& pipeline, Chain& chain);
 
-// Opens the source that a stage of that family describes.
+// Opens the records of `stage`, which must be a source stage.
 absl::StatusOr<RecordSourcePtr> OpenSource(const proto::Stage& stage,
                                            const BoundCode& code,
                                            const Preparation& preparation);

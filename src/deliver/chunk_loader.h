@@ -15,10 +15,11 @@
 
 namespace isofeed::internal {
 
-// Loads runs of rows into their own places in a slot. Thread-safe.
+// Loads chunks, which are runs of consecutive rows, into their places in a
+// slice. Thread-safe.
 class ChunkLoader {
  public:
-  // Without a loader, it only writes the mask.
+  // If `loader` is null, Load writes only the mask.
   ChunkLoader(const CompiledPipeline& pipeline, LoaderPtr loader,
               const ResidentImage& resident, MaskedRecords masked,
               uint64_t seed, StageTotals* stage_totals)
@@ -43,10 +44,14 @@ class ChunkLoader {
  private:
   static constexpr uint64_t kKeptDocumentBytes = uint64_t{256} << 20;
 
+  // Tries Loader::LoadDense, and returns whether that has loaded the rows.
   bool LoadDense(BatchSlice& slice, size_t begin, size_t end,
                  Arena& arena) const;
+  // Gives the rows that pass the screen, and fails the others in `context`.
   absl::Span<RowRef> RowsToLoad(BatchSlice& slice, size_t begin, size_t end,
                                 LoadContext& context) const;
+  // Moves one feature's loaded cells to their places in the slice. A ragged
+  // feature's cells are only noted in the slot, for GatherRagged.
   void PlaceColumn(BatchSlice& slice, size_t feature, size_t begin,
                    absl::Span<const RowRef> rows, Cell* cells,
                    const LoadContext& context) const;

@@ -9,12 +9,12 @@
 
 namespace isofeed::internal {
 
-// cu_seqlens depends on which rows a replica has, so it is no feature of a row.
-// It is made from the rows' segment lengths, which `cells` holds for the
-// slice's valid rows. A row that is masked, or that pads the batch, is one
-// segment.
+// cu_seqlens is the running total of the lengths of a slice's segments. It
+// depends on which rows the replica has, so it cannot be a feature of a row. It
+// is made from each row's segment lengths, which `cells` holds for the slice's
+// valid rows. A row that is masked, or that pads the batch, is one segment.
 
-// Adds its place to the end of the slice's layout.
+// Adds room for cu_seqlens to the end of the slice's layout.
 void PlaceCuSeqlens(absl::Span<const Cell> cells, BatchSlice& slice);
 
 absl::Status WriteCuSeqlens(absl::Span<const Cell> cells, uint32_t row_length,

@@ -12,7 +12,7 @@ namespace isofeed::internal {
 // known beforehand, it starts low and follows the sizes that it is shown.
 class DepthBudget {
  public:
-  // The depth that suits slots of a size.
+  // Gives the depth that suits slots of a given size.
   using Rule = std::function<int(size_t slot_bytes)>;
 
   // Without a rule, the depth is always `deepest`.
@@ -24,15 +24,16 @@ class DepthBudget {
   bool adapts() const { return rule_ != nullptr; }
   size_t depth() const { return depth_; }
 
-  // One large batch counts at once, and is forgotten slowly.
+  // Notes the size of a loaded slot. A large size counts at once, and is
+  // forgotten slowly. Requires a rule.
   void Observe(size_t slot_bytes) {
     recent_bytes_ = std::max(slot_bytes, recent_bytes_ - recent_bytes_ / 32);
     depth_ = std::min(deepest_, rule_(recent_bytes_));
   }
 
   // Whether to free a slot whose buffers have grown to `slot_bytes`, when the
-  // ring has `others` that are not leased. The margins keep slots from being
-  // freed and made by turns.
+  // ring has `others` slots that are not leased. The margins keep the ring from
+  // freeing a slot only to make another soon after.
   bool ShouldFree(size_t slot_bytes, size_t others) const {
     constexpr size_t kBytesWorthFreeing = size_t{256} << 10;
     return slot_bytes >= kBytesWorthFreeing &&

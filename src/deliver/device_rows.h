@@ -19,8 +19,8 @@ struct BatchSlice;
 // share one buffer, which starts with the schedule that runs them.
 class DeviceRows {
  public:
-  // Takes jobs from the rows of the slice that start at `first_row`. Chunks of
-  // different rows may be in use at once.
+  // Takes the jobs of a chunk whose row 0 is row `first_row` of the slice.
+  // Chunks of different rows may be in use at once.
   class Chunk final : public Offload {
    public:
     Chunk(DeviceRows& rows, size_t first_row)
@@ -36,8 +36,8 @@ class DeviceRows {
     size_t first_row_;
   };
 
-  // Where the device has its copies of the job buffer and the slice's buffer,
-  // and its workspace.
+  // Addresses on the device: its copy of the job buffer, its copy of the
+  // slice's buffer, and its scratch memory.
   struct Places {
     std::byte* jobs;
     std::byte* slice;
@@ -49,8 +49,9 @@ class DeviceRows {
     size_t end;
   };
 
-  // Forgets all jobs. If the same step is being loaded `again`, the rows that
-  // were held back stay so. `buffer` may be empty.
+  // Forgets all jobs, and takes `buffer`, which may be empty, for the next
+  // ones. If the same step is being loaded `again`, the rows that a HoldBack
+  // method chose stay on the CPU.
   void Open(const BatchFormat& format, size_t rows,
             absl::Span<std::byte> buffer, size_t workspace_bytes, bool again);
 
@@ -59,9 +60,10 @@ class DeviceRows {
   size_t count() const { return count_; }
   // The size of buffer that would have held every job that was offered.
   size_t wanted_bytes() const { return wanted_bytes_; }
-  // The start of the buffer that the device needs.
+  // How many bytes at the start of the job buffer must be sent to the device.
   size_t sent_bytes() const { return std::min(wanted_bytes(), buffer_.size()); }
-  // The start of the buffer that must come back, to tell what was refused.
+  // How many bytes at the start of the job buffer must be copied back, to tell
+  // which jobs the device refused.
   size_t answer_bytes() const { return count() * sizeof(DeviceTask); }
 
   // Writes the schedule. The launches must run one after another.
@@ -74,8 +76,9 @@ class DeviceRows {
   void FindUnwritten(const BatchSlice& slice,
                      std::vector<ByteRange>& ranges) const;
 
-  // Each of these keeps some rows on the CPU when the step is loaded again, and
-  // returns whether any of them has a job now.
+  // Each HoldBack method marks rows to stay on the CPU when the step is loaded
+  // again: all rows, the masked ones, or those whose jobs the device refused.
+  // It returns whether any of those rows has a job now.
   bool HoldBackAll();
   bool HoldBackMasked(const BatchSlice& slice);
   // Requires the device's answer.
@@ -106,8 +109,10 @@ class DeviceRows {
   size_t workspace_bytes_ = 0;
   std::atomic<size_t> wanted_bytes_ = 0;
   std::atomic<size_t> count_ = 0;
-  // All the rows of one column, and then those of the next.
+  // An entry for each cell of the device columns: all the rows of one column,
+  // and then those of the next.
   std::vector<Entry> entries_;
+  // For each row, whether it must stay on the CPU.
   std::vector<uint8_t> held_back_;
   // For each task, the index of its entry.
   std::vector<uint32_t> order_;

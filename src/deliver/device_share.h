@@ -26,13 +26,17 @@ class DeviceShare {
   // `format` must have device columns, and `rows` is the most in a slice.
   DeviceShare(const BatchFormat& format, size_t rows, DecodeOn decode_on);
 
-  // Call these before a route or a slice is used. If memory runs out, and the
-  // GPU was not asked for, they leave the rest of the run to the CPU.
+  // Equip reserves a route's workspace, and Open a slice's job buffer. Call
+  // them before the route or the slice is used. If memory runs out, and
+  // `decode_on` did not ask for the GPU, they leave the rest of the run to the
+  // CPU.
   absl::Status Equip(DeviceRoute& route);
   absl::Status Open(BatchSlice& slice, bool again);
 
-  // Whether rows that are loaded now should go to the device. The trainer would
-  // soon wait for them, unless it still has `shortfall` batches to work on.
+  // Whether rows that are loaded now should go to the device. Unless the GPU
+  // was asked for, they do only if the trainer would otherwise wait for them:
+  // `shortfall` is above 0, and the trainer's device has fewer than that many
+  // batches left to work on.
   bool TakesRows(DeviceRoute& route, int shortfall) const;
 
   // Learns how much room a slice's jobs need.

@@ -155,7 +155,9 @@ size_t Filler::Open(Slot& slot, WorkerScratch& scratch) const {
                      first.epoch, ", step ", first.step,
                      ", or read only the order");
     CountLeaves(*pipeline_, slot.plan.rows, slot.leaf_counts);
-    // With a look-ahead, a file's first use must wait for that to open it.
+    // Hints would open files. With a remote source, the look-ahead must open
+    // them first, so Load sends the hints after it has waited for the
+    // look-ahead.
     if (options_.load_payloads && !is_remote())
       ReadAhead(*pipeline_, slot.plan, needed_features_, scratch.arena);
     return absl::OkStatus();
@@ -223,7 +225,9 @@ absl::Status Filler::LoadRows(Slot& slot, size_t begin, size_t end,
         slot.kept_contexts.emplace_back();
       context = &slot.kept_contexts[slot.kept_count++];
     }
-    // A pair is loaded by the chunk that has its first row in this slice.
+    // Turns an edge of the chunk into a row of the slice. An edge that would
+    // split a mixed pair moves past the pair, so that one chunk loads both
+    // rows.
     const auto place_of = [&](uint64_t edge) -> size_t {
       const bool splits_pair = !format_->mixed_features.empty() &&
                                edge % 2 == 1 && edge > slice.first_row;
@@ -245,13 +249,14 @@ absl::Status Filler::LoadRows(Slot& slot, size_t begin, size_t end,
 void Filler::Load(Slot& slot, size_t begin, size_t end, int shortfall,
                   WorkerScratch& scratch) const {
   const auto load = [&] {
-    // Local sources beside the remote ones still want their hints.
+    // Open sent no hints, and any local sources beside the remote ones need
+    // them.
     if (is_remote() && begin == 0 && end > 0)
       ReadAhead(*pipeline_, slot.plan, needed_features_, scratch.arena);
     return LoadRows(slot, begin, end, shortfall, scratch);
   };
   absl::Status status = Guarded([&] {
-    // The look-ahead is done with a step once it has been loaded.
+    // A step that is being loaded again has been retired from the look-ahead.
     return is_remote() && begin < end && !slot.reloading
                ? look_ahead_->Load(slot.number, load)
                : load();
@@ -261,8 +266,10 @@ void Filler::Load(Slot& slot, size_t begin, size_t end, int shortfall,
   slot.row_errors.push_back({begin, WithMemoryFix(status, kLessMemory)});
 }
 
-// A row's first error is the one that counts, and so is a step's. Where another
-// has been found, a row that was left to the device might have failed earlier.
+// Whether the step must be loaded again with more rows on the CPU. Only the
+// first error of a row, and of a step, is reported. So if an error has been
+// found, a row that was left to the device might hide an earlier one, which
+// only the CPU can report.
 bool Filler::NeedsCpuVerdicts(Slot& slot) const {
   bool needed = false;
   for (BatchSlice& slice : slot.slices) {

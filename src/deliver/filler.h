@@ -14,7 +14,7 @@
 
 namespace isofeed::internal {
 
-// What one loading thread keeps between tasks.
+// The memory that a thread uses to plan and load. It is kept from task to task.
 struct WorkerScratch {
   Workspace workspace;
   LoadContext context;
@@ -24,10 +24,14 @@ struct WorkerScratch {
 struct FillerOptions {
   uint64_t seed = 0;
   Replica replica = {};
-  // One for each replica of this process: all GPUs, or all the host.
+  // One device for each replica of this process. Either all are GPUs, or all
+  // are the host.
   std::vector<Device> devices = {};
+  // If false, steps are planned but their features are not loaded.
   bool load_payloads = true;
   Checksums checksums = Checksums::kOrder;
+  // Budgets for the source memory that a GPU gathers rows from: by keeping a
+  // copy of it, and by reading it where it lies, pinned, on the host.
   uint64_t resident_bytes = 0;
   uint64_t pinned_source_bytes = 0;
   MaskedRecords masked = {};
@@ -36,17 +40,18 @@ struct FillerOptions {
   std::shared_ptr<StageTotals> stage_totals = {};
 };
 
-// Does the work on a slot: Open, then Load for all its rows in any chunks, then
-// Finish, and then Settle if rows were left to the device. The ring decides
-// when and on which thread. Errors stay in the slot.
+// Does the work on a slot: Plan, then Open, then Load for all its rows in any
+// chunks, then Finish, and then Settle until the slot's verdict is kSettled.
+// The ring decides when and on which thread. These methods return no errors,
+// but leave them in the slot.
 class Filler {
  public:
   static absl::StatusOr<std::unique_ptr<Filler>> Create(
       std::shared_ptr<const CompiledPipeline> pipeline,
       std::unique_ptr<Steps> steps, FillerOptions options);
 
-  // Starts fetching the remote data of `steps`, which must be the same steps as
-  // the filler's own. Call it before any slot is filled.
+  // Starts fetching the remote data of `steps`, which must give the same steps
+  // as those that the filler was made with. Call it before any slot is filled.
   void StartLookAhead(std::unique_ptr<Steps> steps);
   // If true, loading may wait for a network for any length of time.
   bool is_remote() const { return look_ahead_ != nullptr; }
@@ -63,15 +68,22 @@ class Filler {
 
   // Plans step slot.number.
   void Plan(Slot& slot, WorkerScratch& scratch) const;
-  // Readies the buffers, and returns how many rows there are to load.
+  // Readies the buffers, and returns how many rows there are to load. That is 0
+  // if the slot is past the end or has failed.
   size_t Open(Slot& slot, WorkerScratch& scratch) const;
-  // For `shortfall`, see DeviceShare::TakesRows.
+  // Loads rows [begin, end) of slot.plan.rows. Threads may load different rows
+  // of one slot at once. A `shortfall` above 0 says that the CPU is behind, so
+  // that rows may be left to the device (see DeviceShare::TakesRows).
   void Load(Slot& slot, size_t begin, size_t end, int shortfall,
             WorkerScratch& scratch) const;
+  // Once all rows are loaded: checks their errors, gathers the ragged features,
+  // and submits each slice to its device. If the step must first be loaded
+  // again, it submits nothing and sets the verdict to kReload.
   void Finish(Slot& slot) const;
-  // Updates the slot's verdict, if the device has answered or `wait` is set. If
-  // the step must be loaded again, it opens the slot anew and returns how many
-  // rows there are to load. Otherwise it returns 0.
+  // Requires a verdict other than kSettled. Updates the verdict if the device
+  // has answered, and waits for that answer if `wait` is set. If the step must
+  // be loaded again, it opens the slot anew and returns how many rows there are
+  // to load. Otherwise it returns 0.
   size_t Settle(Slot& slot, bool wait) const;
 
  private:
@@ -93,7 +105,9 @@ class Filler {
   bool has_ragged_;
   ResidentImage resident_;
   ChunkLoader chunks_;
+  // For each source, the features that loading takes from it.
   std::vector<FeatureSet> needed_features_;
+  // One route for each slice of a slot.
   std::vector<std::unique_ptr<DeviceRoute>> routes_;
   // Null unless the format has device columns.
   std::unique_ptr<DeviceShare> device_share_;

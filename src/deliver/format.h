@@ -15,6 +15,8 @@ namespace isofeed::internal {
 
 // How one feature travels from the loader to the trainer.
 struct ColumnFormat {
+  // A fixed feature has one size. A padded one has one length in each step, and
+  // a ragged one a length for each row.
   enum class Kind { kFixed, kPadded, kRagged };
 
   Kind kind = Kind::kFixed;
@@ -22,10 +24,11 @@ struct ColumnFormat {
   size_t loaded_unit = 0;
   // For kPadded, an index into StepPlan::padded_lengths.
   size_t pad_index = 0;
-  // Left for the GPU to do.
+  // The cast or normalisation that the GPU applies after the copy, if any.
   std::optional<Conversion> conversion = {};
-  // Who brings the rows together. A GPU is sent only where each row starts: its
-  // offset into the resident image, or its address in a pinned source.
+  // Whether the CPU or the GPU copies the rows into one tensor. If the GPU
+  // does, it is sent only where each row starts: an offset into the
+  // ResidentImage, or an address in pinned source memory.
   enum class Gather { kOnCpu, kFromResident, kFromPinned };
   Gather gather = Gather::kOnCpu;
   // The value that fills a row whose mask is false. Empty stands for 0.
@@ -44,10 +47,11 @@ struct DeviceColumn {
 
 // What all batches of a run have in common.
 struct BatchFormat {
-  // As delivered.
+  // The features as the trainer gets them, after any conversion.
   Schema schema;
   std::vector<ColumnFormat> columns;
-  // In the order of their features. Empty if the CPU makes every cell.
+  // The features that the device can make, in the schema's order. Empty if the
+  // CPU makes every cell.
   std::vector<DeviceColumn> device_columns;
   // Empty unless pairs of rows are mixed.
   std::vector<MixedFeature> mixed_features;

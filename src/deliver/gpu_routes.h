@@ -13,6 +13,7 @@ namespace isofeed::internal {
 
 // The source memory that GPUs gather rows from.
 struct GatheredSources {
+  // Each GPU keeps a copy of `resident`, and reads `pinned` from the host.
   const ResidentImage& resident;
   const ResidentImage& pinned;
   // Keeps the pinned memory alive for as long as a GPU may read it.

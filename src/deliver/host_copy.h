@@ -8,8 +8,8 @@
 
 namespace isofeed::internal {
 
-// Copies each cell to `base + id * row_bytes`, unless it is null or already
-// there.
+// Copies cells[i] to `base + rows[i].id * row_bytes`, unless the cell's data is
+// null or is there already.
 void GatherOnHost(std::byte* base, size_t row_bytes,
                   absl::Span<const RowRef> rows, const Cell* cells);
 

@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/functional/function_ref.h"
 #include "src/deliver/step_needs.h"
 #include "src/order/steps.h"
@@ -30,8 +31,9 @@ class LookAhead {
   // Cancels its requests.
   ~LookAhead();
 
-  // Calls `load`, which reads rows of a step, once that step's ranges have been
-  // requested. Without the wait, it would ask for them one by one.
+  // Waits until the ranges of `step` have been requested, and then calls
+  // `load`, which reads rows of that step. Without the wait, `load` would
+  // request the ranges one by one.
   absl::Status Load(uint64_t step, absl::FunctionRef<absl::Status()> load);
 
   // Says that all the rows of a step have been loaded.
@@ -41,27 +43,31 @@ class LookAhead {
   using Lock = std::unique_lock<std::mutex>;
 
   void PlanSteps();
-  // Returns false at the end of the run.
+  // Plans steps until they have `least_pieces` pieces or a short time has
+  // passed, and adds their ranges to the schedule. Returns false at the end of
+  // the run.
   absl::StatusOr<bool> PlanRound(uint64_t first_step, size_t least_pieces);
   void RequestSteps();
   absl::Status AwaitRequest(Lock& lock, uint64_t step);
   void StopThreads();
 
+  // Only the planner thread uses these three.
   const std::unique_ptr<Steps> steps_;
   Workspace workspace_;
   StepNeeds needs_;
 
   std::mutex mutex_;
-  // Each wakes one kind of thread.
+  // These wake the planner, the requester and the loading threads.
   std::condition_variable may_plan_, may_request_, may_load_;
-  FetchSchedule schedule_;
+  FetchSchedule schedule_ ABSL_GUARDED_BY(mutex_);
   // The steps below this are wanted now, whatever the budget.
-  uint64_t awaited_ = 0;
-  bool planning_ended_ = false;
-  bool requesting_ended_ = false;
+  uint64_t awaited_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool planning_ended_ ABSL_GUARDED_BY(mutex_) = false;
+  bool requesting_ended_ ABSL_GUARDED_BY(mutex_) = false;
   // The earliest step in which a remote read has failed, and its error.
-  uint64_t failed_step_ = UINT64_MAX;
-  absl::Status failure_;
+  uint64_t failed_step_ ABSL_GUARDED_BY(mutex_) = UINT64_MAX;
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
+  // It is set with the lock held. Planning polls it without the lock.
   std::atomic<bool> stopped_ = false;
 
   std::thread planner_, requester_;

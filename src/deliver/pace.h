@@ -7,7 +7,8 @@
 
 namespace isofeed::internal {
 
-// Sizes tasks from how long rows have been taking. It affects only speed.
+// Chooses the size of the ring's tasks, and the number of its threads, from how
+// long rows have been taking to load. It affects only speed. Not thread-safe.
 class Pace {
  public:
   Pace(int threads, int depth, bool on_gpu)
@@ -15,12 +16,15 @@ class Pace {
 
   void set_depth(int depth) { depth_ = depth; }
 
-  // For code that costs much for each call, however few rows it gets.
+  // Makes tasks as large as can be, for a stage whose every call is costly
+  // however few rows it gets.
   void PreferManyRows() { many_rows_ = true; }
 
-  // Says that the consumer takes no tasks, so no turn is kept free for it.
+  // Says that the consumer does no tasks, so Workers need not leave room for
+  // it.
   void CountOnPoolAlone() { pool_alone_ = true; }
 
+  // Notes that loading `rows` rows took `time`, in batches of `batch_rows`.
   void Observe(size_t rows, size_t batch_rows, std::chrono::nanoseconds time) {
     const double row_ns =
         static_cast<double>(time.count() + 1) / std::max<size_t>(rows, 1);
@@ -59,8 +63,9 @@ class Pace {
                    std::max(1.0, depth_ / (2.0 * std::min(threads_, 4)))));
   }
 
-  // Quick batches leave a thread's turn free for the consumer, who would
-  // otherwise spend more time falling asleep and waking than they take.
+  // How many pool threads should run. With quick batches it leaves room for the
+  // consumer to do tasks, because falling asleep and waking would take the
+  // consumer longer than loading a batch.
   int Workers() const {
     if (pool_alone_ || batch_ns_ > kSlowBatchNs) return threads_;
     // More would only queue for the lock that the consumer needs.

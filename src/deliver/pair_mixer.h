@@ -11,11 +11,13 @@
 namespace isofeed::internal {
 
 // Carries out a pipeline's PairMixing on a chunk whose rows have been put in
-// their places. It writes each pair's draw into the slice. On the host it then
-// mixes the rows, and a GPU does that after its own conversions.
+// their places. It writes each pair's random draw into the slice. If the slice
+// is for the host, it then mixes the rows. A GPU mixes them itself, after its
+// conversions.
 //
-// A partner that belongs to another replica is loaded here too. A row whose
-// partner is bad or masked stays as it is.
+// A row's partner is the other row of its pair. A partner that belongs to
+// another replica is loaded here too. A row whose partner is bad or masked
+// stays as it is.
 class PairMixer {
  public:
   PairMixer(const CompiledPipeline& pipeline, const RowScreen& screen,
@@ -27,8 +29,8 @@ class PairMixer {
         plan_(slice.slot->plan),
         context_(context) {}
 
-  // [begin, end) are the context's rows. They may split a pair only at an end
-  // of the slice.
+  // Mixes rows [begin, end) of the slice, which the context has just loaded.
+  // The range may split a pair only at an end of the slice.
   void Mix(size_t begin, size_t end);
 
  private:

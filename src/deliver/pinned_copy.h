@@ -33,9 +33,10 @@ void CopyLine(std::byte* to, const std::byte* from) {
   std::memcpy(to, from, kCacheLine);
 }
 
-// Copies long borrowed rows to a buffer that only a GPU will read. A core is
-// limited by how many cache misses it has in flight, so each line that is
-// copied asks for one further on, in whichever row that lies.
+// Copies long borrowed rows to a buffer that only a GPU will read. A core's
+// speed is limited by how many cache misses it has in flight. So with each
+// cache line that is copied, a line further on is prefetched, even if that lies
+// in a later row.
 template <bool kBypassCache>
 void GatherToPinned(std::byte* base, size_t row_bytes,
                     absl::Span<const RowRef> rows, const Cell* cells) {

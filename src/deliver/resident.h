@@ -10,17 +10,20 @@
 
 namespace isofeed::internal {
 
-// The source memory that GPUs gather rows from. If they keep a copy of it, that
-// is laid out as one block.
+// The regions of source memory that GPUs gather rows from. A GPU that keeps a
+// copy of them lays them out in one block, of size() bytes.
 class ResidentImage {
  public:
   struct Part {
     MemoryRegion memory;
+    // Where the region starts in that block.
     size_t offset;
   };
 
-  // Gives `gather` to each column that the CPU would gather, if its sources
-  // still fit in `budget` bytes.
+  // Goes through the columns that the CPU would gather. If a column's cells lie
+  // in fixed source memory that still fits in `budget` bytes, it sets the
+  // column's ColumnFormat::gather to `gather`. Returns the memory of all those
+  // columns.
   static ResidentImage Choose(const CompiledPipeline& pipeline,
                               ColumnFormat::Gather gather, uint64_t budget,
                               std::vector<ColumnFormat>& columns);
@@ -29,7 +32,8 @@ class ResidentImage {
   const std::vector<Part>& parts() const { return parts_; }
   size_t size() const { return size_; }
 
-  // Requires an address inside one of the parts.
+  // The offset in the block of a host address, which must lie inside one of the
+  // parts.
   uint64_t OffsetOf(const std::byte* address) const {
     // Rows come from random parts, so this search must not branch on them.
     const Part* part = parts_.data();

@@ -12,7 +12,8 @@
 
 namespace isofeed::internal {
 
-// About what it costs to sleep and be woken.
+// How long a thread spins before it gives up. It is about what it costs to
+// sleep and be woken.
 constexpr std::chrono::microseconds kSpinTime(50);
 // How long the consumer goes without asking whether it should stop.
 constexpr std::chrono::milliseconds kPatience(20);
@@ -51,7 +52,8 @@ void Ring::Stop() {
   if (stopped_.exchange(true)) return;
   changed_.wait(lock, [&] { return busy_ == 0; });
   loading_.clear();
-  // Freed here, and not by whichever late pool turn lets go of the ring last.
+  // These are freed here, and not by whichever late pool turn is the last to
+  // let go of the ring.
   const auto owned =
       std::make_tuple(std::move(filler_), std::move(free_), std::move(queue_),
                       std::move(idle_workers_));
@@ -86,8 +88,6 @@ size_t Ring::Openable(Turn turn) const {
   return std::min(free_.size(), ahead - std::min(ahead, queue_.size()));
 }
 
-// How many more batches should stand between the trainer and a queued step, for
-// the CPU to have time to load that step by itself.
 int Ring::Shortfall(uint64_t step) const {
   constexpr int kSafeLead = 2;
   const int lead = static_cast<int>(step - queue_.front()->number);
@@ -97,7 +97,8 @@ int Ring::Shortfall(uint64_t step) const {
   return step < behind_until_step_ ? std::max(shortfall, 1) : shortfall;
 }
 
-// Small batches wait until a task's worth of slots is free.
+// Small batches are opened several to a task. So unless the queue is empty,
+// there is no task to open slots until that many can be opened.
 bool Ring::HasTask(Turn turn) const {
   if (stopped_ || busy_ >= options_.threads) return false;
   if (turn.consumer && ConsumerOnlyWaits()) return false;
@@ -120,8 +121,9 @@ void Ring::UnlockAndWake(Lock& lock) {
   if (wake && !call) pool_.Enqueue(shared_from_this());
 }
 
-// A turn through the pool costs its caller more than a light batch does, and
-// may land on a core with a cold cache. Returns whether another turn came.
+// Handing a turn to the pool costs more than loading a light batch does, and
+// the turn may land on a core with a cold cache. Giving it to a thread that
+// spins here avoids both.
 bool Ring::Linger(Lock& lock) {
   if (stopped_ || ended_ || pool_turns_ + lingering_ >= pace_.Workers())
     return false;
@@ -151,7 +153,8 @@ void Ring::Run() {
   } while (Linger(lock));
 }
 
-// Opening comes first, because it starts the reads ahead.
+// Opening a slot comes before loading rows, because opening starts the
+// read-ahead.
 void Ring::DoTask(Lock& lock, Turn turn) {
   std::unique_ptr<Worker> worker = std::move(idle_workers_.back());
   idle_workers_.pop_back();
@@ -165,8 +168,9 @@ void Ring::DoTask(Lock& lock, Turn turn) {
   if (stopped_ || HeadIsReady()) changed_.notify_all();
 }
 
-// The slot that this thread filled last is still in its cache. Failing that,
-// the oldest is least likely to be in another's, or to be in use on a GPU.
+// On the host, it prefers the slot that this thread opened last, which is still
+// in this core's cache. Otherwise it takes the slot that has been free longest,
+// which is least likely to be in another core's cache or in use on a GPU.
 Slot* Ring::QueueFreeSlot() {
   const std::thread::id self = std::this_thread::get_id();
   const auto own = on_gpu_ ? free_.rend()
@@ -184,8 +188,9 @@ Slot* Ring::QueueFreeSlot() {
   return slot;
 }
 
-// A scan may take any time, so this is the one part of a task that can be cut
-// short. It is entered and left without the lock.
+// A scan may take any time, so the consumer gives it up at its deadline or on
+// an interrupt, and any thread does so when the ring stops. The claimed slots
+// that were not planned become free again.
 void Ring::PlanInSequence(Lock& lock, Worker& worker, Turn turn) {
   const bool has_pool = pool_.workers() > 0;
   const Clock::time_point give_up =
@@ -246,7 +251,7 @@ void Ring::OpenSlots(Lock& lock, Worker& worker, Turn turn) {
   size_t rows_done = 0;
   size_t batch_rows = 0;
   Clock::duration time{};
-  TakeRequestForManyRows();  // It is from this thread's earlier work.
+  TakeRequestForManyRows();  // Drops any request left from earlier work.
   for (Slot*& slot : worker.claimed) {
     if (!sequential_) {
       filler_->Plan(*slot, worker.scratch);
@@ -292,7 +297,7 @@ void Ring::LoadChunk(Lock& lock, Worker& worker) {
   UnlockAndWake(lock);
 
   const TraceRange trace("isofeed load");
-  TakeRequestForManyRows();  // It is from this thread's earlier work.
+  TakeRequestForManyRows();  // Drops any request left from earlier work.
   const Clock::time_point start = Clock::now();
   filler_->Load(slot, begin, end, shortfall, worker.scratch);
   const Clock::duration time = Clock::now() - start;
@@ -309,7 +314,8 @@ void Ring::LoadChunk(Lock& lock, Worker& worker) {
   ObserveBytes(bytes);
 }
 
-// The consumer collects the device's answer, so that no worker waits for it.
+// The consumer collects the device's answer, so that no pool thread has to wait
+// for it.
 void Ring::SettleHead(Lock& lock, Turn turn) {
   constexpr std::chrono::microseconds kPollTime(200);
   Slot& head = *queue_.front();
@@ -332,7 +338,6 @@ void Ring::SettleHead(Lock& lock, Turn turn) {
   }
 }
 
-// Spins for a while, and then sleeps.
 void Ring::Rest(Lock& lock, Turn turn) {
   if (!queue_.empty()) {
     const Slot& head = *queue_.front();
@@ -384,7 +389,7 @@ absl::StatusOr<bool> Ring::Await(Lock& lock, Clock::time_point deadline) {
     now = Clock::now();
     if (now < next_question && !planning_left_to_pool_) continue;
     next_question = now + kPatience;
-    // The caller's scope may wait for a thread that needs the lock.
+    // The caller's InterruptScope may wait for a thread that needs the lock.
     UnlockAndWake(lock);
     interrupt = CheckInterrupt();
     LockSoon(lock);

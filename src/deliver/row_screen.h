@@ -27,14 +27,16 @@ class RowScreen final : public RecordScreen {
 
   absl::Status Check(absl::Span<const Piece> pieces) const override;
 
-  // The same for a row of a batch. A packed row is held back only if the user
-  // has masked all its documents, because the pack's loader checks each by
-  // itself. Without `may_read`, only the user's masks count.
+  // Like Check, but for a row of a batch. A packed row is held back only if the
+  // user has masked all its documents, because the pack's loader checks each
+  // document by itself. If `may_read` is false, only the user's masks count, as
+  // a suspect would have to be read.
   absl::Status CheckRow(absl::Span<const Piece> pieces, bool may_read) const;
 
  private:
   bool AnyMasked(absl::Span<const Piece> pieces) const;
-  // For the record of the first piece.
+  // If the first piece's record is a CompiledPipeline::Suspect, loads it again
+  // and returns the error. Otherwise returns OK.
   absl::Status RecheckIfSuspect(absl::Span<const Piece> pieces) const;
 
   const CompiledPipeline& pipeline_;

@@ -29,7 +29,7 @@ struct Slot;
 
 using Clock = std::chrono::steady_clock;
 
-// What DLPack asks for.
+// The alignment that DLPack asks of a tensor's data.
 inline constexpr size_t kTensorAlignment = 256;
 
 inline size_t AlignUp(size_t size, size_t alignment = kTensorAlignment) {
@@ -48,13 +48,16 @@ absl::Status OutOfBatchMemory(const char* kind, size_t bytes);
 struct BatchSlice {
   // Where a feature lies in the buffer.
   struct Place {
-    // Of its rows, or of a ragged feature's offsets.
+    // The offset of the feature's rows. For a ragged feature, whose rows differ
+    // in length, it is the offset of the array that says where each row starts.
     size_t offset = 0;
     size_t row_bytes = 0;
-    // Of a ragged feature's values, which follow everything else.
+    // The offset of a ragged feature's values, which follow all that LayOut
+    // places. It is 0 for any other feature.
     size_t values_offset = 0;
-    // For a mixed feature: of two cells, as delivered, for the partners that
-    // lie just before and just after these rows.
+    // For a feature that mix_pairs mixes: the offset of two more cells, each of
+    // the delivered size. They hold the rows just before and just after the
+    // slice, where an end of the slice splits a pair.
     size_t partners_offset = 0;
   };
 
@@ -62,8 +65,10 @@ struct BatchSlice {
   void LayOut(const BatchFormat& format,
               absl::Span<const uint32_t> padded_lengths);
 
+  // Points the tensors into `buffer`, which must have this slice's layout.
   void PointTensorsAt(std::byte* buffer);
 
+  // How many of the slice's cells were left to the device.
   size_t device_jobs() const {
     return device_rows == nullptr ? 0 : device_rows->count();
   }
@@ -75,19 +80,24 @@ struct BatchSlice {
   // Null unless the format has device columns.
   std::unique_ptr<DeviceRows> device_rows;
 
+  // The slice has `rows` rows of the global batch, from `first_row` on. The
+  // first `valid_rows` of them hold records, and the rest are padding.
   uint64_t first_row = 0;
   size_t rows = 0;
   size_t valid_rows = 0;
-  // The buffer starts with the mask.
+  // The buffer on the host, which `staging` owns. It starts with the mask,
+  // which has one byte for each row.
   std::byte* host = nullptr;
   size_t bytes = 0;
   std::vector<Place> places;
-  // Of a PairDraw for each pair that has a row here, if pairs are mixed.
+  // If pairs are mixed: the offset of an array with a PairDraw for each pair
+  // that has a row in this slice.
   size_t draws_offset = 0;
 
   std::vector<Tensor> tensors;
   Tensor mask;
-  // If the format has them. The values lie last in the buffer.
+  // Used only if BatchFormat::has_cu_seqlens is set. Its values lie last in the
+  // buffer.
   Tensor cu_seqlens;
   size_t cu_seqlens_offset = 0;
   int64_t max_seqlen = 0;
@@ -110,16 +120,19 @@ struct Slot {
   std::shared_ptr<const BatchFormat> format;
   StepPlan plan;
   std::vector<LeafCount> leaf_counts;
+  // One slice for each replica of this process.
   std::vector<BatchSlice> slices;
 
-  // The run has no such step, or it failed.
+  // Set if the run has no step with this slot's number.
   bool past_end = false;
+  // The error that ends the run at this step, or OK.
   absl::Status status;
 
   // What is known of the rows that were left to the device.
   enum class Verdict {
-    // There are none, or the device has made them all.
+    // There are no such rows, or the device has made them all.
     kSettled,
+    // The device has not yet said whether it could make them.
     kAwaited,
     // The step must be loaded again, with some of them on the CPU.
     kReload
@@ -128,10 +141,13 @@ struct Slot {
   // Whether the step is being loaded again.
   bool reloading = false;
 
-  // Guards the tallies and the next three while chunks load.
+  // While chunks load, this guards the slices' tallies, `row_errors`,
+  // `kept_contexts` and `kept_count`. Before and after that, one thread has the
+  // slot to itself and uses them without the lock.
   std::mutex mutex;
   std::vector<RowError> row_errors;
-  // Ragged cells stay in their chunk's memory until all their sizes are known.
+  // Ragged cells stay in the memory of their chunk's LoadContext until all
+  // their sizes are known. This step uses the first `kept_count` contexts.
   std::deque<LoadContext> kept_contexts;
   size_t kept_count = 0;
   // For each ragged feature, a cell for each row of plan.rows.
@@ -141,20 +157,23 @@ struct Slot {
   Clock::time_point planning, acquiring, loading, submitting;
 
   // Set when the step is delivered, so that a batch can make its checkpoint:
-  // the job, and the steps and elements that it has had up to and with this.
+  // the job, and how many steps and rows it has delivered, this step included.
   std::shared_ptr<Job> job;
   uint64_t job_steps = 0;
   uint64_t job_elements = 0;
 
-  // The rest belongs to the ring.
+  // The rest belongs to the ring. This is the step's number within the run.
   uint64_t number = 0;
   // The thread that opened it last.
   std::thread::id opener;
+  // The first row that no thread has claimed, and how many rows are not yet
+  // loaded.
   size_t unclaimed_row = 0;
   size_t rows_left = 0;
   // The most that LoadedBytes has been, if the ring's depth follows it.
   size_t most_bytes = 0;
   std::atomic<bool> ready = false;
+  // While the slot is leased, how many of its slices have not been released.
   std::atomic<size_t> holders = 0;
   // Set while the slot is leased.
   std::shared_ptr<Ring> ring;

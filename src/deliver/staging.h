@@ -12,8 +12,9 @@ namespace isofeed::internal {
 
 struct BatchSlice;
 
-// The buffers behind one replica's part of one slot. Over and over, they are
-// acquired, filled, submitted, used and released.
+// The buffers behind one slice of one slot, on the host and on the slice's
+// device. Over and over, they are acquired, filled, submitted, used and
+// released.
 class Staging {
  public:
   virtual ~Staging() = default;
@@ -26,36 +27,47 @@ class Staging {
   virtual absl::StatusOr<std::byte*> Reserve(const BatchSlice& slice,
                                              size_t keep) = 0;
 
-  // The buffer for the jobs of the slice's DeviceRows, of at least this size.
+  // Returns a buffer of at least `bytes`, for the jobs of the slice's
+  // DeviceRows.
   virtual absl::StatusOr<absl::Span<std::byte>> ReserveJobs(size_t bytes) = 0;
 
-  // Starts the loaded bytes on their way, and points the tensors at them.
+  // Starts sending the loaded bytes to the device, and points the slice's
+  // tensors at where they will be.
   virtual absl::Status Submit(BatchSlice& slice) = 0;
 
-  // Whether the device has run the submitted jobs, and its answer is back.
+  // Whether the device has run the submitted jobs, and has said which of them
+  // it refused. If `wait` is set, it waits for that.
   virtual absl::StatusOr<bool> HasAnswered(bool /*wait*/) { return true; }
 
-  // Orders a consumer's stream after the data, and reuse after that stream.
+  // Makes a consumer's CUDA stream wait until the data has arrived. The buffers
+  // will not be reused before that stream has done the work that it holds at
+  // Release.
   virtual absl::Status UseOn(CUstream_st* /*stream*/) {
     return absl::OkStatus();
   }
+  // Says that the consumer has let go of the batch.
   virtual void Release() {}
 
+  // Copies bytes of a delivered tensor. On a GPU, the copy is queued on
+  // `stream`.
   virtual absl::Status Copy(void* to, const void* from, size_t bytes,
                             CUstream_st* stream) = 0;
 };
 
-// One replica's way to its device.
+// One replica's way to its device. It makes that replica's Staging for each
+// slot, and holds what they share.
 class DeviceRoute {
  public:
   virtual ~DeviceRoute() = default;
   virtual absl::StatusOr<std::unique_ptr<Staging>> NewStaging() = 0;
 
-  // Lets the route run device stages. Call it before NewStaging.
+  // Reserves the scratch memory with which the route runs device stages. Call
+  // it before NewStaging.
   virtual absl::Status ReserveWorkspace(size_t bytes) = 0;
 
-  // Whether the trainer's device has yet to finish so many of the batches that
-  // its host thread has released. Requires a workspace. Thread-safe.
+  // Whether the trainer's device is still behind by at least `batches` batches,
+  // which the trainer's host thread has already released. Requires a call of
+  // ReserveWorkspace first. Thread-safe.
   virtual bool TrainerHasQueued(int /*batches*/) { return false; }
 };
 

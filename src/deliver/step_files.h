@@ -14,8 +14,8 @@ namespace isofeed::internal {
 void ReadAhead(const CompiledPipeline& pipeline, const StepPlan& plan,
                absl::Span<const FeatureSet> needed_features, Arena& arena);
 
-// Fails if one of the step's files has changed under the bytes that it lent.
-// Call it after the step's rows have been copied.
+// Fails if a mapped file that the step's cells pointed into has changed. Call
+// it after the step's rows have been copied.
 absl::Status ConfirmReads(const CompiledPipeline& pipeline,
                           const StepPlan& plan);
 

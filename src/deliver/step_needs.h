@@ -19,12 +19,12 @@ bool HasRemoteSource(const CompiledPipeline& pipeline);
 // thread-safe.
 class StepNeeds {
  public:
-  // `features` has those that loading takes from each source.
+  // `features` says, for each source, which features loading takes from it.
   StepNeeds(const CompiledPipeline& pipeline, std::vector<FeatureSet> features);
 
-  // Gives a list for each step. A file that cannot be opened adds nothing, as
-  // loading will report it. The only errors are an interrupt and lack of
-  // memory.
+  // Takes the pieces of some steps, and gives a list of ranges for each step. A
+  // file that cannot be opened adds nothing, as loading will report it. The
+  // only errors are an interrupt and lack of memory.
   absl::StatusOr<std::vector<std::vector<RemoteNeed>>> Find(
       std::vector<std::vector<Piece>> steps);
 

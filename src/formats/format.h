@@ -23,6 +23,7 @@ namespace isofeed::internal {
 // How often named things occur, such as the fields of an archive's samples.
 using NamedCounts = std::map<std::string, uint64_t>;
 
+// What Format::count finds in one file.
 struct FileCounts {
   uint64_t records = 0;
   NamedCounts named = {};
@@ -30,15 +31,16 @@ struct FileCounts {
 
 // All the files of a source, once they have been counted.
 struct CountedFiles {
-  // The records and the uncompressed bytes of each.
+  // For each file, its number of records and its uncompressed size.
   std::vector<SourcePart> parts;
-  // Summed over the files.
+  // The FileCounts::named of all the files, added up.
   NamedCounts named;
-  // There may be very many, so open only a few.
+  // Opens the file of parts[index]. There may be very many files, so open only
+  // a few.
   std::function<absl::StatusOr<FilePtr>(size_t index)> open;
 };
 
-// The place of the first file that has records, or 0 if none has.
+// The index of the first file that has records, or 0 if none has.
 inline size_t FirstWithRecords(const CountedFiles& files) {
   for (size_t i = 0; i < files.parts.size(); ++i) {
     if (files.parts[i].records > 0) return i;
@@ -46,11 +48,13 @@ inline size_t FirstWithRecords(const CountedFiles& files) {
   return 0;
 }
 
-// It may be called on any thread, and at any time while the source lives.
+// Opens one file of a source whose layout has been settled. It may be called on
+// any thread, and at any time while the source lives.
 using RecordFileOpener =
     std::function<absl::StatusOr<RecordFilePtr>(const FilePtr&)>;
 
-// The fields of FilesOptions that a format heeds. Any other is refused.
+// A bit for each field of FilesOptions that a format may accept. A source that
+// sets a field which its format does not accept is refused.
 enum FormatOption : unsigned {
   kTakesFeature = 1,
   kTakesFeatures = 2,
@@ -59,65 +63,74 @@ enum FormatOption : unsigned {
   kTakesContent = 16,
   kTakesRaw = 32,
   kTakesHeaderBytes = 64,
-  // `classes` and `torchvision_order`.
+  // Stands for both `classes` and `torchvision_order`.
   kTakesClasses = 128,
   kTakesCsv = 256,
-  // Of `content`, only NUMBER.
+  // Accepts `content`, but only with the value NUMBER.
   kTakesNumberText = 512,
 };
 
-// A format reads its files in one of three ways, and sets only those functions.
-// The files that they get are uncompressed, and have at least one byte.
+// Describes one file format. A format reads its files in one of three ways,
+// which are numbered below, and sets only the functions of that way. The files
+// that those functions get are uncompressed, and have at least one byte.
 struct Format {
   FileFormat id;
   // What a spec calls it, in lower case.
   const char* name;
+  // The FormatOption bits of the fields that the format accepts.
   unsigned options = 0;
-  // Whether a file's start, or failing that its name, shows this format. Null
-  // if it can only be asked for.
+  // Whether a file's first bytes, or failing that its name, show that it has
+  // this format. Null if the format is never detected, so that a spec must name
+  // it.
   bool (*sniff)(std::string_view head, std::string_view name) = nullptr;
-  // Data without a header can begin like anything, so it counts as compressed
-  // only if its name says so.
+  // False if the format's files have no header. Such data can begin like a
+  // compressed file by chance, so it counts as compressed only if its name says
+  // so.
   bool has_header = true;
-  // For a format whose folders hold side files too, such as an index: it turns
-  // the files that were found into those to read, in their order, and returns
-  // true. It returns false, and changes nothing, if they are not such a
-  // folder's.
+  // For a format whose folders also hold files that are not data, such as an
+  // index. If the paths that were found are those of such a folder, it replaces
+  // them with the files to read, in their order, and returns true. Otherwise it
+  // changes nothing, and returns false.
   absl::StatusOr<bool> (*choose_files)(FoundPaths&, OpenContext&) = nullptr;
 
-  // For a format that has two ways to read its files: the other one, if the
-  // options ask for that, and otherwise null.
+  // For a format that has a second way to read its files. Returns the Format of
+  // that way if the options ask for it, and otherwise null.
   const Format* (*variant)(const FilesOptions&) = nullptr;
-  // A warning if the source's first file seems to be meant for another format,
-  // and otherwise nothing.
+  // Returns a warning if the source's first file seems to be meant for another
+  // format, and otherwise an empty string.
   std::string (*doubt)(std::string_view head, const std::string& name,
                        const OpenContext&) = nullptr;
 
-  // 1. Each file stands by itself.
+  // 1. Each file can be opened without knowing the others.
   std::function<absl::StatusOr<RecordFilePtr>(const FilePtr&, OpenContext&)>
       open = {};
-  // If set, Inspect first lets it choose options by the first file.
+  // Optional. Before Inspect calls `open`, this may look at the first one
+  // and fill in the context's options.
   absl::Status (*choose_options)(const FilePtr&, OpenContext&) = nullptr;
 
-  // 2. The files share a layout, which is settled once all have been counted.
+  // 2. The files share a layout that depends on them all. `count` is called on
+  // each file, and then `settle` once, which returns the function that opens
+  // them.
   absl::StatusOr<FileCounts> (*count)(const FilePtr&, OpenContext&) = nullptr;
   absl::StatusOr<RecordFileOpener> (*settle)(const CountedFiles&,
                                              OpenContext&) = nullptr;
 
-  // 3. The format is a way of laying out folders, which `claims` tells.
+  // 3. The format is a way of laying out folders. `claims` says whether the
+  // paths that were found have that layout, and `open_folders` opens them all.
   bool (*claims)(const FoundPaths&) = nullptr;
   absl::StatusOr<SourceFiles> (*open_folders)(FoundPaths,
                                               OpenContext&) = nullptr;
 };
 
-// Tells the user of something that the source does and they may not expect: in
-// Inspect's notes, or else in the log. Only the opening thread may call it.
+// Warns the user of something that the source does and they may not expect. The
+// warning goes to Inspect's notes, or outside Inspect to the log. Only the
+// thread that opens the source may call this.
 void WarnOfSource(OpenContext& context, std::string message);
 
-// In the order in which they are tried on a file.
+// Every format, in the order in which detection tries them on a file.
 absl::Span<const Format> AllFormats();
 
-// Null if `id` names none.
+// Returns null if no format has this id.
 const Format* FindFormat(FileFormat id);
 
 }  // namespace isofeed::internal

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "src/deliver/device_rows.h"
 #include "src/gpu/constants.h"
 #include "src/gpu/gather_kernel.h"
@@ -101,17 +102,18 @@ class CopyQueue {
   std::atomic<size_t> members_ = 0;
 
   std::mutex waiting_mutex_;
-  std::vector<Transfer*> waiting_;
-  size_t waiting_bytes_ = 0;
+  std::vector<Transfer*> waiting_ ABSL_GUARDED_BY(waiting_mutex_);
+  size_t waiting_bytes_ ABSL_GUARDED_BY(waiting_mutex_) = 0;
 
   std::mutex send_mutex_;
   // Groups take turns, so that one's kernel overlaps the next one's copies.
+  // Create makes the streams without the lock, and they never change.
   std::array<cudaStream_t, 2> streams_ = {};
-  size_t groups_sent_ = 0;
+  size_t groups_sent_ ABSL_GUARDED_BY(send_mutex_) = 0;
   // One for each member, so one is always free for a transfer not yet sent.
-  std::deque<Arrival> arrivals_;
-  std::vector<Transfer*> group_;
-  std::vector<ConvertJob> jobs_;
+  std::deque<Arrival> arrivals_ ABSL_GUARDED_BY(send_mutex_);
+  std::vector<Transfer*> group_ ABSL_GUARDED_BY(send_mutex_);
+  std::vector<ConvertJob> jobs_ ABSL_GUARDED_BY(send_mutex_);
 };
 
 }  // namespace isofeed::internal

@@ -57,7 +57,9 @@ class GpuStaging final : public Staging {
   GpuBuffer device_jobs_{GpuBuffer::Kind::kDevice};
   Transfer transfer_;
 
-  // Guards the consumers while a batch is leased.
+  // Guards `consumers_` and `consumer_count_` in UseOn, which any thread may
+  // call while the batch is leased. The other methods use them without the
+  // lock, as they run only when nobody holds the batch.
   std::mutex mutex_;
   std::vector<Consumer> consumers_;
   size_t consumer_count_ = 0;

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "absl/base/thread_annotations.h"
 #include "src/base/status.h"
 #include "src/gpu/gpu.h"
 
@@ -20,7 +21,7 @@ struct Registry {
   };
 
   std::mutex mutex;
-  std::map<const std::byte*, Range> ranges_by_start;
+  std::map<const std::byte*, Range> ranges_by_start ABSL_GUARDED_BY(mutex);
 };
 
 Registry& TheRegistry() {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/types/span.h"
 #include "src/gpu/buffer.h"
 #include "src/gpu/gpu.h"
@@ -52,9 +53,10 @@ class StageRunner {
   cudaEvent_t hand_over_ = nullptr;
 
   std::mutex mutex_;
-  // Where the trainer released its last few batches.
+  // Where the trainer released its last few batches. Create makes the events
+  // without the lock, and they are recorded and queried with it.
   std::array<cudaEvent_t, 4> releases_ = {};
-  size_t release_count_ = 0;
+  size_t release_count_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace isofeed::internal

@@ -15,10 +15,12 @@
 
 namespace isofeed::internal {
 
-// One feature of one row. A consumer that knows where the bytes must end up
-// offers that place in `data`. The producer writes there, or points `data` at
-// bytes that already exist, so that they are copied or converted only once.
+// One feature of one row. If the caller of a loader knows where the bytes must
+// end up, it offers that place in `data`, and otherwise leaves `data` null. The
+// loader either writes the bytes, or "borrows" them by pointing `data` at bytes
+// that exist already. So they are copied or converted only once.
 struct Cell {
+  // The `size` of a cell that has not been filled yet.
   static constexpr size_t kUnwritten = SIZE_MAX;
 
   // Borrowed bytes are read-only, and need not be aligned.
@@ -26,15 +28,15 @@ struct Cell {
   size_t size;
 };
 
-// For each feature, an array with one cell for each row. It is null if nothing
-// needs the feature, which is then neither read nor computed.
+// For each feature, an array with one cell for each row. The array is null if
+// nothing needs the feature, which is then neither read nor computed.
 using Columns = absl::Span<Cell* const>;
 
 // A row to load.
 struct RowRef {
   const Piece* pieces;
   uint32_t piece_count;
-  // Its index among the rows that share a LoadContext.
+  // The row's index among the rows that share a LoadContext.
   uint32_t id;
 };
 
@@ -43,31 +45,32 @@ class Offload;
 class RecordSource;
 class StageTotals;
 
-// Tells of records that must not be loaded. Thread-safe.
+// Says which records must not be loaded. Thread-safe.
 class RecordScreen {
  public:
-  // For the pieces of one document or row: OK to load it, a Damaged error if it
-  // is known to be bad, LeftOutOnPurpose(), or any other error to end the run.
+  // Judges the pieces of one document or row. Returns OK if they may be loaded,
+  // a Damaged() error if they are known to be bad, or LeftOutOnPurpose() if
+  // they are masked. Any other error ends the run.
   virtual absl::Status Check(absl::Span<const Piece> pieces) const = 0;
 
  protected:
   ~RecordScreen() = default;
 };
 
-// Fails a row or a document that has no fault, such as one that the user has
-// masked. It is never reported.
+// The status with which to fail a row or a document that has no fault but must
+// be left out, such as one that the user has masked. It is never reported.
 const absl::Status& LeftOutOnPurpose();
 
-// What all the threads that load for one run share. Each may be left out.
+// What the loaders may use besides the rows. Any of the pointers may be null.
 struct LoadSetting {
-  // Keeps a document that was costly to load for the other rows that hold parts
-  // of it.
+  // Keeps a document that was costly to load, so that the other packed rows
+  // that hold parts of it need not load it again.
   BlockCache* documents = nullptr;
   const RecordScreen* screen = nullptr;
   // Whether the pipeline has a mask_bad_records stage.
   bool masks_bad_records = false;
-  // If set, each source that a load reaches adds here the features that it was
-  // asked for. A load of no rows reaches them all.
+  // If set, each source that a load reaches notes here which features it was
+  // asked for. A load of no rows reaches every source.
   std::map<const RecordSource*, std::vector<bool>>* needs = nullptr;
   // If set, stages may leave rows of this chunk for the device to finish.
   Offload* offload = nullptr;
@@ -82,7 +85,8 @@ struct DocumentError {
   absl::Status status;
 };
 
-// The scratch memory and errors of one thread that loads one chunk of rows.
+// The scratch memory and errors of one thread while it loads one chunk, which
+// is a run of rows that are loaded together. Not thread-safe.
 class LoadContext {
  public:
   // Forgets the previous chunk, and frees its scratch memory.
@@ -95,37 +99,41 @@ class LoadContext {
     kept_.push_back(std::move(owner));
   }
 
-  // It stays as it is from chunk to chunk.
+  // Start does not reset the setting.
   LoadSetting& setting() { return setting_; }
   const LoadSetting& setting() const { return setting_; }
 
   // While this is set, only the sizes of the wanted cells are needed. A stage
-  // that keeps lengths then need not run, and leaves its cells without data.
+  // that does not change lengths then need not run, and leaves its cells
+  // without data. The setter returns the previous value.
   bool lengths_only() const { return lengths_only_; }
   bool set_lengths_only(bool value) {
     return std::exchange(lengths_only_, value);
   }
 
-  // Unwritten cells that offer no place.
+  // Makes a column in the arena. Its cells are unwritten, and their `data` is
+  // null.
   Cell* NewColumn(size_t rows);
 
-  // Identifies the row's records, whatever their position.
+  // A hash of the row's pieces, which does not depend on the row's position.
   uint64_t Identity(const RowRef& row) const;
 
   // The key of a random stage in this epoch. A row's draws come from
   // Rng(RandomKey(stage_id), Identity(row)).
   uint64_t RandomKey(uint64_t stage_id) const;
 
-  // A stage that drew random numbers says so, because metadata and caches must
-  // not depend on them.
+  // A stage must call NoteRandom when it draws random numbers, so that a cache
+  // or a pass can refuse to keep a result that depends on them. ForgetRandom
+  // clears the flag, and returns its previous value.
   void NoteRandom() { used_random_ = true; }
   bool used_random() const { return used_random_; }
   bool ForgetRandom() { return std::exchange(used_random_, false); }
 
-  // Makes ids for rows of a loader's own, such as the documents of packed rows,
-  // and returns the first.
+  // Makes `count` consecutive ids for rows that a loader loads for itself, such
+  // as the documents of packed rows. Returns the first id.
   uint32_t AddRows(size_t count);
-  // Clears the errors of the rows from `first_id` on, and returns them.
+  // Clears the errors of the rows whose ids are `first_id` or above, and
+  // returns those errors with their ids.
   std::vector<std::pair<uint32_t, absl::Status>> TakeErrorsFrom(
       uint32_t first_id);
   std::vector<DocumentError>& document_errors() { return document_errors_; }
@@ -133,7 +141,8 @@ class LoadContext {
   // The error of a row that has failed.
   const absl::Status& ErrorOf(uint32_t id) const;
 
-  // A row keeps its first error. Later stages must skip its cells.
+  // Marks a row as failed. A row keeps only its first error, and later stages
+  // must skip its cells.
   void Fail(uint32_t id, absl::Status status);
   bool failed(uint32_t id) const { return failed_[id] != 0; }
   bool any_failed() const { return !errors_.empty(); }

@@ -14,9 +14,10 @@
 
 namespace isofeed::internal {
 
-// Where a source or a transform puts its rows. Each cell of a wanted feature
-// must be allocated or borrowed, unless its row fails, and no other may be
-// touched.
+// Where a source or a transform puts its rows. For each row that it does not
+// fail, it must allocate or borrow the cell of every wanted feature. It must
+// not touch the cells of the other features. A `row` here is an index into the
+// rows that the sink was made with, and not a RowRef::id.
 class RowSink {
  public:
   RowSink(LoadContext& context, const Schema& schema,
@@ -38,8 +39,9 @@ class RowSink {
   // Memory that lives until the rows have been copied into their batch.
   Arena& arena() { return context_.arena(); }
 
-  // Uninitialised, aligned room for a cell. For a fixed feature, `size` must be
-  // exactly UnitBytes.
+  // Returns uninitialised, aligned room for a cell's bytes: the place that the
+  // cell offers, or else memory in the arena. For a fixed feature, `size` must
+  // be exactly its UnitBytes.
   [[gnu::always_inline]] std::byte* Allocate(size_t row, size_t feature,
                                              size_t size) {
     Cell& cell = columns_[feature][row];
@@ -48,15 +50,16 @@ class RowSink {
     return cell.data;
   }
 
-  // Points a cell at bytes in the arena, or that live as long as the pipeline.
+  // Points a cell at existing bytes, without a copy. They must lie in the
+  // arena, or live as long as the pipeline.
   void Borrow(size_t row, size_t feature, const void* data, size_t size) {
     columns_[feature][row] = {static_cast<std::byte*>(const_cast<void*>(data)),
                               size};
   }
 
-  // Borrows a fixed feature's bytes, or copies them now if their place is
-  // known.
-  // That is quicker for bytes that have just been read.
+  // Copies a fixed feature's bytes now if the cell offers a place, and
+  // otherwise borrows them. For bytes that are still in the CPU's cache,
+  // copying now is quicker than copying later.
   void PutWarm(size_t row, size_t feature, const void* data, size_t size) {
     Cell& cell = columns_[feature][row];
     if (cell.data == nullptr) return Borrow(row, feature, data, size);
@@ -64,9 +67,9 @@ class RowSink {
     cell.size = size;
   }
 
-  // Makes rows unwritten again, before a second attempt at them. Without this,
-  // Allocate could take bytes that the first attempt borrowed for room to write
-  // in.
+  // Makes rows unwritten again, before a second attempt at them. Otherwise
+  // Allocate could mistake bytes that the first attempt borrowed for a place to
+  // write in.
   void Forget(size_t first_row, size_t count) {
     for (Cell* column : columns_) {
       if (column != nullptr)
@@ -74,7 +77,8 @@ class RowSink {
     }
   }
 
-  // Damaged() errors can be masked; any other ends the run at that step.
+  // Fails a row. A Damaged() error can be masked, and any other ends the run at
+  // that step.
   void Fail(size_t row, absl::Status status) {
     context_.Fail(rows_[row].id, std::move(status));
   }
@@ -84,11 +88,13 @@ class RowSink {
     return columns_[feature][row].size;
   }
 
-  // For a user's code: a checked writer, and a check that it wrote everything.
+  // For a user's code: Writer gives a writer that checks its arguments, and
+  // CheckWritten then fails if the code has left a cell of the row unwritten.
   RowWriter Writer(size_t row) { return {this, row}; }
   absl::Status CheckWritten(size_t row) const;
 
-  // For a user's code: a checked view of cells, moved first if misaligned.
+  // For a user's code: a checked view of one row's cells. A cell that is
+  // misaligned is first copied into the arena.
   static Row Reader(const Schema& schema, Columns columns, size_t row,
                     Arena& arena);
 

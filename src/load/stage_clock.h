@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "src/load/loader.h"
 
 namespace isofeed::internal {
@@ -27,8 +28,8 @@ class StageTotals {
 
  private:
   mutable std::mutex mutex_;
-  Times times_;
-  std::map<std::string, size_t, std::less<>> places_;
+  Times times_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, size_t, std::less<>> places_ ABSL_GUARDED_BY(mutex_);
 };
 
 // Adds the time of its own life to a stage, less that of the timers which this

@@ -8,11 +8,12 @@
 
 namespace isofeed::internal {
 
-// Where scanned stages stand, as a list of (stage id, length, words...). These
-// are hints: without them a scan starts over, and gives the same rows.
+// Where the scanned stages stand. Each stage has one entry: its id, a count of
+// words, and then that many words, which only the stage understands. Cursors
+// affect only speed: without them a scan starts over, and gives the same rows.
 using Cursors = std::vector<uint64_t>;
 
-// The words of one stage, or nothing.
+// The words of a stage's entry, or an empty span if it has none.
 absl::Span<const uint64_t> FindCursor(absl::Span<const uint64_t> cursors,
                                       uint64_t stage_id);
 

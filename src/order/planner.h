@@ -17,21 +17,25 @@ namespace isofeed::internal {
 struct StepPlan {
   uint64_t epoch = 0;
   uint64_t step = 0;
-  // The rows that replicas share out, and how many of them hold records.
+  // The size of the global batch, which the replicas divide among them. Only
+  // its first `valid_rows` rows hold records.
   uint64_t batch_size = 0;
   uint64_t valid_rows = 0;
-  // The global position of row 0, for checksums.
+  // The position of the global batch's first row in its epoch, for checksums.
   uint64_t position = 0;
-  // The first extent of each padded feature.
+  // For each padded feature, the length (the first extent) that this step's
+  // rows are padded to.
   std::vector<uint32_t> padded_lengths;
   // rows[i] is row first_row + i of the global batch.
   uint64_t first_row = 0;
   Rows rows;
-  // If rows 2k and 2k + 1 are mixed: the row just before `rows` and the row
-  // just after, where a pair is split. Each holds one row or none.
+  // A mix_pairs stage mixes rows 2k and 2k + 1. If an end of `rows` splits such
+  // a pair, these hold the row just before `rows` and the row just after. Each
+  // holds one row or none.
   Rows partner_before, partner_after;
-  // From where the next step is quick to plan, or null. They can be many
-  // kilobytes, so those who keep them share them.
+  // Where the scans stood after this step, from which the next step is quick to
+  // plan. It may be null. Cursors can take many kilobytes, so they are shared
+  // and not copied.
   std::shared_ptr<const Cursors> cursors;
 
   // The rows of `replica` that hold records.
@@ -39,7 +43,7 @@ struct StepPlan {
     const RowRange owned = RowsOf(replica, batch_size);
     return {std::min(owned.begin, valid_rows), std::min(owned.end, valid_rows)};
   }
-  // The same, with the partners of its first and its last row.
+  // ValidRowsOf, widened to take in the partners of its first and its last row.
   RowRange PairedRowsOf(Replica replica) const {
     const RowRange own = ValidRowsOf(replica);
     if (own.size() == 0) return own;
@@ -47,8 +51,9 @@ struct StepPlan {
             std::min(own.end + own.end % 2, valid_rows)};
   }
 
-  // Takes a replica's rows out of `batch`, which starts at row `first` of the
-  // global batch. It also takes those of their partners that `batch` has.
+  // Sets `first_row`, `rows` and the partners to the replica's part of `batch`,
+  // which starts at row `first` of the global batch. A partner that `batch`
+  // lacks is left empty.
   void KeepRowsOf(Replica replica, const Rows& batch, uint64_t first) {
     const RowRange own = ValidRowsOf(replica);
     const RowRange paired = PairedRowsOf(replica);
@@ -64,23 +69,26 @@ struct StepPlan {
   }
 };
 
-// Says which records each step holds. Thread-safe unless sequential.
+// Says which records each step holds. Unless sequential() is true, threads may
+// call it at once, each with a workspace of its own.
 class Planner {
  public:
   virtual ~Planner() = default;
 
-  // If all epochs are equally long, and known to be: their steps, or kEndless.
+  // The number of steps in each epoch, which may be kEndless. Empty unless all
+  // epochs are known to be equally long.
   virtual std::optional<uint64_t> steps_per_epoch() const = 0;
 
   // Whether steps should be planned in order, with one workspace.
   virtual bool sequential() const = 0;
 
-  // min(the steps of the epoch, limit).
+  // The number of steps in the epoch, or `limit` if that is less.
   virtual absl::StatusOr<uint64_t> CountSteps(Workspace& workspace,
                                               uint64_t epoch,
                                               uint64_t limit) const = 0;
 
-  // Fills in the plan for its epoch and step, which must exist.
+  // Fills in the rest of `plan` with the replica's rows. The caller sets
+  // `plan.epoch` and `plan.step`, and that step must exist.
   virtual absl::Status Plan(Workspace& workspace, Replica replica,
                             StepPlan& plan) const = 0;
 };

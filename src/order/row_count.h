@@ -9,10 +9,10 @@
 
 namespace isofeed::internal {
 
-// No finite stage may have more rows.
+// The most rows that a finite stage may have.
 inline constexpr uint64_t kMaxRows = Permutation::kMaxSize;
 
-// Arithmetic on counts, in which kEndless absorbs.
+// The two saturating functions give kEndless where the result would overflow.
 inline uint64_t SaturatingAdd(uint64_t a, uint64_t b) {
   return a + b < a ? kEndless : a + b;
 }
@@ -24,7 +24,7 @@ inline uint64_t DivideRoundingUp(uint64_t a, uint64_t b) {
   return a / b + (a % b != 0 ? 1 : 0);
 }
 
-// An error that names `count` if a finite stage would pass kMaxRows.
+// Fails, with a message that names `count`, if it is above kMaxRows.
 absl::Status CheckRowCount(__uint128_t count);
 
 }  // namespace isofeed::internal

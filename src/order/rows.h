@@ -11,12 +11,14 @@
 
 namespace isofeed::internal {
 
-// A record, or part of one.
+// A record, or a range of its elements.
 struct Piece {
   uint64_t record;
+  // Tells apart the times that the record is used in one epoch, as under a
+  // repeat.
   uint64_t pass;
+  // The range of elements. A length of 0 stands for the whole record.
   uint64_t offset;
-  // 0 for the whole record.
   uint32_t length;
   // Which use of a source in the pipeline, counted from left to right.
   uint32_t leaf;
@@ -24,14 +26,16 @@ struct Piece {
   bool operator==(const Piece&) const = default;
 };
 
-// A piece as two vectors, for loops that a compiler would do field by field.
+// A piece's bytes as two SIMD vectors, for hot loops in which the compiler
+// would otherwise handle a Piece field by field.
 struct PieceHalves {
   using Half = uint64_t __attribute__((vector_size(sizeof(Piece) / 2)));
   Half low;
   Half high;
 };
 
-// In each field, the bits in which any of `pieces` differs from `first`.
+// Gives a Piece in which a bit is set if any of `pieces` differs from `first`
+// in that bit. A field of 0 therefore means that all agree in that field.
 inline Piece DifferingBits(absl::Span<const Piece> pieces, const Piece& first) {
   const auto base = std::bit_cast<PieceHalves>(first);
   PieceHalves differing = {};
@@ -78,14 +82,16 @@ class Rows {
     return Extend(count);
   }
 
-  // Appends one row. `pieces` must not be empty, nor point into this.
+  // Appends one row. `pieces` must not be empty, nor point into this object.
   void Append(absl::Span<const Piece> pieces);
-  // Appends rows [begin, end) of another.
+  // Appends rows [begin, end) of `other`.
   void AppendRange(const Rows& other, size_t begin, size_t end);
-  // Appends rows with these numbers of pieces, for the caller to fill.
+  // Appends a row of sizes[i] pieces for each i. Returns the first new piece,
+  // and the caller must fill them all.
   Piece* AppendSized(absl::Span<const uint64_t> sizes);
 
  private:
+  // Fills in `ends_` for rows that have had one piece each so far.
   void SpellOutEnds();
 
   Piece* Extend(size_t count) {

@@ -14,14 +14,19 @@ namespace isofeed::internal {
 
 // Which steps a run delivers.
 struct RunBounds {
-  // The step may lie past the epoch's end, and then counts on into later ones.
+  // The first step. If its number lies past the end of its epoch, the count
+  // goes on into the later epochs.
   Position start;
+  // The run ends before this epoch or after `max_steps` steps, whichever comes
+  // first.
   uint64_t end_epoch = 1;
   uint64_t max_steps = kEndless;
+  // Steps to leave out. The other steps keep their rows.
   std::vector<StepRange> skipped;
 };
 
-// The steps of a run, numbered from 0 across epochs: computed, or recorded.
+// The steps of a run, numbered from 0 across epochs. They come from a Planner,
+// or in a replay from a recording.
 class Steps {
  public:
   virtual ~Steps() = default;
@@ -30,7 +35,8 @@ class Steps {
   // Otherwise from any number of threads, in any order.
   virtual bool sequential() const = 0;
 
-  // Returns false if the run has no such step. `own` is the calling thread's.
+  // Fills in the plan of step `number`, or returns false if the run has no such
+  // step. `own` is the calling thread's workspace.
   virtual absl::StatusOr<bool> Plan(uint64_t number, Workspace& own,
                                     StepPlan& plan) = 0;
 

@@ -7,10 +7,13 @@
 
 namespace isofeed::internal {
 
-// One pass over a stage. With the stage's identity, it gives the stage's key.
+// One pass over a stage's rows. The visit and the stage's id together give the
+// key from which the stage draws its random numbers.
 struct Visit {
   uint64_t seed = 0;
   uint64_t epoch = 0;
+  // Tells apart the visits of one epoch. It is 0 at the root, and a repeat
+  // gives its input another number on each round.
   uint64_t pass = 0;
 
   uint64_t Key(uint64_t stage_id) const {

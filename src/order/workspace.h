@@ -15,22 +15,27 @@ class Node;
 // The caches and scratch memory of one thread, so that nodes can be immutable.
 class Workspace {
  public:
+  // The node's own state in this workspace, which is made on first use. A node
+  // must always ask for the same type. It is defined in node.h.
   template <typename State>
   State& StateOf(const Node& node);
 
-  // Set when a scan cannot go on. Whatever was planned since is meaningless.
+  // Set when a scan cannot go on. All rows that were planned after that are
+  // meaningless.
   absl::Status error;
 
-  // If this workspace plans one lane: which, and the pipeline's own seed, as
-  // the lane's visits have another.
+  // If this workspace plans one lane of a pipeline: the lane's number, and the
+  // seed of the whole pipeline. The visits inside a lane carry a seed of the
+  // lane's own.
   uint32_t lane = 0;
   uint64_t pipeline_seed = 0;
 
-  // For whoever calls the root node.
+  // Scratch memory for the caller of the root node.
   std::vector<uint64_t> positions;
   Rows rows;
 
-  // For a replay, which has no nodes.
+  // What a replay keeps between steps. A replay reads a recording in place of
+  // asking nodes, so it cannot use StateOf.
   std::shared_ptr<void> replay_cache;
 
  private:

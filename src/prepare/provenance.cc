@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 
+#include "absl/base/thread_annotations.h"
 #include "src/base/status.h"
 
 namespace isofeed::internal {
@@ -39,7 +40,7 @@ struct RememberedResults {
   }
 
   std::mutex mutex;
-  std::map<Stamp, Entry> entries;
+  std::map<Stamp, Entry> entries ABSL_GUARDED_BY(mutex);
 };
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
@@ -261,10 +262,10 @@ class PartWriter {
   std::mutex mutex_;
   std::condition_variable appended_;
   // The chunks that were loaded before their turn, by their first positions.
-  std::map<uint64_t, LoadedChunk> waiting_;
-  uint64_t waiting_bytes_ = 0;
-  uint64_t next_position_;
-  bool failed_ = false;
+  std::map<uint64_t, LoadedChunk> waiting_ ABSL_GUARDED_BY(mutex_);
+  uint64_t waiting_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t next_position_ ABSL_GUARDED_BY(mutex_);
+  bool failed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace

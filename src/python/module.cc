@@ -1,8 +1,8 @@
+#include <malloc.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
-#include <malloc.h>
 #include <sys/prctl.h>
 
 #include <algorithm>
@@ -17,6 +17,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "isofeed/isofeed.h"
 #include "isofeed/pipeline/prepare.h"
 #include "src/base/clock.h"
@@ -76,7 +77,7 @@ class ProgressMailbox {
 
  private:
   std::mutex mutex_;
-  std::optional<PrepareProgress> latest_;
+  std::optional<PrepareProgress> latest_ ABSL_GUARDED_BY(mutex_);
 };
 
 // `report` may be None. It is called on this thread, so that what it raises

@@ -10,6 +10,7 @@
 #include <memory>
 #include <mutex>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
 #include "src/store/stamp.h"
 
@@ -32,17 +33,18 @@ class BlockCache {
 
   using Maker = std::function<absl::StatusOr<Pin>()>;
 
-  // The `fewest_blocks` that were used last stay, even if they pass the budget.
+  // The `fewest_blocks` most recently used blocks are never evicted, even if
+  // they pass the budget.
   explicit BlockCache(uint64_t budget_bytes, size_t fewest_blocks = 0)
       : budget_(budget_bytes), fewest_blocks_(fewest_blocks) {}
 
   // Gives the block, and calls `make` first if it is not there. Of the threads
   // that ask for one block at once, one makes it and the others wait. An error
-  // is not kept.
+  // is not cached, so the next thread calls `make` again.
   absl::StatusOr<Pin> Get(const Stamp& key, const Maker& make) {
     return Find(key, make, /*wait=*/true);
   }
-  // The same, but it gives null where Get would wait for another thread.
+  // Like Get, but gives null where Get would wait for another thread.
   absl::StatusOr<Pin> TryGet(const Stamp& key, const Maker& make) {
     return Find(key, make, /*wait=*/false);
   }
@@ -52,7 +54,8 @@ class BlockCache {
 
   // Forgets a block that will not be needed again. Its pins stay valid.
   void Erase(const Stamp& key) { Erase(key, key); }
-  // The same for the keys from `first` to `last`, both included.
+  // Forgets the finished blocks with keys from `first` to `last`, both
+  // included.
   void Erase(const Stamp& first, const Stamp& last);
 
   uint64_t bytes() const;
@@ -61,7 +64,9 @@ class BlockCache {
   struct Entry {
     // Null while it is being made.
     Pin block;
+    // What the block and this entry count against the budget.
     uint64_t charge = 0;
+    // The block's key in `by_use_`.
     std::list<Stamp>::iterator place;
   };
   using Entries = std::map<Stamp, Entry>;
@@ -76,10 +81,10 @@ class BlockCache {
   const size_t fewest_blocks_;
   mutable std::mutex mutex_;
   std::condition_variable made_;
-  Entries entries_;
+  Entries entries_ ABSL_GUARDED_BY(mutex_);
   // The finished blocks, with the one that was used longest ago in front.
-  std::list<Stamp> by_use_;
-  uint64_t bytes_ = 0;
+  std::list<Stamp> by_use_ ABSL_GUARDED_BY(mutex_);
+  uint64_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 // A cache that may be in use when the process forks. The child gets an empty

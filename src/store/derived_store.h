@@ -10,6 +10,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
 #include "src/base/thresholds.h"
 #include "src/store/derived_file.h"
@@ -19,7 +20,7 @@ namespace isofeed::internal {
 
 // Names one derived file.
 struct DerivedName {
-  // Of all that its bytes depend on.
+  // A hash of everything that the file's bytes depend on.
   Stamp stamp;
   // The extension of its file, such as "lines".
   std::string kind;
@@ -40,7 +41,9 @@ class DerivedStore {
     std::string prepared_dir = {};
     // Whether new files go to `prepared_dir` in place of the cache.
     bool publish = false;
-    // Whether even what is quick to work out again is stored.
+    // Set for an explicit Prepare, whose purpose is to store. Even what is
+    // quick to work out again is then stored, and a failure to write is an
+    // error.
     bool keep_all = false;
     bool may_map = true;
   };
@@ -50,21 +53,28 @@ class DerivedStore {
 
   const Options& options() const { return options_; }
 
-  // Null if there is no such file that is whole.
+  // Looks in `prepared_dir`, and then in the cache unless `publish` is set.
+  // Returns null if the file is missing or is found to be damaged.
   FilePtr Find(const DerivedName& name);
 
-  // Whether all of these are there, by one listing of each folder. It opens
-  // none of them.
+  // Whether each of these files is in `prepared_dir` or in the cache. It lists
+  // each folder once, and opens none of the files.
   bool HasAll(const std::vector<DerivedName>& names);
 
-  // These work without a usable cache too, by keeping the words on the heap.
+  // Gives the stored words, and first calls `build` and stores its result if
+  // they are missing. If they cannot be written, they are kept on the heap,
+  // unless `keep_all` is set.
   absl::StatusOr<Words> FindOrBuild(const DerivedName& name,
                                     const WordsBuilder& build);
-  // `kind` tells the derived files of one data file apart.
+  // FindOrBuild for an index of `source`. `kind` tells the indexes of one data
+  // file apart. Nothing is stored if `source` has no stamp, or if it is small
+  // and `publish` is not set.
   absl::StatusOr<Words> Index(const File& source, const std::string& kind,
                               const WordsBuilder& build);
 
-  // Bytes that are derived from `source`, as a file of the same name.
+  // Finds or builds a file of bytes that are derived from `source`, such as its
+  // decompressed copy. Messages call the result by the name of `source`. If
+  // `source` has no stamp, the bytes are kept on the heap.
   absl::StatusOr<FilePtr> Copy(const File& source, const std::string& kind,
                                const DerivedBuilder& build);
 
@@ -79,8 +89,11 @@ class DerivedStore {
 
  private:
   const absl::StatusOr<std::string>& CacheFolder();
+  // True on the first call with this path.
   bool IsFirstSight(const std::string& path);
   FilePtr FindIn(const std::string& folder, const DerivedName& name);
+  // Sets `write_error` if the failure was in storing the file, and not in
+  // `build`.
   absl::StatusOr<FilePtr> FindOrWrite(const DerivedName& name,
                                       const DerivedBuilder& build,
                                       bool& write_error);
@@ -94,10 +107,10 @@ class DerivedStore {
   std::atomic<int64_t> bytes_to_load_ = bytes_to_check_.load();
 
   std::mutex mutex_;
-  // The large files that Prepare has checked.
-  std::set<std::string> seen_;
-  // What could not be written, by its file's name.
-  std::map<std::string, FilePtr> unwritten_;
+  // The paths of the large files that `keep_all` has caused to be checked.
+  std::set<std::string> seen_ ABSL_GUARDED_BY(mutex_);
+  // The files that could not be written and are on the heap, by their names.
+  std::map<std::string, FilePtr> unwritten_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace isofeed::internal

@@ -25,9 +25,9 @@ class File;
 using FilePtr = std::shared_ptr<File>;
 
 // One version of a file, on any file system, as the formats read it. The const
-// methods are thread-safe, and the others must come before the file is shared.
-// Errors name the file. One that has vanished or changed never gives an error
-// that can be masked.
+// methods are thread-safe, and the others may be called only before the file is
+// shared. Errors name the file. A file that has vanished or changed never gives
+// a Damaged() error, so it is never masked as a bad record.
 class File {
  public:
   // The checksums of a file's blocks, as src/store/block_sums.h defines them.
@@ -40,7 +40,7 @@ class File {
 
   // `name` is for messages.
   static absl::StatusOr<FilePtr> Open(std::string path, std::string name);
-  // The same without asking the file system, for a file whose status is known.
+  // Opens a file whose status is known already, without asking the file system.
   static absl::StatusOr<FilePtr> Open(FileVersion version);
   // A file with no path, which acts as if it were mapped.
   static FilePtr FromBytes(std::string name, std::string_view bytes);
@@ -54,7 +54,8 @@ class File {
   bool is_remote() const { return is_remote_; }
   const std::shared_ptr<ReadableFile>& raw() const { return raw_; }
 
-  // Names this version's derived files. Without one, nothing is stored for it.
+  // The hash that names the files derived from this version. If it is empty,
+  // nothing is stored for this file.
   const std::optional<Stamp>& stamp() const { return stamp_; }
   void set_stamp(const Stamp& stamp) { stamp_ = stamp; }
 
@@ -66,36 +67,42 @@ class File {
   // Checks all the blocks now, so that no read has to.
   absl::Status CheckAll();
 
-  // Maps it, if the file system and the process's budget allow.
+  // Maps the file, if the file system and the process's budget for mappings
+  // allow.
   void Map();
-  // Copies it to the heap, for a small file that may not be mapped.
+  // Copies the file to the heap, for a small file that is not mapped.
   absl::Status Load();
 
-  // Null unless it is in memory. Pass each range to CheckLent before using it.
+  // The file's bytes, or null unless the file is mapped or on the heap. Pass
+  // each range to CheckLent before using it.
   const std::byte* data() const { return data_; }
-  // The same, but null while there are blocks to check.
+  // Like data(), but null while there are checksums left to check.
   const std::byte* checked_data() const {
     return sums_ == nullptr ? data_ : nullptr;
   }
 
-  // An error unless the file has these bytes. `what` says who claims so.
+  // Fails if the range goes past the end of the file. For the message, `what`
+  // names the thing that should lie there, such as "a record".
   absl::Status CheckHolds(uint64_t offset, uint64_t size,
                           const char* what) const;
 
-  // An error unless this range of data() exists and holds the right bytes.
+  // Fails unless this range of data() lies in the file, passes its checksums if
+  // there are any, and belongs to a mapping that is intact.
   absl::Status CheckLent(uint64_t offset, uint64_t size) const {
     if (offset > size_ || size > size_ - offset || sums_ != nullptr)
       return CheckLentSlowly(offset, size);
     return CheckMapping();
   }
 
-  // An error if mapped bytes that were used before now may have been wrong.
+  // Fails if the file is known to have changed under its mapping, so that
+  // mapped bytes which were used earlier may have been wrong.
   absl::Status CheckMapping() const {
     return mapping_ == nullptr || mapping_->intact() ? absl::OkStatus()
                                                      : mapping_->Error();
   }
 
-  // Asks the file system whether it is still the version that was opened.
+  // Asks the file system, and fails if the file is no longer the version that
+  // was opened.
   absl::Status CheckUnchanged() const {
     return raw_ == nullptr ? absl::OkStatus() : raw_->ReadAt(0, 0, nullptr);
   }
@@ -108,11 +115,12 @@ class File {
     return CheckLent(offset, size);
   }
 
-  // Copies from memory if it can. It is for many small reads.
+  // Copies a range to `out`, from memory if the file is there. Use it for many
+  // small reads.
   absl::Status Copy(uint64_t offset, size_t size, void* out) const;
 
-  // These copy, and never touch a mapping, whose pages would then stay with the
-  // process. They are for reading a file once.
+  // ReadAt and Read copy a range without touching any mapping, whose pages
+  // would then stay with the process. Use them to read a file once.
   absl::Status ReadAt(uint64_t offset, size_t size, void* out) const;
   absl::StatusOr<std::string> Read(uint64_t offset, uint64_t size,
                                    const char* what) const;
@@ -127,11 +135,11 @@ class File {
   // Starts fetching a range, without waiting.
   void WillNeed(uint64_t offset, uint64_t size) const;
 
-  // Of the size and a sample of the bytes. Checkpoints store it, so it must
-  // never change; docs/storage.md defines it.
+  // A hash of the size and a sample of the bytes. Checkpoints store it, so its
+  // definition in docs/storage.md must never change.
   absl::StatusOr<uint64_t> Fingerprint(uint64_t seed = 0) const;
 
-  // Of every byte, so it reads the whole file.
+  // A hash of every byte, for which it reads the whole file.
   absl::StatusOr<Stamp> HashOfContent() const;
 
  private:
@@ -161,7 +169,7 @@ class File {
   std::optional<Stamp> stamp_;
 };
 
-// Stat, with an error that calls the file `name`.
+// Calls FileSystem::Stat on `path`. An error calls the file `name`.
 absl::StatusOr<FileStatus> StatusOfFile(const std::string& path,
                                         const std::string& name);
 

@@ -26,8 +26,8 @@ struct FileStatus {
   Kind kind = Kind::kFile;
   uint64_t size = 0;
   int64_t modified_ns = 0;
-  // When anything about it last changed. Unlike the other time, nobody can set
-  // it.
+  // When the file's bytes or metadata last changed. Unlike `modified_ns`, a
+  // user cannot set it.
   int64_t changed_ns = 0;
   // Links to one file share these.
   uint64_t device = 0;
@@ -44,11 +44,11 @@ struct FolderEntry {
 
 // What the caller of ListSome is looking for.
 struct ListingHint {
-  // It needs only the entries whose names start with this.
+  // The caller needs only the entries whose names start with this.
   std::string prefix = {};
-  // It will go on to list all that is below those entries.
+  // Whether the caller will go on to list everything below those entries.
   bool deep = false;
-  // Listing deeply is not worth more requests than this.
+  // The most requests that a deep listing is worth.
   size_t most_pages = SIZE_MAX;
 };
 
@@ -67,8 +67,8 @@ class ReadableFile {
   virtual ~ReadableFile() = default;
 
   // Reads exactly these bytes of the version that was opened. It is an error if
-  // the file has changed, even during the read. A read of no bytes checks only
-  // that.
+  // the file has changed, even during the read. A read of no bytes only checks
+  // for such a change.
   virtual absl::Status ReadAt(uint64_t offset, size_t size,
                               void* out) const = 0;
 
@@ -109,24 +109,26 @@ class FileSystem {
   // Follows links. A NotFound error means that nothing is there.
   virtual absl::StatusOr<FileStatus> Stat(const std::string& path) = 0;
 
-  // In any order.
+  // The folder's entries, in any order.
   virtual absl::StatusOr<std::vector<FolderEntry>> List(
       const std::string& folder) = 0;
 
   // Whether List can work at all. A web server's folders cannot be listed.
   virtual bool can_list() const { return true; }
 
-  // These two let a remote file system save requests while a source is opened.
-  // ListSome is List, but may leave out what the hint does not ask for.
+  // ListSome and WillStat let a remote file system save requests while a source
+  // is opened. ListSome is List, but may leave out what the hint does not ask
+  // for. WillStat says that Stat will soon be called on these paths.
   virtual absl::StatusOr<std::vector<FolderEntry>> ListSome(
       const std::string& folder, const ListingHint& /*hint*/) {
     return List(folder);
   }
   virtual void WillStat(const std::vector<std::string>& /*paths*/) {}
 
-  // It touches nothing until the first read.
+  // Does no I/O, so any error shows only at the first read.
   virtual std::unique_ptr<ReadableFile> Open(FileVersion version) = 0;
 
+  // Starts a file that takes the place of any at `path` once it is committed.
   // Makes the folders above `path` if they are missing.
   virtual absl::StatusOr<std::unique_ptr<WritableFile>> Replace(
       const std::string& path) = 0;
@@ -142,14 +144,15 @@ class FileSystem {
 };
 
 // The file system of a path's scheme, as in "scheme://...", or the local one if
-// it has none. With an unknown scheme, all that is asked of it fails.
+// the path has no scheme. An unknown scheme gives a file system on which every
+// request fails.
 FileSystem& FileSystemOf(std::string_view path);
 
 // Whether a path starts with the scheme of a file system that is registered.
 bool HasKnownScheme(std::string_view path);
 
-// `file_system` must never be destroyed. Call this while no file is being
-// opened.
+// Makes `file_system`, which must never be destroyed, serve the paths with this
+// scheme. Call it while no file is being opened.
 void RegisterFileSystem(const std::string& scheme, FileSystem* file_system);
 
 // `name` if it is absolute or has a scheme, and otherwise `name` inside
@@ -159,8 +162,9 @@ std::string JoinPath(const std::string& folder, const std::string& name);
 // Whether a path starts with "scheme://", be the scheme known or not.
 bool HasScheme(std::string_view path);
 
-// A path that has a scheme, without "." and ".." and with no slash doubled or
-// at the end. A web URL keeps its doubled slashes, which its server may need.
+// Tidies a path that has a scheme: the result has no "." or "..", and no slash
+// that is doubled or at the end. A web URL keeps its doubled slashes, which its
+// server may need.
 std::string NormalRemotePath(std::string_view path);
 
 // The last part of a path.

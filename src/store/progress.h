@@ -7,6 +7,8 @@
 #include <mutex>
 #include <string>
 
+#include "absl/base/thread_annotations.h"
+
 namespace isofeed::internal {
 
 // How far the current pass over the data has come. Once a pass has taken a
@@ -51,11 +53,12 @@ class Progress {
   void Show(Clock::time_point now);
 
   mutable std::mutex mutex_;
-  Clock::time_point next_call_;
-  State state_;
-  Clock::time_point next_report_ = Clock::now() + std::chrono::seconds(1);
-  bool drawn_ = false;
-  bool hidden_ = false;
+  Clock::time_point next_call_ ABSL_GUARDED_BY(mutex_);
+  State state_ ABSL_GUARDED_BY(mutex_);
+  Clock::time_point next_report_ ABSL_GUARDED_BY(mutex_) =
+      Clock::now() + std::chrono::seconds(1);
+  bool drawn_ ABSL_GUARDED_BY(mutex_) = false;
+  bool hidden_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace isofeed::internal

@@ -23,14 +23,16 @@ class RecordingFile;
 
 // How far a job has come.
 struct JobProgress {
+  // The position just past the last step that was delivered.
   Position next;
   uint64_t steps = 0;
-  // Over all replicas.
+  // The number of rows that all replicas together have been given.
   uint64_t elements = 0;
   Cursors cursors;
 };
 
-// A job's tally, and whether each of its checksums covers every step.
+// A job's tally, and whether its order checksum, its content checksum and its
+// counts by source each cover every step.
 struct KnownTally {
   Tally tally = {};
   bool has_order = true;
@@ -38,13 +40,16 @@ struct KnownTally {
   bool has_sources = true;
 };
 
-// Which steps an iterator's options ask for, with its checkpoint and recording
-// checked and folded in. It knows nothing of threads or devices.
+// The steps that an iterator's options ask for, once any checkpoint and
+// recording have been checked against the pipeline and taken into account. A
+// job may span several runs, each of which resumes from the last one's
+// checkpoint. This class knows nothing of threads or devices.
 class Job {
  public:
   static absl::StatusOr<Job> Create(const Dataset& dataset,
                                     const IterateOptions& options);
-  // For callers that plan every step, and so need an end.
+  // Like Create, but fails if the run would never end. It is for callers that
+  // plan every step.
   static absl::StatusOr<Job> CreateFinite(const Dataset& dataset,
                                           const IterateOptions& options);
 
@@ -53,8 +58,10 @@ class Job {
   }
   uint64_t seed() const { return seed_; }
   const MaskedRecords& masked() const { return masked_; }
+  // The recording that is being replayed, or null.
   const RecordingFile* replay() const { return replay_.get(); }
-  // Where this run begins, which for a resumed job is not its origin.
+  // How far the job had come when this run began. Only a resumed job has taken
+  // steps by then.
   const JobProgress& start() const { return start_; }
   const RunBounds& bounds() const { return bounds_; }
   bool endless() const;
@@ -66,23 +73,26 @@ class Job {
   std::unique_ptr<Steps> MakeSteps(const RunBounds& bounds,
                                    Replica replica) const;
 
-  // Of the steps before this run, over all replicas. It covers the order, which
-  // is planned again, with the sources' counts, if the checkpoint lacks it.
+  // The tally of the steps before this run, over all replicas. If the
+  // checkpoint has no order checksum, this plans those steps again to get that
+  // checksum and the counts by source.
   absl::StatusOr<Tally> EarlierTally();
   bool knows_earlier_order() const { return earlier_.has_order; }
   bool knows_earlier_content() const { return earlier_.has_content; }
-  // Whether EarlierTally has the sources' counts.
+  // Whether the result of EarlierTally includes the counts by source.
   bool gets_earlier_sources() const {
     return earlier_.has_sources || !earlier_.has_order;
   }
-  // The count, the order checksum and the sources' counts of some steps.
+  // Plans all of `steps` without loading them, and gives their number of rows,
+  // their order checksum and their counts by source.
   absl::StatusOr<Tally> PlanTally(Steps& steps) const;
 
-  // The step from which on the job has had today's stages and pack length.
+  // The step at which a resumed run last changed what rows hold, as by adding a
+  // stage or changing the pack length. It is epoch 0, step 0 if none has.
   Position content_since() const;
 
-  // These read samples of the data, on the first call. Any thread may call
-  // them.
+  // The first call of any of these four methods reads samples of the data, to
+  // identify it. Any thread may call them.
   absl::StatusOr<const proto::Identity*> Identity();
   absl::StatusOr<Fingerprint> ComputeFingerprint();
   absl::StatusOr<proto::RecordingHeader> RecordingHeader();
@@ -92,6 +102,8 @@ class Job {
   // An error if any file that this process has read has changed since.
   absl::Status ConfirmAllReads() const;
 
+  // The index of the record's source in CompiledPipeline::sources. Fails if
+  // there is no such source or record.
   absl::StatusOr<uint32_t> FindSource(const RecordId& record) const;
 
  private:
@@ -102,8 +114,9 @@ class Job {
                               const BoundCode& code);
   absl::Status AdoptCheckpoint(const IterateOptions& options,
                                const BoundCode& code);
-  // Takes in what has changed since the checkpoint, and its cursors, or fails
-  // if the past would change.
+  // Accepts the changes to the stages and the data since the checkpoint, or
+  // fails if they would alter steps that were delivered. It keeps the
+  // checkpoint's cursors if they are still valid.
   absl::Status AdoptChanges(const proto::Checkpoint& saved,
                             const BoundCode& code);
   absl::Status AdoptHistory(const proto::History& history,
@@ -115,14 +128,18 @@ class Job {
   std::shared_ptr<const CompiledPipeline> pipeline_;
   std::shared_ptr<const RecordingFile> replay_;
   uint64_t seed_ = 0;
+  // The step at which the job's first run began.
   Position origin_;
   JobProgress start_;
   RunBounds bounds_;
   MaskedRecords masked_;
   KnownTally earlier_;
+  // The points at which the job was resumed with other stages or data.
   google::protobuf::RepeatedPtrField<proto::Amendment> amendments_;
   int fork_generation_ = ForkGeneration();
-  // Guards the first working out of `identity_`.
+  // Guards `identity_` while Identity works it out. Create may amend it without
+  // the lock, before the job is shared. After that it never changes, and
+  // callers read it without the lock.
   std::unique_ptr<std::mutex> identity_mutex_ = std::make_unique<std::mutex>();
   std::optional<proto::Identity> identity_;
 };

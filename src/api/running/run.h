@@ -25,11 +25,18 @@ class Run {
       bool load_payloads);
   ~Run();
 
-  // Fills in a batch for each replica, or leaves them empty at the end.
+  // Fills in a batch for each replica of this process, or leaves the batches
+  // empty at the end of the run.
   absl::Status Next(absl::Span<Batch> batches);
+  // Waits up to `seconds`, and returns whether Next would now return at once.
   bool Ready(double seconds);
+  // This process's share of the whole job's tally. The shares of all processes
+  // add up to that tally.
   absl::StatusOr<Tally> JobTally();
+  // `combined` is the sum of every process's JobTally, if the caller has it.
   absl::StatusOr<Checkpoint> Save(std::optional<Tally> combined);
+  // Both stop the run. Close ends any recording as complete, and Abandon does
+  // not.
   absl::Status Close();
   void Abandon();
 
@@ -41,6 +48,7 @@ class Run {
   Position position() const { return progress_.next; }
   const Schema& schema() const { return schema_; }
   const std::vector<std::string>& source_names() const { return source_names_; }
+  // The steps that this run has delivered, without those of earlier runs.
   uint64_t steps() const { return progress_.steps - job_.start().steps; }
   std::optional<uint64_t> steps_left() const;
   Tally tally() const;
@@ -49,8 +57,8 @@ class Run {
   std::vector<StageTime> stage_times() const;
   // How many cells of the delivered batches a device stage has made.
   uint64_t device_jobs() const { return device_jobs_; }
-  // Turns true once the run has delivered a step or reached its end. A log
-  // reads it, and may outlive the run.
+  // A flag that turns true once the run has delivered a step or reached its
+  // end. It is shared because a checksum log reads it, and may outlive the run.
   std::shared_ptr<const std::atomic<bool>> under_way() const {
     return under_way_;
   }
@@ -58,7 +66,9 @@ class Run {
  private:
   Run(Job job, const IterateOptions& options);
   absl::Status StartRecording(const std::string& path);
-  // What JobTally gives on the first of this process's peers.
+  // The tally of this process's replicas, to which replica 0 adds the job's
+  // earlier runs. JobTally gives it on peer 0 alone, so that no row counts
+  // twice.
   absl::StatusOr<Tally> ReplicasShare();
   absl::Status Deliver(Slot& slot);
   absl::Status CountBadRows(const Slot& slot);
@@ -91,8 +101,10 @@ class Run {
   std::shared_ptr<StageTotals> stage_totals_;
 
   JobProgress progress_;
-  // Those of the last step, which Save moves into `progress_`.
+  // The cursors of the last step that was delivered. Save copies them into
+  // `progress_`.
   std::shared_ptr<const Cursors> latest_cursors_;
+  // For each replica of this process, the tally of this run.
   std::vector<Tally> tallies_;
   SourceTotals source_totals_;
   uint64_t bad_rows_ = 0;

@@ -24,27 +24,30 @@ struct WantedFeatures {
 // cached, such as Parquet's row groups. Its source reads it a block at a time.
 class BlockRecordFile : public RecordFile {
  public:
+  // One record to read, and where to put it.
   struct Row {
     const BlockRecordFile* record_file;
     size_t block;
     uint64_t record;
-    // In the sink.
+    // The row of the sink that takes the record.
     size_t row;
   };
 
   virtual size_t BlockOf(uint64_t record) const = 0;
 
-  // Whether it is in the cache, or on its way there.
+  // Whether the block is in the cache with these features, or is being decoded.
   virtual bool IsCached(size_t block, const WantedFeatures& wanted) const = 0;
 
-  // Fills or fails rows that all lie in one block. Unless it may `wait`, it
-  // does nothing and returns false while another thread is decoding that block.
+  // Fills or fails rows that all lie in one block, and returns true. If another
+  // thread is decoding that block and `wait` is false, it does nothing and
+  // returns false.
   virtual bool ReadRows(absl::Span<const Row> rows,
                         const WantedFeatures& wanted, bool wait,
                         RowSink& sink) const = 0;
 
-  // Decodes one of the blocks that follow `block`, if one is still to do and
-  // the cache has room for it.
+  // Decodes one of the blocks that follow `block`, if one is not yet decoded
+  // and the cache has room for it. A thread that reads rows in order calls this
+  // before it waits for `block`.
   virtual void DecodeAfter(size_t block,
                            const WantedFeatures& wanted) const = 0;
 
@@ -54,14 +57,15 @@ class BlockRecordFile : public RecordFile {
   using RecordFile::RecordFile;
 };
 
-// These require each place to be in a BlockRecordFile.
+// The next two functions require every place to be in a BlockRecordFile.
 
 // Puts the record of places[i] in row `first_row + i`. Threads that need the
 // same blocks at once decode different ones.
 void ReadByBlocks(absl::Span<const RecordFileList::Place> places,
                   size_t first_row, RowSink& sink);
 
-// Names the bytes of each block that is not cached, once.
+// Adds to `hints` the bytes of each block that holds one of the places and is
+// not cached. Each block is added once.
 void HintBlocks(absl::Span<const RecordFileList::Place> places,
                 const FeatureSet& features, ReadHints& hints);
 

@@ -14,8 +14,9 @@
 
 namespace isofeed::internal {
 
-// The feature that `wanted` declares, or `stored` under its name if it gives no
-// dtype.
+// The feature that the user has declared in `wanted`. If `wanted` gives no
+// dtype, the result is `stored`, the feature as the file has it, with the name
+// from `wanted`.
 absl::StatusOr<Feature> DeclaredFeature(const FileFeature& wanted,
                                         Feature stored);
 
@@ -23,7 +24,8 @@ inline Feature BytesFeature(std::string name) {
   return {std::move(name), DType::kUint8, {kVariable}};
 }
 
-// What a cell of one feature may hold, for formats whose records vary.
+// Says what a cell of one feature may hold, for formats in which each record
+// must be checked against the schema.
 class CellRule {
  public:
   // Requires a valid feature. Fails if its dtype cannot hold the default.
@@ -32,21 +34,25 @@ class CellRule {
 
   const Feature& feature() const { return feature_; }
   bool variable() const { return variable_; }
-  // Bytes in a value, and in a fixed cell or one step of a variable one.
+  // The size of one value of the dtype, in bytes.
   size_t width() const { return width_; }
+  // The bytes of a whole cell if the feature is fixed, or of one step along the
+  // first extent if it is variable.
   size_t unit() const { return unit_; }
   bool may_be_missing() const { return variable_ || default_.has_value(); }
 
   bool Fits(size_t bytes) const {
     return bytes == unit_ || (variable_ && (unit_ == 1 || bytes % unit_ == 0));
   }
-  // The error for `count` bytes or values that do not fit.
+  // The error for a record that has `count` things, which do not fit the
+  // feature. `things` names them, as in "bytes" or "values".
   absl::Status Misfit(size_t count, const char* things) const;
 
   // Fills the cell of a record that lacks the feature.
   absl::Status PutMissing(size_t row, size_t feature, RowSink& sink) const;
 
-  // Stores an integer as the dtype, or returns false if it is out of range.
+  // Stores an integer as the dtype. Returns false if it is out of range, and
+  // `out` then holds a truncated value.
   bool StoreInteger(int64_t value, std::byte* out) const {
     if (width_ == 8) {
       std::memcpy(out, &value, 8);
@@ -67,7 +73,7 @@ class CellRule {
   size_t unit_;
   int64_t lowest_ = INT64_MIN;
   int64_t highest_ = INT64_MAX;
-  // One value, in the low bytes.
+  // The default as one value of the dtype, in the low bytes.
   std::optional<uint64_t> default_;
 };
 

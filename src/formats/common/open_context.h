@@ -12,10 +12,12 @@
 
 namespace isofeed::internal {
 
+// Whether the files are opened for a pipeline, or for Inspect to describe them.
 enum class Purpose { kRead, kInspect };
 
 // What the formats share while one source's files are being opened. It lives as
-// long as the source, which may open a file when that is first read.
+// long as the source, because a source may put off opening a file until that
+// file is first read.
 struct OpenContext {
   explicit OpenContext(FilesOptions files_options, Preparation place = {})
       : options(std::move(files_options)),
@@ -29,7 +31,8 @@ struct OpenContext {
             .may_map = options.io.access != FileIo::Access::kRead})),
         found{.options = options} {}
 
-  // The name of a format's only feature.
+  // The name for the feature of a format that has only one: the user's choice,
+  // or else `usual`.
   std::string feature_name(const char* usual = "value") const {
     return options.feature.empty() ? usual : options.feature;
   }
@@ -40,8 +43,8 @@ struct OpenContext {
   Preparation preparation;
   std::shared_ptr<DerivedStore> store;
   Purpose purpose = Purpose::kRead;
-  // Of all the options that decide what the records are. Without it, the source
-  // gets no catalog.
+  // A hash of all the options that decide what the records are. If it is empty,
+  // the source gets no catalog (see src/formats/opening/catalog.h).
   std::optional<Stamp> options_stamp;
   // What Inspect reports. Only the thread that opens the source may write it.
   FileInfo found;

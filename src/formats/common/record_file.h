@@ -18,7 +18,7 @@
 
 namespace isofeed::internal {
 
-// No record of a file may be larger.
+// The largest size that a record of a file may have.
 inline constexpr uint64_t kMaxRecordBytes = uint64_t{1} << 30;
 
 struct ByteRange {
@@ -27,8 +27,9 @@ struct ByteRange {
   uint64_t size;
 };
 
-// Takes the ranges that will be read soon, and has their files start fetching
-// them. Ranges that follow each other closely become one.
+// Collects the ranges that will be read soon, and tells their files to start
+// fetching them. Ranges that follow each other closely are merged, and the last
+// is sent by the destructor.
 class ReadHints {
  public:
   ReadHints() = default;
@@ -46,9 +47,9 @@ class ReadHints {
   uint64_t end_ = 0;
 };
 
-// The records of one file. Each format is a kind of record file. Records count
-// from 0 in the file. Thread-safe. An index that cannot be read throws a
-// StatusException.
+// The records of one file, numbered from 0. Each format has a subclass. A
+// method that cannot read the file's index throws a StatusException.
+// Thread-safe.
 class RecordFile {
  public:
   virtual ~RecordFile() = default;
@@ -56,65 +57,75 @@ class RecordFile {
   const std::string& name() const { return name_; }
   const Schema& schema() const { return schema_; }
   uint64_t size() const { return size_; }
-  // Those that hold the records, and the index that finds them, if there is
-  // one.
+  // The files that hold the records' bytes.
   const std::vector<FilePtr>& files() const { return files_; }
+  // The index that says where each record lies, or null.
   const FilePtr& index_file() const { return index_file_; }
 
-  // Puts the features that the sink wants of a record in a row. Damaged() means
-  // that only this record is bad.
+  // Puts the features that the sink wants of `record` in the sink's `row`. A
+  // Damaged() error means that only this record is bad.
   virtual absl::Status Read(uint64_t record, size_t row,
                             RowSink& sink) const = 0;
 
-  // Names the bytes that reading these features of a record will need.
+  // Adds to `hints` the bytes that reading these features of a record will
+  // need.
   virtual void Ranges(uint64_t record, const FeatureSet& features,
                       ReadHints& hints) const = 0;
 
   // The rest are optional.
 
-  // Reads consecutive records into consecutive rows with one read of the block
-  // that holds them all. If it returns false, they are read one by one, so it
-  // may give up at any fault.
+  // Reads consecutive records into consecutive rows, with one read of the span
+  // of the file that holds them all. If it returns false, the caller reads them
+  // one by one, so it may give up at any fault.
   virtual bool ReadBlock(uint64_t /*first_record*/, size_t /*count*/,
                          size_t /*first_row*/, RowSink& /*sink*/) const {
     return false;
   }
 
-  // Where a cell lies, for a feature whose cells are all stored as they are.
+  // Where a cell lies in its file. Empty unless all the feature's cells are
+  // stored byte for byte, with nothing to decode.
   virtual std::optional<ByteRange> PlaceOf(uint64_t /*record*/,
                                            size_t /*feature*/) const {
     return std::nullopt;
   }
 
-  // The mapped bytes that Read will look at, if it does more than lend them.
-  // They start moving into the CPU's cache a few records earlier.
+  // The mapped bytes that Read will parse or check, as opposed to only pointing
+  // a cell at them. The caller starts moving them into the CPU's cache a few
+  // records before it calls Read.
   virtual MemoryRegion Examined(uint64_t /*record*/) const { return {}; }
-  // As in StoredRecords.
+  // Starts moving the record's index entry into the CPU's cache.
   virtual void PrefetchIndexEntry(uint64_t /*record*/) const {}
 
-  // As in SourceIdentity.
+  // Hashes of the data: Fingerprint covers its size and a sample, and
+  // HashOfContent every byte. By default they combine the hashes of files().
   virtual absl::StatusOr<uint64_t> Fingerprint() const;
   virtual absl::StatusOr<Stamp> HashOfContent() const;
 
-  // For messages. Those of AtRecord start in the same way.
+  // Names the file and the record for a message, by default as "NAME: record
+  // N". The messages of AtRecord start in the same way.
   virtual std::string Locate(uint64_t record) const;
-  // As in StoredRecords.
+  // The path of the file that holds a record, and the record's number within
+  // it. A subclass that covers several files overrides this.
   virtual std::pair<std::string, uint64_t> FileOf(uint64_t record) const {
     return {name(), record};
   }
 
-  // As in KnownLengths.
+  // Fills `out` with the lengths of a variable feature in the records from
+  // `first` on, without reading them. Returns false if any length is not known.
   virtual bool CopyLengths(size_t /*feature*/, uint64_t /*first*/,
                            absl::Span<uint32_t> /*out*/) const {
     return false;
   }
+  // The total of `count` such lengths, if the index gives it without adding up
+  // each one.
   virtual std::optional<uint64_t> SumOfLengths(size_t /*feature*/,
                                                uint64_t /*first*/,
                                                uint64_t /*count*/) const {
     return std::nullopt;
   }
 
-  // Adds this record file's share of RecordSource::Memory, or returns false.
+  // Appends the memory that holds this file's cells of a fixed feature, for
+  // RecordSource::Memory. Returns false if there is no such memory.
   virtual bool AppendMemory(size_t /*feature*/,
                             std::vector<MemoryRegion>& /*memory*/) const {
     return false;
@@ -144,7 +155,8 @@ inline const std::string& KeyOf(const FileFeature& feature) {
   return feature.key.empty() ? feature.name : feature.key;
 }
 
-// Fills a cell with a range of a file: borrowed if mapped, else read in place.
+// Fills a cell with a range of a file. The cell borrows the bytes if the file
+// is in memory, and otherwise they are read straight into the cell.
 inline absl::Status PutRange(const ByteRange& range, size_t row, size_t feature,
                              RowSink& sink) {
   const File& file = *range.file;
@@ -159,9 +171,10 @@ inline absl::Status PutRange(const ByteRange& range, size_t row, size_t feature,
   return absl::OkStatus();
 }
 
-// For ReadBlock: reads the cells of one feature in one piece, where
-// place_of(i) gives the range of row `first_row + i`, in rising order. Returns
-// false if the file is mapped, or if the piece would be large.
+// A helper for ReadBlock, which fills `count` cells of one feature with a
+// single read. place_of(i) gives the range of row `first_row + i`, and the
+// ranges must rise. Returns false if the file is in memory, if the read would
+// be large, or at any fault.
 template <typename PlaceOf>
 bool PutBlock(size_t count, size_t first_row, size_t feature, RowSink& sink,
               const PlaceOf& place_of) {
@@ -186,11 +199,12 @@ bool PutBlock(size_t count, size_t first_row, size_t feature, RowSink& sink,
   return true;
 }
 
-// Puts the file, the record and its offset before a damaged record's error.
+// Puts the file, the record and its offset before the message of a Damaged()
+// error. Any other status is returned as it is.
 absl::Status AtRecord(const absl::Status& status, const File& file,
                       uint64_t record, uint64_t offset);
 
-// An error if a record is over the limit.
+// Fails if `bytes` is above kMaxRecordBytes.
 absl::Status CheckRecordBytes(const std::string& file, uint64_t record,
                               uint64_t bytes);
 

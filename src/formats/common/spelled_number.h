@@ -17,16 +17,17 @@ namespace isofeed::internal {
 // An integer is a uint64_t only if no int64_t holds it.
 using SpelledNumber = std::variant<int64_t, uint64_t, double>;
 
-// Refuses a dtype that numbers are not converted to.
+// Fails if the functions below cannot convert numbers to the feature's dtype.
 absl::Status CheckTakesSpelledNumbers(const Feature& feature);
 
-// Fills a cell. A number that the dtype would change is Damaged(), except that
-// FLOAT32 rounds.
+// Fills a cell with the numbers. If the dtype cannot hold one of them exactly,
+// the error is Damaged(), except that FLOAT32 rounds.
 absl::Status PutSpelledNumbers(const CellRule& rule,
                                absl::Span<const SpelledNumber> numbers,
                                size_t row, size_t feature, RowSink& sink);
 
-// The same for text that spells one number, with any white space around it.
+// Fills a cell, by the rules of PutSpelledNumbers, from text that spells one
+// number with any white space around it.
 absl::Status PutNumberInText(const CellRule& rule, std::string_view text,
                              size_t row, size_t feature, RowSink& sink);
 

@@ -323,6 +323,8 @@ class FileList : public std::enable_shared_from_this<FileList> {
   const bool lazy_;
   std::optional<Format> format_;
   Catalog catalog_;
+  // Guards `catalog_.named` while files are counted in parallel. After that it
+  // is read without the lock.
   std::mutex named_mutex_;
   // For each entry, as far as they have been opened.
   std::vector<FilePtr> files_;

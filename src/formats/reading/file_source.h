@@ -18,19 +18,22 @@ namespace isofeed::internal {
 struct SourceFiles {
   Schema schema = {};
   std::vector<SourcePart> parts = {};
-  // Either `record files` has one for each part, or `open` opens each on its
-  // first use.
+  // Either `record_files` has an entry for each part, or it is empty and `open`
+  // opens each part on its first use.
   std::vector<RecordFilePtr> record_files = {};
   std::function<absl::StatusOr<RecordFilePtr>(size_t part)> open = {};
-  // For each part, or empty if they must be worked out from the record files.
+  // The fingerprint of each part. If this is empty, the source asks each
+  // RecordFile for its own.
   std::vector<uint64_t> fingerprints = {};
+  // If set, the value of SourceIdentity::VersionForFilterCache. Otherwise that
+  // is made from the parts' stamps.
   std::optional<uint64_t> version_for_filter_cache = {};
   bool may_hold_bad_records = true;
   // The name of each label, for class folders.
   std::vector<std::string> classes = {};
 };
 
-// The files' records, one file after another.
+// Makes a source of the files' records, one file after another.
 absl::StatusOr<RecordSourcePtr> MakeFileSource(
     SourceFiles files, std::shared_ptr<DerivedStore> store);
 

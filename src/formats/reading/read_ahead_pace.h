@@ -7,16 +7,18 @@
 
 namespace isofeed::internal {
 
-// Decides when asking for records ahead of time is worth its cost. A hint costs
-// more than a record that is in the page cache. So when a batch's hints start
-// no I/O, they pause for a multiple of what they cost. Thread-safe.
+// Decides when hinting at records ahead of time is worth its cost. A hint costs
+// more than reading a record that is in the page cache already. So when a
+// batch's hints start no I/O, hinting pauses for a multiple of the time that
+// they took. Thread-safe.
 class ReadAheadPace {
  public:
   ReadAheadPace();
 
+  // Whether hints should be sent now, because no pause is under way.
   bool due() const;
 
-  // Calls `send_hints`, and notes what came of it.
+  // Calls `send_hints`, and starts a pause if there is no sign of I/O.
   void Run(const std::function<void()>& send_hints);
 
  private:

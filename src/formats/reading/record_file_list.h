@@ -23,7 +23,7 @@ class RecordFileList {
     uint64_t record;
   };
 
-  // It takes the record files and the opener out of `files`.
+  // Moves `record_files` and `open` out of `files`.
   RecordFileList(SourceFiles& files, std::shared_ptr<DerivedStore> store);
   RecordFileList(const RecordFileList&) = delete;
   RecordFileList& operator=(const RecordFileList&) = delete;
@@ -32,7 +32,8 @@ class RecordFileList {
   size_t size() const { return record_files_.size(); }
   uint64_t records() const { return starts_.back(); }
 
-  // These two throw a StatusException if the file cannot be opened.
+  // This and Find open the file if need be, and throw a StatusException if that
+  // fails.
   const RecordFile& operator[](size_t part) const {
     const RecordFile* record_file = IfOpen(part);
     return record_file != nullptr ? *record_file : Open(part);
@@ -43,19 +44,22 @@ class RecordFileList {
     return {&(*this)[part], record - starts_[part]};
   }
 
+  // Null if the part's file has not been opened yet.
   const RecordFile* IfOpen(size_t part) const {
     return record_files_[part].load(std::memory_order_acquire);
   }
 
  private:
   const RecordFile& Open(size_t part) const;
+  // Maps the record file's data and index, as far as `maps_data_` and
+  // `maps_indexes_` allow. A small index may be copied to the heap.
   void BringNear(const RecordFile& record_file) const;
 
   std::shared_ptr<DerivedStore> store_;
   std::function<absl::StatusOr<RecordFilePtr>(size_t part)> open_;
   // Each file's first record, and then the total.
   std::vector<uint64_t> starts_ = {0};
-  // Owned. Null until the file is opened.
+  // The list owns these. Each is null until its file is opened.
   mutable std::vector<std::atomic<const RecordFile*>> record_files_;
   bool maps_data_;
   bool maps_indexes_;

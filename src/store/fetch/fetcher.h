@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "src/store/fetch/disk_cache.h"
@@ -141,6 +142,8 @@ class Fetcher {
   void StopAtExit();
 
   absl::Status settings_error_;
+  // The settings and `disk_` are read without the lock. Only Reset changes
+  // them, while nothing else uses the fetcher.
   FetchSettings settings_;
   // Null if there is no disk cache.
   std::unique_ptr<DiskCache> disk_;
@@ -148,15 +151,16 @@ class Fetcher {
 
   mutable std::mutex mutex_;
   // By object, and by the end of their range.
-  std::map<std::pair<Stamp, uint64_t>, TransferPtr> transfers_;
+  std::map<std::pair<Stamp, uint64_t>, TransferPtr> transfers_
+      ABSL_GUARDED_BY(mutex_);
   // Those that no thread has started.
-  std::deque<TransferPtr> queue_;
+  std::deque<TransferPtr> queue_ ABSL_GUARDED_BY(mutex_);
   // Those that nobody holds, with the one that was used longest ago in front.
-  std::list<Transfer*> idle_;
-  uint64_t idle_bytes_ = 0;
-  uint64_t threads_ = 0;
+  std::list<Transfer*> idle_ ABSL_GUARDED_BY(mutex_);
+  uint64_t idle_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t threads_ ABSL_GUARDED_BY(mutex_) = 0;
   // Those of the threads that have taken a transfer.
-  uint64_t busy_threads_ = 0;
+  uint64_t busy_threads_ ABSL_GUARDED_BY(mutex_) = 0;
   std::condition_variable no_threads_;
 };
 

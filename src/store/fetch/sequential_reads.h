@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <mutex>
 
+#include "absl/base/thread_annotations.h"
 #include "src/store/fetch/offset_range.h"
 #include "src/store/stamp.h"
 
@@ -37,7 +38,7 @@ class SequentialReads {
   };
 
   std::mutex mutex_;
-  std::array<Run, 256> runs_;
+  std::array<Run, 256> runs_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace isofeed::internal

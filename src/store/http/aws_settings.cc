@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -164,7 +165,7 @@ absl::StatusOr<AwsSettings> ReadAwsSettings(const std::string& variables) {
 
 struct LastAwsSettings {
   std::mutex mutex;
-  AwsSettings settings;
+  AwsSettings settings ABSL_GUARDED_BY(mutex);
 };
 
 }  // namespace

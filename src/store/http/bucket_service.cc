@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "src/base/fork.h"
@@ -21,7 +22,7 @@ namespace {
 // The regions that S3 has named for buckets.
 struct BucketRegions {
   std::mutex mutex;
-  std::map<std::string, std::string> regions;
+  std::map<std::string, std::string> regions ABSL_GUARDED_BY(mutex);
 };
 
 // These go into a host's name, where other characters could name another host.

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "src/base/fork.h"
 #include "src/base/interrupt.h"
 #include "src/base/status.h"
@@ -31,8 +32,8 @@ struct ServerState {
 struct ServerTable {
   std::mutex mutex;
   std::condition_variable returned;
-  std::map<std::string, ServerState> by_origin;
-  size_t channels = 0;
+  std::map<std::string, ServerState> by_origin ABSL_GUARDED_BY(mutex);
+  size_t channels ABSL_GUARDED_BY(mutex) = 0;
 };
 
 // Sizes in one class differ by a factor of four at most, or are all so small

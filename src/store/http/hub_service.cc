@@ -8,6 +8,7 @@
 #include <set>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -37,14 +38,14 @@ struct HubCommits {
   }
 
   std::mutex mutex;
-  std::map<std::string, PinnedCommit> by_url;
+  std::map<std::string, PinnedCommit> by_url ABSL_GUARDED_BY(mutex);
 };
 
 struct HubAddresses {
   std::mutex mutex;
-  std::map<std::string, std::string> by_url;
+  std::map<std::string, std::string> by_url ABSL_GUARDED_BY(mutex);
   // The URLs that some thread is asking about now.
-  std::set<std::string> pending;
+  std::set<std::string> pending ABSL_GUARDED_BY(mutex);
 };
 
 bool IsCommit(std::string_view text) {

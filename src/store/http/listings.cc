@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/base/thread_annotations.h"
 #include "src/base/fork.h"
 
 namespace isofeed::internal::http {
@@ -13,7 +14,7 @@ thread_local const ListingScope* innermost_listing_scope = nullptr;
 
 struct HeldListings {
   std::mutex mutex;
-  std::vector<std::weak_ptr<Listings>> oldest_first;
+  std::vector<std::weak_ptr<Listings>> oldest_first ABSL_GUARDED_BY(mutex);
 };
 
 // A path's folder and its name. The top of a store has an empty folder.

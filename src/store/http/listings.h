@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
 #include "src/store/file_system.h"
 
@@ -50,8 +51,8 @@ class Listings {
   };
 
   mutable std::mutex mutex_;
-  std::map<std::string, Folder> folders_;
-  std::set<std::string> used_keys_;
+  std::map<std::string, Folder> folders_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::string> used_keys_ ABSL_GUARDED_BY(mutex_);
 };
 
 // While it lives, this thread's requests for statuses and listings are made

@@ -12,6 +12,7 @@
 #include <mutex>
 #include <utility>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/time/clock.h"
 #include "src/base/descriptor.h"
 #include "src/base/fork.h"
@@ -33,7 +34,7 @@ struct CachedSecret {
 
 struct SecretTable {
   std::mutex mutex;
-  std::map<std::string, CachedSecret> by_source;
+  std::map<std::string, CachedSecret> by_source ABSL_GUARDED_BY(mutex);
 };
 
 bool SameSecret(const Secret& a, const Secret& b) {

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <utility>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "src/base/status.h"
@@ -41,7 +42,7 @@ struct HiddenSecrets {
   }
 
   std::mutex mutex;
-  std::map<std::string, UrlParts> by_path;
+  std::map<std::string, UrlParts> by_path ABSL_GUARDED_BY(mutex);
 };
 
 UrlParts SplitUrl(const std::string& url) {

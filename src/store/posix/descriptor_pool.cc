@@ -9,6 +9,8 @@
 #include <cerrno>
 #include <mutex>
 
+#include "absl/base/thread_annotations.h"
+
 namespace isofeed::internal {
 
 // The open descriptors, oldest first.
@@ -52,7 +54,7 @@ class DescriptorPool {
   std::mutex mutex;
 
  private:
-  std::list<PooledFd*> open_;
+  std::list<PooledFd*> open_ ABSL_GUARDED_BY(mutex);
 };
 
 OwnedDescriptor OpenMakingRoom(const std::string& path, int flags) {

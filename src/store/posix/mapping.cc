@@ -12,6 +12,7 @@
 #include <mutex>
 #include <utility>
 
+#include "absl/base/thread_annotations.h"
 #include "src/base/clock.h"
 #include "src/base/machine.h"
 #include "src/store/posix/file_changes.h"
@@ -95,7 +96,7 @@ struct WatchedMappings {
   }
 
   std::mutex mutex;
-  std::list<Mapping*> queue;
+  std::list<Mapping*> queue ABSL_GUARDED_BY(mutex);
   std::atomic<int64_t> last_look = 0;
 };
 
