@@ -45,8 +45,13 @@ absl::StatusOr<std::shared_ptr<Ring>> Ring::Start(
 void Ring::Stop() {
   if (ForkGeneration() != fork_generation_) {
     // Threads that no longer exist may hold the lock, or be halfway through.
-    static auto* const abandoned = new std::vector<std::shared_ptr<Ring>>;
-    return abandoned->push_back(shared_from_this());
+    struct Abandoned {
+      std::mutex mutex;
+      std::vector<std::shared_ptr<Ring>> rings ABSL_GUARDED_BY(mutex);
+    };
+    Abandoned& abandoned = PerProcess<Abandoned>();
+    const std::lock_guard lock(abandoned.mutex);
+    return abandoned.rings.push_back(shared_from_this());
   }
   Lock lock(mutex_);
   if (stopped_.exchange(true)) return;

@@ -82,7 +82,8 @@ bool DerivedStore::HasAll(const std::vector<DerivedName>& names) {
       missing.erase(entry.name);
   };
   if (!options_.prepared_dir.empty()) strike_off(options_.prepared_dir);
-  if (!missing.empty() && CacheFolder().ok()) strike_off(*CacheFolder());
+  // As in Find, a file that is only in the cache does not count as published.
+  if (!missing.empty() && !options_.publish && CacheFolder().ok()) strike_off(*CacheFolder());
   return missing.empty();
 }
 

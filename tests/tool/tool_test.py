@@ -272,7 +272,7 @@ class Commands(ToolCase):
         self.assertEqual(
             self.call("inspect saved").stdout,
             "format: checkpoint\nseed: 42\nsteps: 3\nepoch: 0\nstep: 5\n"
-            "mixture_rows: [250]\nsource a: 108 rows\nsource b: 42 rows\n",
+            "mixture_rows: [250]\nsource a: 108 records\nsource b: 42 records\n",
         )
         saved = json.loads(self.call("inspect saved --json").stdout)
         self.assertEqual(

@@ -78,6 +78,9 @@ Transfer::Transfer(const Request& request, CURLM* multi, CURL* handle)
   Set(CURLOPT_OPENSOCKETDATA, this);
   if (request.upload.has_value()) {
     Set(CURLOPT_UPLOAD, 1L);
+    // By default curl waits for leave to send a body. That costs a round trip,
+    // or a whole second where the server never gives it.
+    Set(CURLOPT_EXPECT_100_TIMEOUT_MS, 1L);
     Set(CURLOPT_INFILESIZE_LARGE,
         static_cast<curl_off_t>(request.upload->size));
     Set(CURLOPT_READFUNCTION, &OnUpload);
@@ -108,9 +111,6 @@ void Transfer::SetHeaders() {
   };
   for (const std::string& header : request_.headers) add(header);
   for (const std::string& header : request_.proof.headers) add(header);
-  // By default curl asks leave before it sends a body. That costs a round trip,
-  // or a whole second where the server does not answer the question.
-  if (request_.upload.has_value()) add("Expect:");
   if (const Download* const download = request_.download) {
     // A download of no bytes asks for one, as no range is empty.
     const uint64_t first = download->offset + download->done;
