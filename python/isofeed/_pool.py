@@ -51,8 +51,10 @@ class Pool:
     def __init__(self, work: Work, workers: int) -> None:
         self._workers = workers
         self._owner = os.getpid()
-        # Each worker can have a task in hand and another waiting.
-        channels = [Channel(number) for number in range(2 * workers)]
+        # Beside each worker's task, these hold tasks that wait, and results that wait
+        # behind a slow row. Each takes descriptors, so many workers get fewer.
+        self._spare_channels = min(2 * workers, max(32, workers // 4))
+        channels = [Channel(n) for n in range(workers + self._spare_channels)]
         self._free: queue.SimpleQueue[Channel] = queue.SimpleQueue()
         for channel in channels:
             self._free.put(channel)
@@ -80,7 +82,7 @@ class Pool:
                 while begin < len(rows):
                     # Nobody sends while this call waits for its own results. So while
                     # other calls hold most channels, it waits for one of theirs.
-                    while len(sent) > self._workers and self._free.empty():
+                    while len(sent) > self._spare_channels and self._free.empty():
                         yield from self._collect(sent)
                     end = begin + self._task_rows(len(rows))
                     sent.append((self._free.get(), begin))
@@ -94,7 +96,7 @@ class Pool:
 
     def _task_rows(self, rows: int) -> int:
         most = max(1, round(_TASK_SECONDS / self._row_seconds))
-        some_are_idle = self._free.qsize() > self._workers
+        some_are_idle = self._free.qsize() > self._spare_channels
         return min(most, -(-rows // self._workers)) if some_are_idle else most
 
     def _send(self, channel: Channel, request: object) -> None:

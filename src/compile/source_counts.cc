@@ -12,6 +12,40 @@ SourceTally CountOfPiece(const CompiledPipeline& pipeline, const Piece& piece,
   return {1, leads_row && lengths != nullptr ? (*lengths)[piece] : 0};
 }
 
+// A shortcut for a few leaves whose records are whole, and within each leaf
+// equally long. It returns false, and does nothing, for any others.
+bool CountEvenRecords(const CompiledPipeline& pipeline,
+                      absl::Span<const Piece> pieces,
+                      std::vector<LeafCount>& out) {
+  // Each leaf is counted in 16 bits of one word.
+  constexpr size_t kMostLeaves = 4;
+  const size_t leaves = pipeline.leaf_sources.size();
+  if (leaves > kMostLeaves || (leaves > 1 && pieces.size() > UINT16_MAX))
+    return false;
+  for (uint32_t leaf = 0; leaf < leaves; ++leaf) {
+    const RecordTable* lengths = pipeline.token_counts[leaf].get();
+    if (lengths != nullptr &&
+        lengths->leaves()[leaf - lengths->first_leaf()].values != nullptr)
+      return false;
+  }
+  uint64_t counts = 0;
+  uint32_t any_length = pieces[0].length;
+  for (size_t i = 0; leaves > 1 && i < pieces.size(); ++i) {
+    counts += uint64_t{1} << 16 * pieces[i].leaf;
+    any_length |= pieces[i].length;
+  }
+  if (any_length != 0) return false;
+  for (uint32_t leaf = 0; leaf < leaves; ++leaf) {
+    const uint64_t count =
+        leaves == 1 ? pieces.size() : counts >> 16 * leaf & UINT16_MAX;
+    const Piece any = {
+        .record = 0, .pass = 0, .offset = 0, .length = 0, .leaf = leaf};
+    out.push_back(
+        {leaf, {count, count * CountOfPiece(pipeline, any, true).tokens}});
+  }
+  return true;
+}
+
 }  // namespace
 
 void CountLeaves(const CompiledPipeline& pipeline, const Rows& rows,
@@ -19,13 +53,8 @@ void CountLeaves(const CompiledPipeline& pipeline, const Rows& rows,
   out.clear();
   if (rows.size() == 0) return;
   const size_t leaves = pipeline.leaf_sources.size();
-  if (const RecordTable* lengths = pipeline.token_counts[0].get();
-      leaves == 1 && rows.one_piece_each() && rows[0][0].length == 0 &&
-      (lengths == nullptr || lengths->leaves()[0].values == nullptr)) {
-    const SourceTally each = CountOfPiece(pipeline, rows[0][0], true);
-    out.push_back({0, {rows.size(), rows.size() * each.tokens}});
+  if (rows.one_piece_each() && CountEvenRecords(pipeline, rows.pieces(), out))
     return;
-  }
   // With more leaves than pieces, an entry for each piece is the shorter list.
   const bool by_leaf = leaves <= rows.pieces().size();
   for (uint32_t leaf = 0; by_leaf && leaf < leaves; ++leaf)

@@ -6,6 +6,21 @@ namespace isofeed::internal::image {
 
 namespace {
 
+// Stands in for a Pixel, so that reading a channel is one load of a byte.
+template <int kChannels>
+struct HostPixel {
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  operator device::Pixel() const {
+    return device::MakePixel(bytes[0], bytes[kChannels / 2],
+                             bytes[kChannels - 1]);
+  }
+  friend uint32_t ChannelOf(HostPixel pixel, int channel) {
+    return pixel.bytes[kChannels == 1 ? 0 : channel];
+  }
+
+  const uint8_t* bytes;
+};
+
 template <int kChannels>
 struct HostPicture {
   explicit HostPicture(const Pixels& in)
@@ -14,10 +29,8 @@ struct HostPicture {
         height(in.size.height),
         width(in.size.width) {}
 
-  device::Pixel At(int y, int x) const {
-    const uint8_t* const pixel = data + y * stride + ptrdiff_t{x} * kChannels;
-    return device::MakePixel(pixel[0], pixel[kChannels / 2],
-                             pixel[kChannels - 1]);
+  HostPixel<kChannels> At(int y, int x) const {
+    return {data + y * stride + ptrdiff_t{x} * kChannels};
   }
 
   const uint8_t* data;
@@ -28,8 +41,9 @@ struct HostPicture {
 // The arguments are copies, so that the compiler knows that no store changes
 // them.
 template <int kChannels, typename Painter>
-void PaintPart(const Painter painter, const HostPicture<kChannels> in,
-               const Box part, uint8_t* out) {
+[[gnu::flatten]] void PaintPart(const Painter painter,
+                                const HostPicture<kChannels> in, const Box part,
+                                uint8_t* out) {
   for (int y = part.top; y < part.bottom(); ++y) {
     for (int x = part.left; x < part.right(); ++x) {
       const device::Pixel pixel = painter.Paint(in, y, x);
@@ -43,9 +57,8 @@ effects::Histogram HistogramOf(const HostPicture<kChannels> in) {
   effects::Histogram histogram = {};
   for (int y = 0; y < in.height; ++y) {
     for (int x = 0; x < in.width; ++x) {
-      const device::Pixel pixel = in.At(y, x);
       for (int c = 0; c < 3; ++c)
-        ++histogram.counts[c][device::ChannelOf(pixel, c)];
+        ++histogram.counts[c][ChannelOf(in.At(y, x), c)];
     }
   }
   return histogram;

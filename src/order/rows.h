@@ -36,7 +36,9 @@ struct PieceHalves {
 
 // Gives a Piece in which a bit is set if any of `pieces` differs from `first`
 // in that bit. A field of 0 therefore means that all agree in that field.
-inline Piece DifferingBits(absl::Span<const Piece> pieces, const Piece& first) {
+// Unless `records` is null, it also copies each piece's record there.
+inline Piece DifferingBits(absl::Span<const Piece> pieces, const Piece& first,
+                           uint64_t* records = nullptr) {
   const auto base = std::bit_cast<PieceHalves>(first);
   PieceHalves differing = {};
   for (const Piece& piece : pieces) {
@@ -47,6 +49,7 @@ inline Piece DifferingBits(absl::Span<const Piece> pieces, const Piece& first) {
                 sizeof(halves.high));
     differing.low |= halves.low ^ base.low;
     differing.high |= halves.high ^ base.high;
+    if (records != nullptr) *records++ = halves.low[0];
   }
   return std::bit_cast<Piece>(differing);
 }

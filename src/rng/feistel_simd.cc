@@ -51,6 +51,7 @@ void EncryptBlocks(const Feistel& network, uint64_t size, uint64_t* values,
   const Words d;
   HWY_ALIGN uint32_t lows[kBlock];
   HWY_ALIGN uint32_t highs[kBlock];
+  HWY_ALIGN uint32_t hashes[kBlock];
   for (size_t begin = 0; begin < count; begin += kBlock) {
     uint64_t* const block = values + begin;
     const size_t used = std::min(kBlock, count - begin);
@@ -62,11 +63,12 @@ void EncryptBlocks(const Feistel& network, uint64_t size, uint64_t* values,
     for (int round = 0; round < Feistel::kRounds; round += 2) {
       const uint32_t high_key = feistel.keys[round];
       const uint32_t low_key = feistel.keys[round + 1];
+      for (size_t i = 0; i < used; i += hn::Lanes(d))
+        hn::Store(HashLanes(hn::Load(d, lows + i), high_key), d, hashes + i);
       for (size_t i = 0; i < used; i += hn::Lanes(d)) {
         const auto high =
             hn::Add(hn::Load(d, highs + i),
-                    ScaleLanes(HashLanes(hn::Load(d, lows + i), high_key),
-                               feistel.high_size));
+                    ScaleLanes(hn::Load(d, hashes + i), feistel.high_size));
         // The difference wraps, and so loses, unless the sum is too large.
         hn::Store(hn::Min(high, hn::Sub(high, hn::Set(d, feistel.high_size))),
                   d, highs + i);

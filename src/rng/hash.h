@@ -9,11 +9,13 @@
 namespace isofeed::internal {
 
 inline constexpr uint64_t kGoldenGamma = 0x9E3779B97F4A7C15;
+inline constexpr uint64_t kFirstMixFactor = 0xBF58476D1CE4E5B9;
+inline constexpr uint64_t kSecondMixFactor = 0x94D049BB133111EB;
 
 // SplitMix64's finaliser: a bijection in which every bit affects every other.
 ISOFEED_HOST_DEVICE constexpr uint64_t Mix64(uint64_t x) {
-  x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9;
-  x = (x ^ (x >> 27)) * 0x94D049BB133111EB;
+  x = (x ^ (x >> 30)) * kFirstMixFactor;
+  x = (x ^ (x >> 27)) * kSecondMixFactor;
   return x ^ (x >> 31);
 }
 

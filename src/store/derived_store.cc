@@ -83,7 +83,8 @@ bool DerivedStore::HasAll(const std::vector<DerivedName>& names) {
   };
   if (!options_.prepared_dir.empty()) strike_off(options_.prepared_dir);
   // As in Find, a file that is only in the cache does not count as published.
-  if (!missing.empty() && !options_.publish && CacheFolder().ok()) strike_off(*CacheFolder());
+  if (!missing.empty() && !options_.publish && CacheFolder().ok())
+    strike_off(*CacheFolder());
   return missing.empty();
 }
 

@@ -17,9 +17,8 @@ struct Affine {
     const int64_t row = rows[0] * y + rows[1] * x + rows[2];
     const int64_t column = columns[0] * y + columns[1] * x + columns[2];
     const auto at = [&](int64_t top, int64_t left) -> Pixel {
-      return top >= 0 && top < in.height && left >= 0 && left < in.width
-                 ? in.At(static_cast<int>(top), static_cast<int>(left))
-                 : 0;
+      if (top < 0 || top >= in.height || left < 0 || left >= in.width) return 0;
+      return in.At(static_cast<int>(top), static_cast<int>(left));
     };
     if (!bilinear) return at(Nearest(row), Nearest(column));
 
@@ -29,16 +28,26 @@ struct Affine {
     const uint32_t right = column >> (kPlaceBits - kShareBits) & (kWhole - 1);
     const int64_t top = row >> kPlaceBits;
     const int64_t left = column >> kPlaceBits;
-    const Pixel corners[] = {at(top, left), at(top, left + 1),
-                             at(top + 1, left), at(top + 1, left + 1)};
-    return EachChannel([&](int c) {
-      const auto across = [&](int first) {
-        return ChannelOf(corners[first], c) * (kWhole - right) +
-               ChannelOf(corners[first + 1], c) * right;
-      };
-      return (across(0) * (kWhole - down) + across(2) * down +
-              kWhole * kWhole / 2) >>
-             2 * kShareBits;
+    if (down == 0 && right == 0) return at(top, left);
+    // A difference may wrap, but the sum that it goes into is right.
+    const auto between = [](uint32_t from, uint32_t to, uint32_t share) {
+      return from * kWhole + (to - from) * share;
+    };
+    const auto blend = [&](const auto& corner) {
+      return EachChannel([&](int c) {
+        const auto across = [&](int line) {
+          return between(ChannelOf(corner(top + line, left), c),
+                         ChannelOf(corner(top + line, left + 1), c), right);
+        };
+        return (between(across(0), across(1), down) + kWhole * kWhole / 2) >>
+               2 * kShareBits;
+      });
+    };
+    if (top < -1 || top >= in.height || left < -1 || left >= in.width) return 0;
+    if (top < 0 || top + 1 == in.height || left < 0 || left + 1 == in.width)
+      return blend(at);
+    return blend([&](int64_t line, int64_t place) {
+      return in.At(static_cast<int>(line), static_cast<int>(place));
     });
   }
 

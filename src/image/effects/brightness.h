@@ -11,7 +11,7 @@ namespace isofeed::internal::image::effects {
 struct Brightness {
   template <typename Picture>
   ISOFEED_PORTABLE Pixel Paint(const Picture& in, int y, int x) const {
-    const Pixel pixel = in.At(y, x);
+    const auto pixel = in.At(y, x);
     return EachChannel(
         [&](int c) { return Blend(0, ChannelOf(pixel, c), factor); });
   }

@@ -76,7 +76,7 @@ using Effect = OneOf<Affine, AutoContrast, Blur, Brightness, Contrast, Equalize,
 struct ChannelTables {
   template <typename Picture>
   ISOFEED_PORTABLE Pixel Paint(const Picture& in, int y, int x) const {
-    const Pixel pixel = in.At(y, x);
+    const auto pixel = in.At(y, x);
     return EachChannel([&](int c) { return tables[c][ChannelOf(pixel, c)]; });
   }
 

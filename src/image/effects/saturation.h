@@ -11,7 +11,7 @@ namespace isofeed::internal::image::effects {
 struct Saturation {
   template <typename Picture>
   ISOFEED_PORTABLE Pixel Paint(const Picture& in, int y, int x) const {
-    const Pixel pixel = in.At(y, x);
+    const auto pixel = in.At(y, x);
     int gray = kFactorOne / 2;
     for (int c = 0; c < 3; ++c) gray += GrayWeight(c) * ChannelOf(pixel, c);
     return EachChannel([&](int c) {
