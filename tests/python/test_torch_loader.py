@@ -2,7 +2,9 @@
 
 import collections
 import itertools
+import json
 import pickle
+from pathlib import Path
 
 import pytest
 
@@ -107,3 +109,11 @@ def test_being_sharded_again_by_accelerate_names_the_right_way():
     )
     with pytest.raises(isofeed.Error, match="sharded twice.*isofeed.accelerate"):
         list(shard)
+
+
+def test_the_state_that_release_0_2_stored_goes_on():
+    stored = Path(__file__).parents[1] / "tool/stored/0.2/loader-state.json"
+    data = Dataset.range(40).shuffle().batch(8).with_seed(3)
+    loader = DataLoader(data)
+    loader.load_state_dict(json.loads(stored.read_text()))
+    assert values(loader) == values(data.iterate(first_epoch=1, start_step=2))

@@ -7,6 +7,7 @@ import pty
 import random
 import resource
 import select
+import shutil
 import signal
 import struct
 import subprocess
@@ -521,6 +522,31 @@ class StoredFiles(ToolCase):
         self.assertIn(
             expected["content_checksum"],
             self.call(f"verify {spec} {STORED}/log-1").stdout,
+        )
+
+    def test_those_of_a_changed_job_on_a_snapshot_do_too(self):
+        # Opening the spec may add to its prepared_dir, so the test takes a copy.
+        shutil.copytree(STORED, self.folder / "stored")
+        job = "stored/0.2"
+        expected = totals((self.folder / job / "expected.json").read_text())
+        self.assertEqual(
+            self.totals(f"run {job}/spec.txtpb --steps 12 --resume {job}/checkpoint-1"),
+            expected,
+        )
+        self.assertEqual(self.totals(f"replay {job}/recording-1"), expected)
+        self.assertIn(
+            expected["content_checksum"],
+            self.call(f"verify {job}/spec.txtpb {job}/log-1 --steps 12").stdout,
+        )
+
+    def test_a_stored_snapshot_is_not_made_again(self):
+        shutil.copytree(STORED, self.folder / "stored")
+        parts = self.folder / "stored/0.2/snapshot/parts"
+        before = {path: path.stat().st_mtime_ns for path in parts.rglob("*.npy")}
+        self.call("prepare stored/0.2/snapshot.txtpb")
+        self.assertEqual(len(before), 3)
+        self.assertEqual(
+            {path: path.stat().st_mtime_ns for path in parts.rglob("*.npy")}, before
         )
 
 
