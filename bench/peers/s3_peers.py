@@ -104,6 +104,8 @@ def batches(peer: str, workers: int, ahead: int, cache: str) -> Iterable[list[in
     elif peer == "litdata":
         import litdata
 
+        # Its fastest client refuses plain HTTP, and it has no public option for that.
+        litdata.streaming.downloader._OBSTORE_CLIENT_OPTIONS["allow_http"] = True
         data = litdata.StreamingDataset(
             "s3://b/lit", cache_dir=cache, shuffle=True, max_pre_download=ahead
         )

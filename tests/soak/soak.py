@@ -1,9 +1,9 @@
 """Kills and resumes jobs at random, on changing replica counts, for a long time.
 
-The jobs read one of their two sources from a web server that fails now and then, through
-a disk cache that is too small for it. Every job must end on the checksums of an unbroken
-run on local files. Meanwhile one run goes on without a break. Its memory and descriptors
-must stay flat, and the cache must keep to its limit.
+The jobs read one of their two sources from a web server that fails now and then,
+through a disk cache that is too small for it. Every job must end on the checksums of
+an unbroken run on local files. Meanwhile one run goes on without a break. Its memory
+and descriptors must stay flat, and the cache must keep to its limit.
 
 Usage: soak.py TOOL [MINUTES]
 """
@@ -25,7 +25,8 @@ SPEC = """
 seed: 5
 stages { sample_from_datasets {
   inputs { weight: 3  stages { files { name: "a" paths: "a{0..2}.txt" format: LINES } }
-           stages { shuffle { block: 200 window: 600 } }  stages { repeat { count: 2 } } }
+           stages { shuffle { block: 200 window: 600 } }
+           stages { repeat { count: 2 } } }
   inputs { weight: 1  stages { files { name: "b" paths: "b*.txt" format: LINES } }
            stages { shuffle {} }  stages { filter { min_length: 50 } } }
 } }
