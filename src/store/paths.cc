@@ -45,6 +45,24 @@ class PathFinder {
     return !absl::IsNotFound(Stat(name).status());
   }
 
+  // Matching "s3://bucket/folder/*.tar" asks whether that name and its folder
+  // exist, and then lists the folder. If the listing comes first, it answers
+  // both questions, and saves four round trips.
+  void ListEarly(const std::string& pattern) const {
+    const size_t slash = pattern.rfind('/');
+    const size_t wildcard = pattern.find_first_of("*?[");
+    if (wildcard == std::string::npos || slash > wildcard ||
+        pattern.find_first_of("{\\") != std::string::npos ||
+        pattern.ends_with("**") || !IsRemote(pattern) ||
+        !FileSystemOf(JoinPath(root_, pattern)).can_list())
+      return;
+    const absl::Status status =
+        List(pattern.substr(0, slash),
+             {pattern.substr(slash + 1, wildcard - slash - 1)})
+            .status();
+    if (absl::IsUnavailable(status)) fault_ = status;
+  }
+
   // Whether a pattern's braces, if it has any, are part of a file's name.
   bool NamesItself(const std::string& pattern) const {
     const std::string path = JoinPath(root_, pattern);
@@ -277,6 +295,7 @@ absl::StatusOr<FoundPaths> FindPaths(const std::vector<std::string>& patterns,
       return Invalid(QuoteBytes(pattern),
                      " is not a path; give a file, a folder or a glob");
     }
+    finder.ListEarly(pattern);
     if (finder.NamesItself(pattern)) {
       ISOFEED_RETURN_IF_ERROR(finder.Add(pattern));
       continue;

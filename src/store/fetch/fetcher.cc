@@ -227,7 +227,8 @@ void Fetcher::Carry(Transfer& transfer) {
   DiskCache::Claim claim;
   const absl::Status status = Guarded([&]() -> absl::Status {
     ISOFEED_RETURN_IF_ERROR(CheckInterrupt());
-    transfer.bytes_.reset(rest.bytes = new std::byte[rest.range.size()]);
+    transfer.bytes_ = NewTransferMemory(rest.range.size());
+    rest.bytes = transfer.bytes_.get();
     if (disk != nullptr) claim = disk->ReadOrClaim(rest);
     if (rest.range.empty()) return absl::OkStatus();
     return object.file->ReadAt(rest.range.begin, rest.range.size(), rest.bytes);

@@ -18,6 +18,7 @@
 #include "absl/status/statusor.h"
 #include "src/store/fetch/disk_cache.h"
 #include "src/store/fetch/fetch_settings.h"
+#include "src/store/fetch/transfer_memory.h"
 #include "src/store/file_system.h"
 
 namespace isofeed::internal {
@@ -54,7 +55,7 @@ class Transfer {
   const RemoteObjectPtr object_;
   const OffsetRange range_;
   const int64_t needed_ns_;
-  std::unique_ptr<std::byte[]> bytes_;
+  TransferMemory bytes_;
   absl::Status status_;
   // Set once `bytes_` and `status_` are final.
   std::atomic<bool> done_ = false;
