@@ -15,8 +15,7 @@ root=$(cd "$here/../.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -r "$here" "$work/trainer"
-table=$work/trainer/table.csv
-printf 'n\n7\n' >"$table"
+table=$work/trainer/table.parquet
 export ISOFEED_CACHE_DIR=$work/cache
 
 fail() { echo "check.sh: $*" >&2; exit 1; }
@@ -90,7 +89,7 @@ run_from_prefix() {
   grep -q "^isofeed_DIR:PATH=$1/" "$work/build/CMakeCache.txt" ||
     fail "find_package found another isofeed than the one in $1"
   expect_checksums checksums_of_tool "$1/bin/isofeed"
-  expect_table "$1/bin/isofeed" inspect --format csv
+  expect_table "$1/bin/isofeed" inspect
 }
 
 case ${1:-} in
@@ -127,7 +126,7 @@ case ${1:-} in
     cp -r "$work/trainer" "$work/system"
     expect_checksums in_system python3 /trainer/trainer.py
     in_system python3 -c "$(sample_of python README.md)"
-    [[ $(in_system python3 /site/bin/isofeed inspect --format csv /trainer/table.csv) == *"n: int64[]"* ]] ||
+    [[ $(in_system python3 /site/bin/isofeed inspect /trainer/table.parquet) == *"n: int64[]"* ]] ||
       fail "the wheel's command cannot read a table"
     ;;
   *)

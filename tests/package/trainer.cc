@@ -1,5 +1,5 @@
 // Runs job.txtpb's pipeline on three replicas, and prints its checksums. Given
-// a CSV file, it prints its schema, for which it must find the module for
+// a Parquet file, it prints its schema, for which it must find the module for
 // tables.
 
 #include <isofeed/isofeed.h>
@@ -8,8 +8,7 @@
 
 int main(int argc, char** argv) {
   if (argc > 1) {
-    const auto table =
-        isofeed::Files(argv[1], {.format = isofeed::FileFormat::kCsv});
+    const auto table = isofeed::Files(argv[1]);
     std::cout << isofeed::ToString(table.schema().value()) << "\n";
     return 0;
   }

@@ -1,6 +1,5 @@
 """Runs job.txtpb's pipeline on three replicas, and prints its checksums."""
 
-import tempfile
 from pathlib import Path
 
 from isofeed import Dataset, Tally
@@ -11,10 +10,8 @@ mixed = Dataset.sample_from_datasets([a, b], [0.7, 0.3])
 data = mixed.take(10000).normalize(scale=0.1, mean=3).batch(256)
 
 # The package must find its own module for tables.
-with tempfile.TemporaryDirectory() as folder:
-    Path(folder, "table.csv").write_text("n\n7\n")
-    table = Dataset.from_files(folder, format="csv")
-    assert next(iter(table.batch(1)))["n"].tolist() == [7]
+table = Dataset.from_files(Path(__file__).with_name("table.parquet"))
+assert next(iter(table.batch(1)))["n"].tolist() == [7]
 
 total = Tally()
 for replica in range(3):
