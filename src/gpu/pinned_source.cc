@@ -53,6 +53,13 @@ absl::Status Register(const std::byte* begin, const std::byte* end) {
 
 absl::StatusOr<std::unique_ptr<PinnedSource>> PinnedSource::Pin(
     absl::Span<const std::byte> memory) {
+  // The GPU reads words of this size, and none may lie in two ranges.
+  constexpr uintptr_t kWordBytes = 16;
+  const size_t before = reinterpret_cast<uintptr_t>(memory.data()) % kWordBytes;
+  if (!memory.empty())
+    memory = {
+        memory.data() - before,
+        (before + memory.size() + kWordBytes - 1) / kWordBytes * kWordBytes};
   std::unique_ptr<PinnedSource> pinned(new PinnedSource);
   const std::lock_guard lock(TheRegistry().mutex);
   auto& ranges = TheRegistry().ranges_by_start;
