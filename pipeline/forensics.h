@@ -33,7 +33,7 @@ absl::StatusOr<std::vector<Sighting>> Locate(
     const Dataset& dataset, const RecordId& record,
     const IterateOptions& options = {});
 
-struct RecordFile {
+struct RecordOrigin {
   // The path as the source names it. If it is relative, it starts at the same
   // folder as the source's own paths.
   std::string path = {};
@@ -43,8 +43,8 @@ struct RecordFile {
 
 // Returns the file that holds a record. With FileFormat::kParallelFolders, that
 // is the record's file in the first folder.
-absl::StatusOr<RecordFile> FileOf(const Dataset& dataset,
-                                  const RecordId& record);
+absl::StatusOr<RecordOrigin> FileOf(const Dataset& dataset,
+                                    const RecordId& record);
 
 // Writes which records an iterator with these options delivers, as a .npy file
 // with the uint64 fields epoch, step, replica, row, source, record, pass,

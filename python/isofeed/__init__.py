@@ -25,7 +25,7 @@ from ._errors import (
 from ._forensics import (
     Fault,
     FileInfo,
-    RecordFile,
+    RecordOrigin,
     Sighting,
     SourceInfo,
     Verdict,
@@ -99,7 +99,7 @@ __all__ = [
     "RandomResize",
     "RandomResizedCrop",
     "RandomSolarize",
-    "RecordFile",
+    "RecordOrigin",
     "RecordRef",
     "Recording",
     "Resize",

@@ -67,7 +67,7 @@ class Sighting(NamedTuple):
     pass_: int
 
 
-class RecordFile(NamedTuple):
+class RecordOrigin(NamedTuple):
     """A file, as its source names it, and a record's number within it."""
 
     path: str
@@ -137,14 +137,14 @@ class Forensics(Pipeline):
             )
         return lists[0] if lists else []
 
-    def file_of(self, record: int, source: str = "") -> RecordFile:
+    def file_of(self, record: int, source: str = "") -> RecordOrigin:
         """The file that holds a record, such as one of batch.records().
 
         The source need not be named if it is the only one.
         """
         number = _options.count("record", record)
         path, within = _core.file_of(self._built, source, number)
-        return RecordFile(os.fsdecode(path), within)
+        return RecordOrigin(os.fsdecode(path), within)
 
     def locate(
         self, record: int, source: str = "", **options: Unpack[Options]

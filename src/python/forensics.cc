@@ -59,7 +59,7 @@ nb::list LocateRecord(const Dataset& dataset, const std::string& source,
 
 nb::tuple FileOfRecord(const Dataset& dataset, const std::string& source,
                        uint64_t record) {
-  const RecordFile file = Interruptibly([=] {
+  const RecordOrigin file = Interruptibly([=] {
     return FileOf(dataset, {source, record});
   });
   return nb::make_tuple(NamesOf({file.path})[0], file.record);

@@ -96,8 +96,8 @@ absl::Status WriteOrder(const Job& job, Replica replica,
 }  // namespace
 }  // namespace internal
 
-absl::StatusOr<RecordFile> FileOf(const Dataset& dataset,
-                                  const RecordId& record) {
+absl::StatusOr<RecordOrigin> FileOf(const Dataset& dataset,
+                                    const RecordId& record) {
   ISOFEED_ASSIGN_OR_RETURN(const internal::Job job,
                            internal::Job::Create(dataset, {}));
   ISOFEED_ASSIGN_OR_RETURN(const uint32_t source, job.FindSource(record));
@@ -107,7 +107,7 @@ absl::StatusOr<RecordFile> FileOf(const Dataset& dataset,
     return internal::Invalid("the records of source \"", name,
                              "\" are not in files; name a source that reads "
                              "some");
-  RecordFile file;
+  RecordOrigin file;
   ISOFEED_RETURN_IF_ERROR(internal::Guarded([&] {
     std::tie(file.path, file.record) = stored->FileOf(record.record);
     return absl::OkStatus();
