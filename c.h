@@ -311,7 +311,8 @@ isofeed_error* isofeed_iterator_save(isofeed_iterator* iterator,
                                      const isofeed_tally* combined,
                                      isofeed_checkpoint** checkpoint);
 /* This replica's share of the whole job's tally. Replica 0 adds every replica's
- * steps from before the checkpoint that the run was resumed from. */
+ * steps from before the checkpoint that the run was resumed from. A checksum is
+ * 0 if the checkpoint lacks it; to keep both, give `combined` when you save. */
 isofeed_error* isofeed_iterator_job_tally(isofeed_iterator* iterator,
                                           isofeed_tally* tally);
 /* Gives the seed, and hashes of the pipeline, of the data and of the steps to

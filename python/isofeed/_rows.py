@@ -70,7 +70,8 @@ def length_of(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> int:
             return length
     raise InvalidArgumentError(
         f'feature "{name}" has the shape {array.shape}, not {shape}; '
-        "if its length varies, declare it with None as its first extent"
+        "give every row one shape, as by resizing images, or if only its length "
+        "varies, declare it with None as its first extent"
     )
 
 

@@ -108,6 +108,13 @@ absl::Status CheckReplaceable(const std::string& path, absl::string_view magic,
                  "; remove it, or write to another path");
 }
 
+const char* FixForMissingFolder(const std::string& path) {
+  return path.find("://") == std::string::npos
+             ? "; create its folder, or write to another path"
+             : "; this kind of file cannot be written to a URL, so give a path "
+               "on a disk, and upload the file yourself";
+}
+
 std::string FollowLinks(const std::string& path) {
   constexpr int kMostLinks = 40;  // The kernel's limit.
   std::error_code error;
@@ -134,7 +141,7 @@ absl::Status FileReplacement::Failure(absl::string_view action) {
                            error == EOPNOTSUPP || error == EXDEV;
   forbidden_ = denied || unsupported;
   const char* fix =
-      error == ENOENT ? "; create its folder, or write to another path"
+      error == ENOENT ? FixForMissingFolder(path_)
       : denied        ? "; use a folder that you may write to"
       : unsupported   ? "; use a folder in which files can be made and renamed"
                       : "";

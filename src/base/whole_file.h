@@ -71,6 +71,10 @@ class FileReplacement {
   bool forbidden_ = false;
 };
 
+// The end of the message for a file that cannot be made because its folder is
+// missing.
+const char* FixForMissingFolder(const std::string& path);
+
 }  // namespace isofeed::internal
 
 #endif  // ISOFEED_SRC_BASE_WHOLE_FILE_H_

@@ -12,6 +12,7 @@
 #include "oneapi/tbb/global_control.h"
 #include "oneapi/tbb/info.h"
 #include "oneapi/tbb/task_arena.h"
+#include "src/base/fork.h"
 #include "src/base/plain_threads.h"
 
 namespace isofeed::internal {

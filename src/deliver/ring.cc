@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "src/base/fork.h"
 #include "src/base/interrupt.h"
 #include "src/base/many_rows.h"
 #include "src/base/spin.h"

@@ -14,6 +14,7 @@
 
 #include "isofeed/pipeline/dataset.h"
 #include "isofeed/pipeline/verify.h"
+#include "src/base/plain_threads.h"
 #include "src/base/status.h"
 #include "src/python/parts.h"
 #include "src/python/shared_iterator.h"

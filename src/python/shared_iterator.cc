@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "src/base/interrupt.h"
+#include "src/base/plain_threads.h"
 #include "src/base/status.h"
 
 namespace isofeed::python {

@@ -21,7 +21,7 @@ GrowingFile::~GrowingFile() {
 absl::Status GrowingFile::Explain(const absl::Status& failure) const {
   const char* fix = "";
   if (errno == ENOENT) {
-    fix = "; create its folder, or write to another path";
+    fix = FixForMissingFolder(path_);
   } else if (errno == EPERM || errno == ENOSYS || errno == EOPNOTSUPP) {
     fix = "; use a folder in which files can be appended to";
   } else if (errno == EBADF) {

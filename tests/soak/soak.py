@@ -143,4 +143,7 @@ if __name__ == "__main__":
         os.environ["ISOFEED_CACHE_DIR"] = f"{folder}/cache"
         os.environ["ISOFEED_FETCH_CACHE_BYTES"] = str(CACHE_BYTES)
         os.environ["ISOFEED_FETCH_AHEAD_BYTES"] = str(CACHE_BYTES // 2)
+        # Idle connections are kept, so the descriptors grow until the most requests
+        # that are allowed have been in flight at once. This makes that come early.
+        os.environ["ISOFEED_FETCH_REQUESTS"] = "8"
         soak(tool_path, float(sys.argv[2]) if len(sys.argv) > 2 else 10)

@@ -268,6 +268,10 @@ class Commands(ToolCase):
         info, rows = self.starter("a.tar")
         self.assertEqual((info["notes"], rows), ([], 4))
 
+    def test_a_checkpoint_or_a_recording_cannot_be_a_url(self):
+        for line in "run mix --checkpoint s3://b/x", "record mix -o s3://b/x":
+            self.assertIn("on a disk", self.call(f"{line} --steps 1", status=2).stderr)
+
     def test_inspect_describes_checkpoints_and_recordings(self):
         self.call("record mix --start-step 2 --steps 3 -o order --checkpoint saved")
         self.assertEqual(

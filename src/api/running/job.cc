@@ -6,6 +6,7 @@
 
 #include "src/api/access.h"
 #include "src/api/running/ring_options.h"
+#include "src/base/fork.h"
 #include "src/base/log.h"
 #include "src/base/parallel_for.h"
 #include "src/base/status.h"
