@@ -47,6 +47,7 @@ struct Flags {
   bool order_only = false;
   bool partial = false;
   bool starter_spec = false;
+  bool details = false;
   std::string format = "auto";
   bool raw = false;
   ShowOptions show;

@@ -166,12 +166,17 @@ std::string StoredInfo(
 }
 
 std::string DescribeCheckpoint(const std::string& path,
-                               const Checkpoint& checkpoint, bool json) {
+                               const Checkpoint& checkpoint,
+                               const Flags& flags) {
+  const bool json = flags.json;
   std::vector<std::pair<const char*, std::string>> facts = {
       {"seed", absl::StrCat(checkpoint.seed())},
       {"steps", absl::StrCat(checkpoint.steps())},
       {"epoch", absl::StrCat(checkpoint.position().epoch)},
       {"step", absl::StrCat(checkpoint.position().step)}};
+  // Scripts rely on these being the only lines of the plain output.
+  if (!json && !flags.details)
+    return StoredInfo(path, "checkpoint", facts, json);
   std::vector<std::string> rows;
   for (const uint64_t row : checkpoint.mixture_rows())
     rows.push_back(row != kEndless ? absl::StrCat(row)
@@ -207,7 +212,7 @@ absl::StatusOr<std::string> DescribeStored(const std::string& path,
                       flags.json);
   }
   ISOFEED_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Read(path));
-  return DescribeCheckpoint(path, checkpoint, flags.json);
+  return DescribeCheckpoint(path, checkpoint, flags);
 }
 
 // Takes the paths as one source, unless one of them is isofeed's own.

@@ -211,6 +211,8 @@ class CommandLine {
     command_->add_flag("--raw", flags_.raw,
                        "Do not parse TFRecords as Examples");
     Json();
+    command_->add_flag("--details", flags_.details,
+                       "Add a checkpoint's mixture rows, sources and history");
     command_->add_flag("--spec", flags_.starter_spec, "Print a starter spec")
         ->excludes("--json");
   }

@@ -275,7 +275,7 @@ class Commands(ToolCase):
     def test_inspect_describes_checkpoints_and_recordings(self):
         self.call("record mix --start-step 2 --steps 3 -o order --checkpoint saved")
         self.assertEqual(
-            self.call("inspect saved").stdout,
+            self.call("inspect saved --details").stdout,
             "format: checkpoint\nseed: 42\nsteps: 3\nepoch: 0\nstep: 5\n"
             "mixture_rows: [250]\nsource a: 108 records\nsource b: 42 records\n",
         )
