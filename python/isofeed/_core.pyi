@@ -41,14 +41,24 @@ def verify(
     content: bool,
     all_replicas: bool,
     /,
-) -> tuple[int, Tally, tuple[Enum, int, int, int, int, list[int], bytes] | None]: ...
+) -> tuple[
+    int,
+    Tally,
+    tuple[Enum, int, int, int, int, list[int], bytes] | None,
+    tuple[int, int],
+]: ...
 def locate(
     dataset: Dataset, source: str, record: int, options: IterateOptions, /
 ) -> list[tuple[int, int, int, int, int]]: ...
 def file_of(dataset: Dataset, source: str, record: int, /) -> tuple[bytes, int]: ...
 def format_names() -> list[str]: ...
 def inspect(
-    paths: list[bytes], format: int, raw: bool, features: list[str], /
+    paths: list[bytes],
+    format: int,
+    raw: bool,
+    features: list[str],
+    csv: dict[str, object],
+    /,
 ) -> tuple[str, int, int, _Schema, list[bytes], list[bytes]]: ...
 
 class Rng:

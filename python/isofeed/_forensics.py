@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from . import _code, _core, _items, _options, _schema, _spec
@@ -13,7 +13,7 @@ from ._errors import InvalidArgumentError
 from ._options import Options
 from ._pipeline import Pipeline
 from ._recording import Path, Recording
-from ._schema import Feature
+from ._schema import CsvOptions, Feature
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -47,11 +47,13 @@ class Fault:
 
 @dataclass(frozen=True)
 class Verdict:
-    """True if there is no fault. `steps` and `tally` cover the steps that are right."""
+    """True if there is no fault. `steps` and `tally` cover the steps that are right,
+    and `end` is the epoch and the step just after the last of those."""
 
     steps: int
     tally: Tally
     fault: Fault | None
+    end: tuple[int, int]
 
     def __bool__(self) -> bool:
         return self.fault is None
@@ -101,6 +103,7 @@ def inspect(
     format: str | None = None,
     features: Sequence[str] = (),
     raw: bool = False,
+    csv: CsvOptions | None = None,
 ) -> FileInfo:
     """Opens files as Dataset.from_files would, and says what they hold.
 
@@ -110,8 +113,9 @@ def inspect(
     if format is not None and format not in formats:
         raise InvalidArgumentError(f"format is {format!r}; use one of {formats}")
     number = formats.index(format or "auto")
+    layout = asdict(csv or CsvOptions())
     found, files, records, schema, classes, notes = _core.inspect(
-        _encoded(paths), number, raw, _spec.listed(features)
+        _encoded(paths), number, raw, _spec.listed(features), layout
     )
     listed = _schema.from_core(schema)
     return FileInfo(found, files, records, listed, _decoded(classes), _decoded(notes))
@@ -177,7 +181,7 @@ class Forensics(Pipeline):
             all_replicas: False if the logs are those of only some replicas or peers.
         """
         run = Options(seed=seed, replay=replay, epochs=epochs, steps=steps)
-        right, tally, found = _core.verify(
+        right, tally, found, end = _core.verify(
             self._built, _encoded(logs), _options.to_core(run), content, all_replicas
         )
         fault = None
@@ -185,7 +189,7 @@ class Forensics(Pipeline):
             cause, epoch, step, replica, peer, rows, text = found
             line = text.decode(errors="backslashreplace")
             fault = Fault(cause.name.lower(), epoch, step, replica, peer, rows, line)
-        return Verdict(right, tally_of(tally), fault)
+        return Verdict(right, tally_of(tally), fault, end)
 
     def _own_classes(self, source: str) -> list[str]:
         code = self._code.get(("map", source))

@@ -43,7 +43,8 @@ nb::tuple VerifyLogs(const Dataset& dataset, const nb::list& logs,
     fault = nb::make_tuple(found->cause, found->position.epoch,
                            found->position.step, found->replica, found->peer,
                            found->rows, NamesOf({found->description})[0]);
-  return nb::make_tuple(verdict.steps, verdict.tally, fault);
+  return nb::make_tuple(verdict.steps, verdict.tally, fault,
+                        nb::make_tuple(verdict.end.epoch, verdict.end.step));
 }
 
 nb::list LocateRecord(const Dataset& dataset, const std::string& source,
@@ -76,9 +77,15 @@ std::vector<std::string> FormatNames() {
 }
 
 nb::tuple InspectFiles(const nb::list& paths, int format, bool raw,
-                       const std::vector<std::string>& features) {
+                       const std::vector<std::string>& features,
+                       const nb::dict& csv) {
   FilesOptions options = {.format = static_cast<FileFormat>(format),
                           .raw = raw};
+  options.csv = {.separator = nb::cast<std::string>(csv["separator"]),
+                 .no_header = nb::cast<bool>(csv["no_header"]),
+                 .skip_lines = nb::cast<uint64_t>(csv["skip_lines"]),
+                 .no_quotes = nb::cast<bool>(csv["no_quotes"]),
+                 .decimal_comma = nb::cast<bool>(csv["decimal_comma"])};
   for (const std::string& name : features)
     options.features.push_back({.name = name});
   const FileInfo info = Interruptibly(

@@ -25,6 +25,14 @@ def test_verify_names_a_skipped_step(tmp_path):
     verdict = DATA.verify(log(skipped=2))
     assert not verdict
     assert (verdict.fault.cause, verdict.fault.step) == ("skipped_step", 2)
+    assert verdict.end == (0, 2)
+
+
+def test_inspect_takes_the_layout_of_a_csv_file(tmp_path):
+    (tmp_path / "t.csv").write_text("Prices\nid;price\n1;1,5\n2;2,5\n")
+    layout = isofeed.CsvOptions(separator=";", skip_lines=1, decimal_comma=True)
+    info = isofeed.inspect(tmp_path / "t.csv", format="csv", csv=layout)
+    assert (info.records, info.features["price"].dtype) == (2, "float64")
 
 
 def test_replicas_recordings_merge_into_one(tmp_path):
