@@ -133,7 +133,8 @@ class Pool:
                 channel.awaits_answer = False
                 return int(outcome)
         raise Error(
-            "its worker processes have all been killed; iterate again to start new ones"
+            "its worker processes have all ended; if they printed no error, they were "
+            "killed, and iterating again starts new ones"
         )
 
 

@@ -79,6 +79,12 @@ class Supervisor:
         # The trainer's garbage is not this process's to finalise.
         gc.freeze()
         _leave_signals_to_the_trainer()
+        # The workers inherit these settings. A failure here ends the pool with an
+        # error, while one in a worker would only have that worker replaced.
+        _core.keep_freed_memory()
+        if "torch" in sys.modules:
+            # Its threads did not survive the fork, and the workers use the cores.
+            sys.modules["torch"].set_num_threads(1)
         numbers = {self._start_worker(n): n for n in range(self._workers)}
         while os.getppid() == self._trainer:
             process, status = os.waitpid(-1, os.WNOHANG)
@@ -104,10 +110,6 @@ class Supervisor:
 
     def _serve(self, number: int, supervisor: int) -> None:
         _core.die_with_parent()
-        _core.keep_freed_memory()
-        if "torch" in sys.modules:
-            # Its threads did not survive the fork, and the workers use the cores.
-            sys.modules["torch"].set_num_threads(1)
         task = self._task_of(number)
         while os.getppid() == supervisor and os.readv(self._tasks.number, [task]):
             self._reply(self._channels[TASK.unpack(task)[0]])

@@ -81,6 +81,7 @@ def test_a_map_gives_the_same_rows_in_workers_as_on_threads(batched):
     assert tally_of(data(2).batch(8)) == tally_of(data(0).batch(8))
 
 
+@pytest.mark.filterwarnings("ignore:.*two different results")
 def test_a_source_may_be_read_in_workers():
     source = Items(lambda index: (index, os.getpid()))
     data = Dataset.from_source(source, features=["index", "process"], workers=2)
@@ -104,6 +105,12 @@ def test_a_failure_in_a_worker_is_an_error_at_its_rows_step(fail, words):
     with pytest.raises(isofeed.Error, match=words) as raised:
         next(batches)
     assert "13" in str(raised.value)
+
+
+def test_workers_that_cannot_start_are_an_error(monkeypatch):
+    monkeypatch.setattr(isofeed._core, "keep_freed_memory", lambda: 1 / 0)
+    with pytest.raises(isofeed.Error, match="worker processes"):
+        list(Dataset.from_torch(Items(int), workers=2).batch(4))
 
 
 def test_a_worker_can_mark_a_record_as_bad():
