@@ -11,6 +11,10 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
+# Training imports this anyway. If that happens after init_process_group, it keeps the
+# group alive, and Gloo's threads may then abort the process as Python exits.
+import torch.distributed.nn
+
 import isofeed
 
 
@@ -23,15 +27,7 @@ def make_dataset() -> isofeed.Dataset:
     return data.shuffle().cast("float32", feature="x").batch(125)
 
 
-def main() -> None:
-    launch = isofeed.discover_launch()
-    gpus = min(torch.cuda.device_count(), isofeed.cuda_device_count())
-    on_gpu = gpus >= int(os.environ["LOCAL_WORLD_SIZE"])
-    device = torch.device("cuda", launch.local_rank) if on_gpu else torch.device("cpu")
-    if on_gpu:
-        torch.cuda.set_device(device)
-    dist.init_process_group("nccl" if on_gpu else "gloo")
-
+def train(launch: isofeed.Launch, device: torch.device) -> isofeed.Tally:
     torch.manual_seed(0)
     model = torch.nn.parallel.DistributedDataParallel(
         torch.nn.Linear(32, 10).to(device)
@@ -55,9 +51,20 @@ def main() -> None:
         # Slices may differ in size, and DistributedDataParallel averages them.
         (loss * launch.replicas / batch.global_rows).backward()
         optimizer.step()
+    return batches.tally
+
+
+def main() -> None:
+    launch = isofeed.discover_launch()
+    gpus = min(torch.cuda.device_count(), isofeed.cuda_device_count())
+    on_gpu = gpus >= int(os.environ["LOCAL_WORLD_SIZE"])
+    device = torch.device("cuda", launch.local_rank) if on_gpu else torch.device("cpu")
+    if on_gpu:
+        torch.cuda.set_device(device)
+    dist.init_process_group("nccl" if on_gpu else "gloo")
 
     tallies = [isofeed.Tally()] * launch.replicas
-    dist.all_gather_object(tallies, batches.tally)
+    dist.all_gather_object(tallies, train(launch, device))
     total = sum(tallies, isofeed.Tally())
     if launch.replica == 0:
         print(f"elements: {total.elements}")

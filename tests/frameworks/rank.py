@@ -27,3 +27,7 @@ for stop in 0, *map(int, stops):
     weights = train(own, after, stop=None, resume=stop, **place)
     results[stop] = {"seen": before + after, "weights": weights}
 (Path(folder) / f"rank{place['rank']}.json").write_text(json.dumps(results))
+if (torch := sys.modules.get("torch")) and torch.distributed.is_initialized():
+    # Gloo aborts if Python exits while its thread still frees a collective's tensors.
+    torch.distributed.barrier()
+    os._exit(0)
