@@ -58,6 +58,11 @@ def build_python_module(python: str) -> Path:
             BUILD.parent,
             "-B",
             BUILD,
+            # The build may have found another interpreter's headers before.
+            "-U_Python*",
+            "-UPython_*",
+            "-Unanobind*",
+            "-UNB_*",
             "-DISOFEED_PYTHON=ON",
             f"-DPython_EXECUTABLE={python}",
         ],
