@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <set>
 #include <string_view>
 #include <utility>
 
@@ -48,7 +49,7 @@ class PathFinder {
   // Matching "s3://bucket/folder/*.tar" asks whether that name and its folder
   // exist, and then lists the folder. If the listing comes first, it answers
   // both questions, and saves four round trips.
-  void ListEarly(const std::string& pattern) const {
+  void ListEarly(const std::string& pattern) {
     const size_t slash = pattern.rfind('/');
     const size_t wildcard = pattern.find_first_of("*?[");
     if (wildcard == std::string::npos || slash > wildcard ||
@@ -56,11 +57,11 @@ class PathFinder {
         pattern.ends_with("**") || !IsRemote(pattern) ||
         !FileSystemOf(JoinPath(root_, pattern)).can_list())
       return;
-    const absl::Status status =
-        List(pattern.substr(0, slash),
-             {pattern.substr(slash + 1, wildcard - slash - 1)})
-            .status();
-    if (absl::IsUnavailable(status)) fault_ = status;
+    const std::string folder = pattern.substr(0, slash);
+    const auto entries =
+        List(folder, {pattern.substr(slash + 1, wildcard - slash - 1)});
+    if (absl::IsUnavailable(entries.status())) fault_ = entries.status();
+    if (entries.ok() && !entries->empty()) known_folders_.insert(folder);
   }
 
   // Whether a pattern's braces, if it has any, are part of a file's name.
@@ -209,7 +210,8 @@ class PathFinder {
     const std::string& part = parts[next];
     if (!HasWildcard(part) || Exists(JoinPath(base, part)))
       return Match(JoinPath(base, part), parts, next + 1);
-    if (!IsFolder(base)) return absl::OkStatus();
+    if (!known_folders_.contains(base) && !IsFolder(base))
+      return absl::OkStatus();
     if (part == "**") return MatchAtAnyDepth(base, parts, next + 1);
     ListingHint hint = {part.substr(0, part.find_first_of("*?[\\"))};
     ISOFEED_ASSIGN_OR_RETURN(std::vector<FolderEntry> entries,
@@ -251,6 +253,8 @@ class PathFinder {
 
   std::string root_;
   mutable absl::Status fault_;
+  // The folders in which ListEarly has found something.
+  std::set<std::string> known_folders_;
   FoundPaths found_;
   std::vector<std::pair<uint64_t, uint64_t>> ancestors_;
 };

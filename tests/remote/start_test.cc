@@ -90,6 +90,13 @@ TEST_F(RemoteStart, SeesFilesThatHaveComeSinceTheLastOne) {
   EXPECT_EQ(records(), 3);
 }
 
+TEST_F(RemoteStart, MatchesAGlobInOneFolderWithOneRequest) {
+  WriteFiles(9, ".x");
+  http().TakeRequests();
+  EXPECT_EQ(NamesFound("s3://b/data/*.x", "").size(), 9);
+  EXPECT_EQ(http().TakeRequests().size(), 1);
+}
+
 TEST_F(RemoteStart, ListsManyFoldersAtOnce) {
   WriteFiles(100, "/a.jpg");
   for (const char* pattern :
