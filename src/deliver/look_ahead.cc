@@ -38,37 +38,28 @@ void LookAhead::StopThreads() {
   if (requester_.joinable()) requester_.join();
 }
 
-// A round's files are opened together, so it should have many pieces. But steps
-// that are slow to plan must not hold back those before them.
-absl::StatusOr<bool> LookAhead::PlanRound(uint64_t first_step,
-                                          size_t least_pieces) {
+// Steps that are slow to plan must not hold back those before them.
+absl::StatusOr<bool> LookAhead::PlanRound(uint64_t step) {
   constexpr int64_t kLongestRound = 10'000'000;
   const int64_t deadline = ClockNanoseconds() + kLongestRound;
-  std::vector<std::vector<Piece>> round;
   StepPlan plan;
   bool more = true;
-  for (size_t pieces = 0; pieces < least_pieces && more;) {
+  do {
     // The ring will meet any error too, and report it at its step.
-    more = steps_->Plan(first_step + round.size(), workspace_, plan)
-               .value_or(false);
-    if (!more) break;
-    round.emplace_back(plan.rows.pieces().begin(), plan.rows.pieces().end());
-    pieces += round.back().size() + 1;
-    if (ClockNanoseconds() > deadline) break;
-  }
-  ISOFEED_ASSIGN_OR_RETURN(auto needs, needs_.Find(std::move(round)));
+    more = steps_->Plan(step++, workspace_, plan).value_or(false);
+    if (more)
+      needs_.Add({plan.rows.pieces().begin(), plan.rows.pieces().end()});
+  } while (more && !needs_.IsFull() && ClockNanoseconds() <= deadline);
+  ISOFEED_ASSIGN_OR_RETURN(auto needs, needs_.Find());
   const Lock lock(mutex_);
-  for (std::vector<RemoteNeed>& step : needs) schedule_.Add(std::move(step));
+  for (std::vector<RemoteNeed>& own : needs) schedule_.Add(std::move(own));
   return more;
 }
 
 void LookAhead::PlanSteps() {
-  constexpr size_t kMostPiecesInRound = 1024;
   const InterruptScope scope([this] { return stopped_.load(); });
   Lock lock(mutex_);
-  // The first round is one step, so that the first batch comes soon.
-  for (size_t pieces = 1; !planning_ended_;
-       pieces = std::min(16 * pieces, kMostPiecesInRound)) {
+  while (!planning_ended_) {
     may_plan_.wait(lock, [&] {
       return stopped_ || schedule_.WantsSteps() || schedule_.added() < awaited_;
     });
@@ -76,7 +67,7 @@ void LookAhead::PlanSteps() {
     lock.unlock();
     bool more = false;
     Guarded([&] {
-      more = !stopped_ && PlanRound(first_step, pieces).value_or(false);
+      more = !stopped_ && PlanRound(first_step).value_or(false);
       return absl::OkStatus();
     }).IgnoreError();
     lock.lock();

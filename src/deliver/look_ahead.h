@@ -43,10 +43,10 @@ class LookAhead {
   using Lock = std::unique_lock<std::mutex>;
 
   void PlanSteps();
-  // Plans steps until they have `least_pieces` pieces or a short time has
-  // passed, and adds their ranges to the schedule. Returns false at the end of
-  // the run.
-  absl::StatusOr<bool> PlanRound(uint64_t first_step, size_t least_pieces);
+  // Plans from `step` on until the round is full or a short time has passed,
+  // and adds the steps' ranges to the schedule. Returns false at the end of the
+  // run.
+  absl::StatusOr<bool> PlanRound(uint64_t step);
   void RequestSteps();
   absl::Status AwaitRequest(Lock& lock, uint64_t step);
   void StopThreads();

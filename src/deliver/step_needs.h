@@ -22,11 +22,18 @@ class StepNeeds {
   // `features` says, for each source, which features loading takes from it.
   StepNeeds(const CompiledPipeline& pipeline, std::vector<FeatureSet> features);
 
-  // Takes the pieces of some steps, and gives a list of ranges for each step. A
-  // file that cannot be opened adds nothing, as loading will report it. The
+  // Adds a step to the round, which is the steps that the next Find is for.
+  void Add(std::vector<Piece> pieces);
+
+  // Whether the round should take no more steps. A round takes a few round
+  // trips whatever its size, so it should be large. But none of its steps can
+  // be requested before it ends, so it should not take many more than those.
+  bool IsFull() const;
+
+  // Gives a list of ranges for each step of the round, and starts a new round.
+  // A file that cannot be opened adds nothing, as loading will report it. The
   // only errors are an interrupt and lack of memory.
-  absl::StatusOr<std::vector<std::vector<RemoteNeed>>> Find(
-      std::vector<std::vector<Piece>> steps);
+  absl::StatusOr<std::vector<std::vector<RemoteNeed>>> Find();
 
  private:
   struct Source {
@@ -45,10 +52,24 @@ class StepNeeds {
     std::vector<RemoteNeed> needs = {};
   };
 
+  struct Round {
+    std::vector<std::vector<Piece>> steps;
+    // An empty step counts as one piece.
+    size_t pieces = 0;
+    // A task for each file that is new, and then the tasks of all the pieces.
+    std::vector<Task> openings;
+    std::vector<Task> look_ups;
+  };
+
   static absl::Status Run(std::vector<Task>& tasks);
 
   const CompiledPipeline& pipeline_;
   std::vector<Source> sources_;
+  Round round_;
+  // The first round is one step, so that the first batch comes soon.
+  size_t least_pieces_ = 1;
+  // Whether the last round found its pieces' ranges without the network.
+  bool look_ups_are_quick_ = false;
 };
 
 }  // namespace isofeed::internal
