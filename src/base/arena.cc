@@ -13,6 +13,7 @@ void Arena::Grow(size_t size) {
 }
 
 void Arena::Reset() {
+  DropKept();
   if (blocks_.size() > 1) {
     // One block of the total size will hold the same work next time.
     const size_t total = capacity_;

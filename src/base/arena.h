@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -30,12 +31,20 @@ class Arena {
     return {reinterpret_cast<T*>(Bytes(count * sizeof(T))), count};
   }
 
+  // Keeps an object alive until DropKept or Reset, so that its bytes can be
+  // used like the arena's own.
+  void Keep(std::shared_ptr<const void> owner) {
+    kept_.push_back(std::move(owner));
+  }
+  void DropKept() { kept_.clear(); }
+
   void Reset();
 
  private:
   void Grow(size_t size);
 
   std::vector<std::unique_ptr<std::byte[]>> blocks_;
+  std::vector<std::shared_ptr<const void>> kept_;
   size_t capacity_ = 0;
   std::byte* next_ = nullptr;
   size_t left_ = 0;

@@ -241,6 +241,7 @@ absl::Status Filler::LoadRows(Slot& slot, size_t begin, size_t end,
     if (place_of(row) < place_of(stop))
       chunks_.Load(slice, place_of(row), place_of(stop), *context,
                    offload ? &*offload : nullptr);
+    if (!has_ragged_) context->arena().DropKept();
     row = stop;
   }
   return absl::OkStatus();
@@ -293,6 +294,9 @@ void Filler::Finish(Slot& slot) const {
     return options_.load_payloads ? ConfirmReads(*pipeline_, slot.plan)
                                   : absl::OkStatus();
   });
+  // The rows are in the batch now, so the caches may evict what they lent.
+  for (size_t i = 0; i < slot.kept_count; ++i)
+    slot.kept_contexts[i].arena().DropKept();
   if (is_remote() && !slot.past_end && slot.status.ok() && !slot.reloading)
     look_ahead_->Retire(slot.number);
   slot.submitting = uses_gpu() ? Clock::now() : Clock::time_point::max();

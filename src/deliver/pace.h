@@ -5,6 +5,8 @@
 #include <chrono>
 #include <cstddef>
 
+#include "src/base/task_hints.h"
+
 namespace isofeed::internal {
 
 // Chooses the size of the ring's tasks, and the number of its threads, from how
@@ -16,13 +18,25 @@ class Pace {
 
   void set_depth(int depth) { depth_ = depth; }
 
-  // Makes tasks as large as can be, for a stage whose every call is costly
-  // however few rows it gets.
-  void PreferManyRows() { many_rows_ = true; }
+  // Notes the hints of a task that took `time`.
+  void Follow(TaskHints hints, std::chrono::nanoseconds time) {
+    many_rows_ |= hints.wants_many_rows;
+    if (hints.decoded_block && time > kLongDecode && threads_ > 1) {
+      tasks_left_to_pool_ = kTasksAfterLongDecode;
+    } else if (tasks_left_to_pool_ > 0) {
+      --tasks_left_to_pool_;
+    }
+  }
 
-  // Says that the consumer does no tasks, so Workers need not leave room for
-  // it.
-  void CountOnPoolAlone() { pool_alone_ = true; }
+  // Says that the consumer should never do a task.
+  void CountOnPoolAlone() { always_pool_alone_ = true; }
+
+  // Whether the consumer should do no tasks. That also holds while large blocks
+  // are being decoded: a consumer that met one would take no batches meanwhile,
+  // so the ring would fill and the other threads would have nothing to do.
+  bool pool_alone() const {
+    return always_pool_alone_ || tasks_left_to_pool_ > 0;
+  }
 
   // Notes that loading `rows` rows took `time`, in batches of `batch_rows`.
   void Observe(size_t rows, size_t batch_rows, std::chrono::nanoseconds time) {
@@ -67,7 +81,7 @@ class Pace {
   // consumer to do tasks, because falling asleep and waking would take the
   // consumer longer than loading a batch.
   int Workers() const {
-    if (pool_alone_ || batch_ns_ > kSlowBatchNs) return threads_;
+    if (pool_alone() || batch_ns_ > kSlowBatchNs) return threads_;
     // More would only queue for the lock that the consumer needs.
     const double useful =
         on_gpu_ || batch_ns_ == 0 ? threads_ : 2 + batch_ns_ / kHandOverNs;
@@ -81,12 +95,16 @@ class Pace {
   static constexpr double kWholeBatchNs = 500'000;
   static constexpr double kHandOverNs = 2'000;
   static constexpr double kSlowBatchNs = 5'000'000;
+  static constexpr std::chrono::milliseconds kLongDecode{1};
+  static constexpr int kTasksAfterLongDecode = 1024;
 
   int threads_;
   int depth_;
   bool on_gpu_;
+  // Whether some stage's every call is costly, however few rows it gets.
   bool many_rows_ = false;
-  bool pool_alone_ = false;
+  bool always_pool_alone_ = false;
+  int tasks_left_to_pool_ = 0;
   double row_ns_ = 0;
   double batch_ns_ = 0;
 };

@@ -6,9 +6,9 @@
 
 #include "src/base/fork.h"
 #include "src/base/interrupt.h"
-#include "src/base/many_rows.h"
 #include "src/base/spin.h"
 #include "src/base/status.h"
+#include "src/base/task_hints.h"
 #include "src/deliver/trace.h"
 
 namespace isofeed::internal {
@@ -31,7 +31,9 @@ Ring::Ring(std::unique_ptr<Filler> filler, const RingOptions& options)
       pace_(options.threads, static_cast<int>(budget_.depth()), on_gpu_) {
   for (int i = 0; i < options.threads; ++i)
     idle_workers_.push_back(std::make_unique<Worker>());
-  if (ConsumerOnlyWaits()) pace_.CountOnPoolAlone();
+  // A remote read may take any time, and an interrupt in its midst would spoil
+  // the step. Only the consumer has deadlines and interrupts.
+  if (is_remote_) pace_.CountOnPoolAlone();
 }
 
 absl::StatusOr<std::shared_ptr<Ring>> Ring::Start(
@@ -257,7 +259,7 @@ void Ring::OpenSlots(Lock& lock, Worker& worker, Turn turn) {
   size_t rows_done = 0;
   size_t batch_rows = 0;
   Clock::duration time{};
-  TakeRequestForManyRows();  // Drops any request left from earlier work.
+  TakeTaskHints();  // Drops any hints left from earlier work.
   for (Slot*& slot : worker.claimed) {
     if (!sequential_) {
       filler_->Plan(*slot, worker.scratch);
@@ -276,10 +278,10 @@ void Ring::OpenSlots(Lock& lock, Worker& worker, Turn turn) {
     std::exchange(slot, nullptr)->ready.store(true, std::memory_order_release);
   }
 
-  const bool many_rows = TakeRequestForManyRows();
+  const TaskHints hints = TakeTaskHints();
   LockSoon(lock);
   ended_ |= ended;
-  if (many_rows) pace_.PreferManyRows();
+  pace_.Follow(hints, time);
   if (rows_done > 0) pace_.Observe(rows_done, batch_rows, time);
   ObserveBytes(most_bytes);
   for (Slot* slot : worker.claimed) {
@@ -303,13 +305,13 @@ void Ring::LoadChunk(Lock& lock, Worker& worker) {
   UnlockAndWake(lock);
 
   const TraceRange trace("isofeed load");
-  TakeRequestForManyRows();  // Drops any request left from earlier work.
+  TakeTaskHints();  // Drops any hints left from earlier work.
   const Clock::time_point start = Clock::now();
   filler_->Load(slot, begin, end, shortfall, worker.scratch);
   const Clock::duration time = Clock::now() - start;
-  const bool many_rows = TakeRequestForManyRows();
+  const TaskHints hints = TakeTaskHints();
   LockSoon(lock);
-  if (many_rows) pace_.PreferManyRows();
+  pace_.Follow(hints, time);
   pace_.Observe(end - begin, rows, time);
   if ((slot.rows_left -= end - begin) > 0) return;
   UnlockAndWake(lock);

@@ -160,10 +160,10 @@ class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
     return !queue_.empty() &&
            queue_.front()->ready.load(std::memory_order_acquire);
   }
-  // Whether the consumer does no tasks. A remote read may take any time, and an
-  // interrupt in its midst would spoil the step. The consumer has deadlines and
-  // interrupts, so it leaves remote sources to the pool if there is one.
-  bool ConsumerOnlyWaits() const { return is_remote_ && pool_.workers() > 0; }
+  // Whether the consumer leaves all tasks to the pool for now.
+  bool ConsumerOnlyWaits() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return pace_.pool_alone() && pool_.workers() > 0;
+  }
   // Whether the consumer may take the head: it is ready, and any rows that were
   // left to the device have been made.
   bool HeadIsSettled() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {

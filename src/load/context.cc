@@ -16,7 +16,6 @@ void LoadContext::Start(uint64_t seed, uint64_t epoch,
   failed_.assign(rows, 0);
   errors_.clear();
   document_errors_.clear();
-  kept_.clear();
   lengths_only_ = false;
 }
 

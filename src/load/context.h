@@ -94,10 +94,6 @@ class LoadContext {
              size_t rows);
 
   Arena& arena() { return arena_; }
-  // Keeps an object for as long as the arena's memory.
-  void Keep(std::shared_ptr<const void> owner) {
-    kept_.push_back(std::move(owner));
-  }
 
   // Start does not reset the setting.
   LoadSetting& setting() { return setting_; }
@@ -163,7 +159,6 @@ class LoadContext {
   bool used_random_ = false;
   bool lengths_only_ = false;
   LoadSetting setting_;
-  std::vector<std::shared_ptr<const void>> kept_;
   std::vector<DocumentError> document_errors_;
   std::vector<uint8_t> failed_;
   std::vector<std::pair<uint32_t, absl::Status>> errors_;

@@ -185,7 +185,7 @@ void DocumentParts::LoadKept(LoadContext& context, const RowRef& part,
   if (!pin.ok()) return context.Fail(part.id, pin.status());
 
   const auto& document = static_cast<const KeptDocument&>(**pin);
-  context.Keep(*pin);
+  context.arena().Keep(*pin);
   if (document.used_random) context.NoteRandom();
   for (size_t f = 0; f < columns.size(); ++f) {
     const std::string& cell = document.cells[f];

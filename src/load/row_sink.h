@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
-#include <memory>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -31,11 +30,6 @@ class RowSink {
   // cannot leave them out.
   void WantAll();
 
-  // Keeps an object, such as a pinned block, for as long as the arena's memory.
-  void Keep(std::shared_ptr<const void> owner) {
-    context_.Keep(std::move(owner));
-  }
-
   // Memory that lives until the rows have been copied into their batch.
   Arena& arena() { return context_.arena(); }
 
@@ -51,7 +45,7 @@ class RowSink {
   }
 
   // Points a cell at existing bytes, without a copy. They must lie in the
-  // arena, or live as long as the pipeline.
+  // arena or in something that it keeps, or live as long as the pipeline.
   void Borrow(size_t row, size_t feature, const void* data, size_t size) {
     columns_[feature][row] = {static_cast<std::byte*>(const_cast<void*>(data)),
                               size};

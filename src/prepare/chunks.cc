@@ -8,9 +8,9 @@
 
 #include "src/base/clock.h"
 #include "src/base/interrupt.h"
-#include "src/base/many_rows.h"
 #include "src/base/parallel_for.h"
 #include "src/base/status.h"
+#include "src/base/task_hints.h"
 
 namespace isofeed::internal {
 
@@ -66,11 +66,12 @@ absl::Status ForEachChunk(
       if (!stop.ok()) next = count;
       const uint64_t begin = next.fetch_add(rows);
       if (begin >= count) return stop;
-      TakeRequestForManyRows();  // It is from this thread's earlier work.
+      TakeTaskHints();  // They are from this thread's earlier work.
       const int64_t start = ClockNanoseconds();
       absl::Status status =
           Guarded([&] { return visit(begin, std::min(count, begin + rows)); });
-      sizer.Observe(ClockNanoseconds() - start, TakeRequestForManyRows());
+      sizer.Observe(ClockNanoseconds() - start,
+                    TakeTaskHints().wants_many_rows);
       if (status.ok()) continue;
       next = count;
       const std::lock_guard lock(mutex);

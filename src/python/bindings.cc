@@ -14,9 +14,9 @@
 #include "isofeed/pipeline/sources.h"
 #include "isofeed/pipeline/spec.h"
 #include "src/base/identified.h"
-#include "src/base/many_rows.h"
 #include "src/base/shared_arrays.h"
 #include "src/base/status.h"
+#include "src/base/task_hints.h"
 #include "src/python/cells.h"
 #include "src/python/parts.h"
 

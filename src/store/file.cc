@@ -162,6 +162,13 @@ absl::Status File::CheckLentSlowly(uint64_t offset, uint64_t size) const {
 absl::Status File::ViewOfCopy(uint64_t offset, size_t size, Arena& arena,
                               const std::byte*& out) const {
   ISOFEED_RETURN_IF_ERROR(CheckHolds(offset, size, "a read"));
+  if (auto shared = raw_ != nullptr && sums_ == nullptr
+                        ? raw_->Share(offset, size)
+                        : nullptr) {
+    out = shared.get();
+    arena.Keep(std::move(shared));
+    return absl::OkStatus();
+  }
   std::byte* copy = arena.Bytes(size);
   out = copy;
   return ReadAt(offset, size, copy);

@@ -107,7 +107,7 @@ class File {
     return raw_ == nullptr ? absl::OkStatus() : raw_->ReadAt(0, 0, nullptr);
   }
 
-  // Points `out` at the bytes in memory, or at a copy in the arena.
+  // Points `out` at the bytes in memory, or at bytes that the arena holds.
   absl::Status View(uint64_t offset, size_t size, Arena& arena,
                     const std::byte*& out) const {
     if (data_ == nullptr) return ViewOfCopy(offset, size, arena, out);

@@ -77,6 +77,13 @@ class ReadableFile {
   // Starts fetching a range that will be read soon, and does not wait for it.
   virtual void WillNeed(uint64_t /*offset*/, uint64_t /*size*/) const {}
 
+  // Gives the same bytes as ReadAt without a copy, if the file holds them in
+  // one piece. Otherwise, and on any fault, it gives null.
+  virtual std::shared_ptr<const std::byte> Share(uint64_t /*offset*/,
+                                                 size_t /*size*/) const {
+    return nullptr;
+  }
+
   // Maps the whole file for as long as this object lives, or gives null. Call
   // it before other threads use the object.
   virtual const Mapping* Map() { return nullptr; }

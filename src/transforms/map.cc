@@ -7,8 +7,8 @@
 
 #include "absl/types/span.h"
 #include "src/base/features.h"
-#include "src/base/many_rows.h"
 #include "src/base/status.h"
+#include "src/base/task_hints.h"
 #include "src/load/transform.h"
 
 namespace isofeed::internal {

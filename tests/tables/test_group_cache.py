@@ -114,6 +114,31 @@ def python(code):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.parametrize("prefetch", [0, 1, 8])
+def test_rows_of_large_groups_are_whole_and_pin_no_more_than_the_cache(
+    tmp_path, prefetch
+):
+    rows, groups = 100, 100  # Each group has 2 MB, and takes a while to decode.
+    path = tmp_path / "a.parquet"
+    texts = [b"%05d" % n * (4000 + n % 7) for n in range(rows * groups)]
+    table = pa.table({"n": range(len(texts)), "text": texts})
+    pq.write_table(table, path, row_group_size=rows, use_dictionary=False)
+    python(f"""
+import isofeed
+def peak():
+    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
+data = isofeed.Dataset.from_files("{path}", block_cache_bytes=10_000_000)
+next(iter(data.batch(1)))
+start = peak()
+for batch in data.shuffle().batch(200).iterate(threads=2, prefetch={prefetch}, steps=3):
+    expected = b"".join(b"%05d" % n * (4000 + n % 7) for n in batch["n"])
+    assert batch["text"].values.tobytes() == expected
+    del batch
+# A batch has rows of 87 groups on average.
+assert peak() - start < 120_000_000, peak() - start
+""")
+
+
 def test_arrow_is_loaded_for_the_first_table_and_not_before(tmp_path, path):
     (tmp_path / "a.csv").write_text("a,b\n1,2\n")
     python(f"""

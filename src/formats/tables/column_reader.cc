@@ -253,7 +253,6 @@ absl::Status ColumnReader::Put(const Cells& cells, uint64_t index,
   } else if (may_borrow) {
     sink.Borrow(row, feature, cells.values + first * stored_width_, bytes);
   } else {
-    // To borrow would pin the whole group for as long as the batch lives.
     std::memcpy(sink.Allocate(row, feature, bytes),
                 cells.values + first * stored_width_, bytes);
   }

@@ -31,7 +31,7 @@ class ColumnReader {
   // Empty if the file has no values for the feature.
   const std::optional<ColumnRequest>& request() const { return request_; }
 
-  // `may_borrow` says that the values live as long as the pipeline.
+  // `may_borrow` says that the values live as long as RowSink::Borrow needs.
   absl::Status Put(const Cells& cells, uint64_t index, bool may_borrow,
                    size_t row, size_t feature, RowSink& sink) const;
   absl::Status PutNull(size_t row, size_t feature, RowSink& sink) const;

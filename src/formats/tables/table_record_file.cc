@@ -8,6 +8,7 @@
 
 #include "absl/strings/strip.h"
 #include "src/base/status.h"
+#include "src/base/task_hints.h"
 #include "src/formats/common/block_record_file.h"
 
 namespace isofeed::internal {
@@ -104,11 +105,17 @@ class TableRecordFile final : public BlockRecordFile {
       }
       return true;
     }
+    // Rows borrow from the group, which saves a copy. A group that is lent
+    // cannot be evicted, so they are copied once the cache is over its budget.
+    ForkSafeBlockCache& cache = source_->cache.groups();
+    const bool lent = cache->bytes() <= cache.budget();
+    if (lent) sink.arena().Keep(*pin);
     const std::vector<Cells>* column = group->decoded().columns.data();
     for (size_t f = 0; f < readers_.size(); ++f) {
       if (wanted.set[f])
         PutColumn(rows, f,
-                  readers_[f].request().has_value() ? column++ : nullptr, sink);
+                  readers_[f].request().has_value() ? column++ : nullptr, lent,
+                  sink);
     }
     return true;
   }
@@ -135,9 +142,11 @@ class TableRecordFile final : public BlockRecordFile {
     return next++;
   }
 
-  // `runs` is null if the file has no values for the feature.
+  // `runs` is null if the file has no values for the feature. `lent` says that
+  // the sink's arena keeps them.
   void PutColumn(absl::Span<const Row> rows, size_t feature,
-                 const std::vector<Cells>* runs, RowSink& sink) const {
+                 const std::vector<Cells>* runs, bool lent,
+                 RowSink& sink) const {
     const ColumnReader& reader = readers_[feature];
     const auto mapping = reinterpret_cast<uintptr_t>(data().data());
     for (const Row& row : rows) {
@@ -152,7 +161,8 @@ class TableRecordFile final : public BlockRecordFile {
             mapping != 0 &&
             reinterpret_cast<uintptr_t>(cells->values) - mapping <
                 data().size();
-        status = reader.Put(*cells, index, mapped, row.row, feature, sink);
+        status =
+            reader.Put(*cells, index, lent || mapped, row.row, feature, sink);
       }
       if (!status.ok()) sink.Fail(row.row, At(status, Locate(row.record)));
     }
@@ -191,6 +201,7 @@ class TableRecordFile final : public BlockRecordFile {
       if (features[f] && request.has_value()) requests.push_back(*request);
     }
     const uint64_t rows = starts_[group + 1] - starts_[group];
+    NoteDecodedBlock();
     DecodedGroup decoded;
     absl::Status status = ReadTableFile(
         data(), source_->context.options.io, absl::StrCat("row group ", group),

@@ -110,6 +110,19 @@ bool Fetcher::Hold(const RemoteObjectPtr& object, OffsetRange range,
   return missed;
 }
 
+TransferPtr Fetcher::HoldAgain(const RemoteObject& object, OffsetRange range) {
+  const Lock lock(mutex_);
+  const auto found = transfers_.upper_bound({object.key, range.begin});
+  if (found == transfers_.end() || found->first.first != object.key)
+    return nullptr;
+  Transfer& transfer = *found->second;
+  if (transfer.holders_ == 0 || !transfer.range_.Holds(range.begin) ||
+      range.end > transfer.range_.end)
+    return nullptr;
+  ++transfer.holders_;
+  return found->second;
+}
+
 void Fetcher::Guess(const RemoteObjectPtr& object, OffsetRange range) {
   range.end = std::min({range.end, object->size, range.begin + idle_budget()});
   std::vector<TransferPtr> held;

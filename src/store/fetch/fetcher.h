@@ -104,6 +104,9 @@ class Fetcher {
   // must not use the fetcher. Returns whether any were missing.
   bool Hold(const RemoteObjectPtr& object, OffsetRange range,
             absl::FunctionRef<Widened()> widen, std::vector<TransferPtr>& held);
+  // Like Hold, if one transfer covers all of `range` and is held already.
+  // Otherwise it does nothing, and gives null.
+  TransferPtr HoldAgain(const RemoteObject& object, OffsetRange range);
   void Release(const std::vector<TransferPtr>& held);
 
   // Starts fetching a range that nobody holds yet.

@@ -39,6 +39,22 @@ class FileThroughFetcher final : public ReadableFile {
     return absl::OkStatus();
   }
 
+  // Only a transfer that a look-ahead holds is shared, because that one stays
+  // in memory until its step is loaded in any case.
+  std::shared_ptr<const std::byte> Share(uint64_t offset,
+                                         size_t size) const override {
+    if (planned_reads_error == nullptr || !planned_reads_error->ok())
+      return nullptr;
+    Fetcher& fetcher = Fetcher::Get();
+    const TransferPtr transfer =
+        fetcher.HoldAgain(*object_, {offset, offset + size});
+    if (transfer == nullptr) return nullptr;
+    planned_reads_error->Update(fetcher.Wait(*transfer));
+    fetcher.Release({transfer});
+    if (!planned_reads_error->ok()) return nullptr;
+    return {transfer, transfer->bytes() + (offset - transfer->range().begin)};
+  }
+
   void WillNeed(uint64_t offset, uint64_t size) const override {
     const OffsetRange range = {offset, std::min(offset + size, object_->size)};
     if (range.empty()) return;
