@@ -61,7 +61,13 @@ absl::Status ForEachChunk(
   absl::Status error;
   const absl::Status interrupted = ParallelFor(threads, [&](size_t /*thread*/) {
     for (ChunkSizer sizer(least_rows, most_rows);;) {
-      const uint64_t rows = sizer.rows();
+      // Chunks shrink toward the end, so that the threads finish together.
+      const uint64_t left = count - std::min<uint64_t>(count, next);
+      const uint64_t rows =
+          std::max(least_rows,
+                   threads == 1 ? sizer.rows()
+                                : std::clamp(left / (2 * threads),
+                                             sizer.rows() / 4, sizer.rows()));
       const absl::Status stop = CheckInterrupt();
       if (!stop.ok()) next = count;
       const uint64_t begin = next.fetch_add(rows);

@@ -116,16 +116,29 @@ class PosixReplacement final : public WritableFile {
   absl::Status Open(const std::string& path) { return file_.Open(path); }
 
   absl::Status Append(std::string_view bytes) override {
-    return file_.Append({bytes.data(), bytes.size()});
+    ISOFEED_RETURN_IF_ERROR(file_.Append({bytes.data(), bytes.size()}));
+    // Commit waits for the disk, so the disk is given each stretch as it fills.
+    // Commit also reports any fault in that.
+    constexpr off_t kStretchBytes = off_t{2} << 20;
+    size_ += std::ssize(bytes);
+    if (const off_t full = size_ - size_ % kStretchBytes; full > sent_) {
+      sync_file_range(file_.descriptor(), sent_, full - sent_,
+                      SYNC_FILE_RANGE_WRITE);
+      sent_ = full;
+    }
+    return absl::OkStatus();
   }
   absl::Status OverwriteStart(std::string_view bytes) override {
     ISOFEED_RETURN_IF_ERROR(file_.Rewind());
-    return Append(bytes);
+    return file_.Append({bytes.data(), bytes.size()});
   }
   absl::Status Commit() override { return file_.Commit(); }
 
  private:
   FileReplacement file_;
+  off_t size_ = 0;
+  // The bytes that the disk has been asked to write.
+  off_t sent_ = 0;
 };
 
 class PosixLock final : public FileLock {
