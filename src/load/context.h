@@ -69,6 +69,9 @@ struct LoadSetting {
   const RecordScreen* screen = nullptr;
   // Whether the pipeline has a mask_bad_records stage.
   bool masks_bad_records = false;
+  // Whether each record is read about once, so that a source gains nothing by
+  // keeping what it has decoded for later.
+  bool reads_once = false;
   // If set, each source that a load reaches notes here which features it was
   // asked for. A load of no rows reaches every source.
   std::map<const RecordSource*, std::vector<bool>>* needs = nullptr;

@@ -30,6 +30,8 @@ class RowSink {
   // cannot leave them out.
   void WantAll();
 
+  bool reads_once() const { return context_.setting().reads_once; }
+
   // Memory that lives until the rows have been copied into their batch.
   Arena& arena() { return context_.arena(); }
 

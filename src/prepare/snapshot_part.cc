@@ -154,7 +154,8 @@ class PartWriter {
     const StandardFloatMode mode;
     LoadContext context;
     context.setting() = {.documents = &documents_,
-                         .masks_bad_records = rows_.bad_record_limit > 0};
+                         .masks_bad_records = rows_.bad_record_limit > 0,
+                         .reads_once = true};
     context.Start(0, 0, rows_.leaf_ids, rows.size());
     const auto columns = context.arena().Array<Cell*>(schema_.size());
     for (Cell*& column : columns) column = context.NewColumn(rows.size());

@@ -9,8 +9,14 @@ import numpy as np
 import pytest
 from table_reading import dataset, pa, pq, run_spec, spec, write_ipc
 
+import isofeed
+
 GROUPS, GROUP_ROWS, TEXT_BYTES = 32, 100, 200
 BATCH = "stages { batch { size: 50 } }"
+PEAK = """
+def peak():
+    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
+"""
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +42,8 @@ def bytes_read(data, **options):
             return int(counts.readline().split()[1])
 
     len(data)
+    # The first iterator of a process loads libraries and modules.
+    list(isofeed.Dataset.range(9).batch(1).iterate(threads=2))
     start = total()
     for _ in data.iterate(**options):
         pass
@@ -125,8 +133,7 @@ def test_rows_of_large_groups_are_whole_and_pin_no_more_than_the_cache(
     pq.write_table(table, path, row_group_size=rows, use_dictionary=False)
     python(f"""
 import isofeed
-def peak():
-    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
+{PEAK}
 data = isofeed.Dataset.from_files("{path}", block_cache_bytes=10_000_000)
 next(iter(data.batch(1)))
 start = peak()
@@ -136,6 +143,21 @@ for batch in data.shuffle().batch(200).iterate(threads=2, prefetch={prefetch}, s
     del batch
 # A batch has rows of 87 groups on average.
 assert peak() - start < 120_000_000, peak() - start
+""")
+
+
+def test_making_a_snapshot_keeps_no_group_that_it_has_read(tmp_path):
+    path = tmp_path / "a.parquet"
+    texts = pa.table({"text": [b"%05d" % n * 1000 for n in range(40_000)]})
+    pq.write_table(texts, path, row_group_size=400, use_dictionary=False)
+    python(f"""
+import isofeed
+{PEAK}
+data = isofeed.Dataset.from_files("{path}", block_cache_bytes=10**9)
+next(iter(data.batch(1)))
+start = peak()
+data.snapshot("{tmp_path}/stored").prepare(threads=2)
+assert peak() - start < {texts.nbytes // 2}, peak() - start
 """)
 
 

@@ -36,8 +36,10 @@ class GroupCache {
     const absl::Status& damage() const { return damage_; }
     const DecodedGroup& decoded() const { return decoded_; }
     uint64_t bytes() const override { return bytes_; }
-    void CountRead(uint64_t rows) const {
-      rows_read_.fetch_add(rows, std::memory_order_relaxed);
+    // Returns whether as many rows have now been read as the group has.
+    bool CountRead(uint64_t rows) const {
+      return rows_read_.fetch_add(rows, std::memory_order_relaxed) + rows >=
+             rows_;
     }
 
    private:

@@ -96,7 +96,9 @@ class TableRecordFile final : public BlockRecordFile {
     if (pin.ok() && *pin == nullptr) return false;
     const auto* group =
         pin.ok() ? static_cast<const GroupCache::Group*>(pin->get()) : nullptr;
-    if (group != nullptr) group->CountRead(rows.size());
+    ForkSafeBlockCache& cache = source_->cache.groups();
+    if (group != nullptr && group->CountRead(rows.size()) && sink.reads_once())
+      cache->Erase(KeyOf(rows[0].block, wanted.hash));
     if (group == nullptr || !group->damage().ok()) {
       for (const Row& row : rows) {
         sink.Fail(row.row, group == nullptr
@@ -107,7 +109,6 @@ class TableRecordFile final : public BlockRecordFile {
     }
     // Rows borrow from the group, which saves a copy. A group that is lent
     // cannot be evicted, so they are copied once the cache is over its budget.
-    ForkSafeBlockCache& cache = source_->cache.groups();
     const bool lent = cache->bytes() <= cache.budget();
     if (lent) sink.arena().Keep(*pin);
     const std::vector<Cells>* column = group->decoded().columns.data();
