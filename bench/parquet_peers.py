@@ -25,6 +25,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import turns
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
 FILES, GROUPS, GROUP_ROWS, TEXT_BYTES, BATCH = 8, 16, 1000, 4096, 256
@@ -120,7 +121,12 @@ def litdata(folder: Path, workers: int, low_memory: bool) -> Batches:
     data = ld.StreamingDataset(str(folder), item_loader=loader, shuffle=True)
     return iter(
         ld.StreamingDataLoader(
-            data, batch_size=BATCH, num_workers=workers, collate_fn=texts_of
+            data,
+            batch_size=BATCH,
+            num_workers=workers,
+            collate_fn=texts_of,
+            # It reads with Polars, which does not survive a fork.
+            multiprocessing_context="spawn" if workers else None,
         )
     )
 
@@ -229,12 +235,16 @@ def main() -> None:
     results: dict[str, list[dict[str, float]]] = {
         name: [] for name in [*OWN, *PEERS] if name.startswith(tuple(options.only))
     }
+    slow: set[str] = set()
     for _ in range(options.rounds):
-        for name in list(results):
+        for name in [name for name in results if name not in slow]:
             if result := measure(name, options):
                 results[name].append(result)
             else:
                 del results[name]
+        slow = turns.far_behind(
+            {name: own[0]["rows"] / own[0]["seconds"] for name, own in results.items()}
+        )
 
     # The last two columns leave out a peer's worker processes.
     print(f"{'W8':34}{'rows/s':>10}{'rows/CPU s':>12}{'peak MB':>9}", file=sys.stderr)

@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import turns
 from peers.s3_peers import OWN_SHARDS, RECORD_BYTES, RECORDS_IN_SHARD
 
 BENCH = Path(__file__).resolve().parent
@@ -170,10 +171,13 @@ def main() -> None:
                 done.touch()
     with server(arguments.program, arguments.data, 30) as environment:
         runs = contenders(arguments, environment)
-        rounds = [
-            {name: run() for name, run in runs.items()} for _ in range(arguments.rounds)
-        ]
-    values = {name: [round(results[name], 2) for results in rounds] for name in runs}
+        first = {name: run() for name, run in runs.items()}
+        values = {name: [value] for name, value in first.items()}
+        slow = turns.far_behind(first)
+        for _ in range(arguments.rounds - 1):
+            for name, run in runs.items():
+                if name not in slow:
+                    values[name].append(run())
     for name, own in values.items():
         print(f"{name:50}{statistics.median(own):10,.2f}", file=sys.stderr)
     print(json.dumps({name: own for name, own in values.items() if "/" in name}))

@@ -28,6 +28,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import tokenize_data
 import tokenizers
+import turns
 
 MODEL = "openai-community/gpt2"
 END = 50256
@@ -184,6 +185,10 @@ def run_apart(name: str, data: Path) -> dict[str, Any]:
     return result
 
 
+def label_of(name: str) -> str:
+    return name.replace("tokenizer: ", "limit/tokeniser, ").replace(": ", "/")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the benchmarks' data folder")
@@ -200,16 +205,18 @@ def main() -> int:
         tokenize_data.make(data)
     text_bytes = pq.read_table(data)["text"].nbytes
     names = [name for name in CONTENDERS if any(part in name for part in args.only)]
-    runs: dict[str, list[dict[str, Any]]] = {name: [] for name in names}
-    for _ in range(args.rounds):
+    runs = {name: [run_apart(name, data)] for name in names}
+    slow = turns.far_behind({label_of(n): 1 / runs[n][0]["seconds"] for n in names})
+    for _ in range(args.rounds - 1):
         for name in names:
-            runs[name].append(run_apart(name, data))
+            if label_of(name) not in slow:
+                runs[name].append(run_apart(name, data))
     if len({tuple(run["evidence"]) for own in runs.values() for run in own}) != 1:
         sys.exit(f"they did not all store the same tokens: {runs}")
 
     rates = {}
     for name, own in runs.items():
-        label = name.replace("tokenizer: ", "limit/tokeniser, ").replace(": ", "/")
+        label = label_of(name)
         rates[label] = [text_bytes / run["seconds"] for run in own]
         rate = statistics.median(rates[label]) / 1e6
         cpu = statistics.median(run["cpu"] for run in own)

@@ -58,6 +58,23 @@ class Contender:
         self._errors.close()
 
 
+def far_behind(rates: Mapping[str, float]) -> set[str]:
+    """The peers' variants that are too slow to be worth timing again.
+
+    `rates` has a rate for each "contender/variant".
+    """
+    best: dict[str, float] = {}
+    for label, rate in rates.items():
+        who = label.partition("/")[0]
+        best[who] = max(best.get(who, 0), rate)
+    return {
+        label
+        for label, rate in rates.items()
+        if (who := label.partition("/")[0]) not in ("isofeed", "limit")
+        and rate < 0.6 * best[who]
+    }
+
+
 def time_once(contenders: Mapping[str, Contender]) -> dict[str, float]:
     """Each one's elements a second, over several turns."""
     turns = [
