@@ -43,7 +43,7 @@ def bytes_read(data, **options):
 
     len(data)
     # The first iterator of a process loads libraries and modules.
-    list(isofeed.Dataset.range(9).batch(1).iterate(threads=2))
+    list(isofeed.Dataset.range(999).batch(9).iterate(threads=4))
     start = total()
     for _ in data.iterate(**options):
         pass
