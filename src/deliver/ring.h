@@ -160,9 +160,11 @@ class Ring final : public PoolTask, public std::enable_shared_from_this<Ring> {
     return !queue_.empty() &&
            queue_.front()->ready.load(std::memory_order_acquire);
   }
-  // Whether the consumer leaves all tasks to the pool for now.
+  // Whether the consumer leaves all tasks to the pool for now. With local
+  // sources it steps in if no pool thread is at work, because the program may
+  // be keeping all of oneTBB's workers busy.
   bool ConsumerOnlyWaits() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    return pace_.pool_alone() && pool_.workers() > 0;
+    return pace_.pool_alone() && (is_remote_ ? pool_.workers() > 0 : busy_ > 0);
   }
   // Whether the consumer may take the head: it is ready, and any rows that were
   // left to the device have been made.

@@ -12,6 +12,9 @@
 #include "tests/support/status.h"
 #include "tests/support/temp_dir.h"
 #ifdef ISOFEED_TABLE_WRITER
+#include <tbb/global_control.h>
+#include <tbb/task_arena.h>
+
 #include "tests/tables/writer.h"
 #endif
 
@@ -100,6 +103,24 @@ TEST(Tables, AFileThatChangesIsNoBadRecord) {
   ASSERT_OK(dataset.schema());
   dir.Write("a", std::string(ReadWholeFile(dir / "a").size() + 1, 'x'));
   EXPECT_THAT(FailureOf(dataset), Mentions(dir / "a", "while in use"));
+}
+
+// The consumer leaves large groups to the pool, but the pool may never run.
+TEST(Tables, AreReadWhileTheProgramKeepsEveryWorkerBusy) {
+  const TempDir dir;
+  WriteTable({.path = dir / "a",
+              .tokens = {400, std::vector<int32_t>(10'000, 7)},
+              .group_rows = 100,
+              .compressed = true});
+  const tbb::global_control one_worker(
+      tbb::global_control::max_allowed_parallelism, 2);
+  const auto batches = std::make_shared<std::promise<size_t>>();
+  tbb::task_arena arena(1, /*reserved_for_masters=*/0);
+  arena.enqueue([&dir, batches] {
+    batches->set_value(
+        Drain(Files(dir / "a").Batch(10), {.threads = 2}).size());
+  });
+  EXPECT_EQ(batches->get_future().get(), 40);
 }
 
 // Under the sanitizers, this checks the module's own reading of Arrow's
