@@ -123,7 +123,7 @@ struct WorkerPool::Impl {
   std::shared_ptr<PlainArena> plain_arena;
 };
 
-WorkerPool::WorkerPool(int workers) : workers_(workers) {
+WorkerPool::WorkerPool(int workers, bool plain_threads) : workers_(workers) {
   const bool forked = fork_generation_ > 0;
   // ThreadSanitizer ends a child of fork that starts a thread.
   if (forked && kThreadSanitizer) workers_ = 0;
@@ -136,7 +136,7 @@ WorkerPool::WorkerPool(int workers) : workers_(workers) {
         tbb::global_control::max_allowed_parallelism);
     workers_ = std::clamp(static_cast<int>(allowed) - 1, 1, workers_);
   }
-  if (forked || kThreadSanitizer) {
+  if (plain_threads || forked || kThreadSanitizer) {
     impl_->plain_arena = std::make_shared<PlainArena>(workers_, impl_->Turn());
   } else {
     impl_->arena.emplace(workers_, /*reserved_for_masters=*/0);

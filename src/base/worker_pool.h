@@ -19,7 +19,9 @@ class PoolTask {
 // does not survive fork, so in a child the pool uses RunOnPlainThread.
 class WorkerPool {
  public:
-  explicit WorkerPool(int workers);
+  // oneTBB starts no task while the program keeps all its workers busy. A
+  // caller that cannot do the work itself then asks for `plain_threads`.
+  explicit WorkerPool(int workers, bool plain_threads = false);
   ~WorkerPool();
 
   // The most tasks that run at once. It may be lower than was asked for.

@@ -26,7 +26,7 @@ Ring::Ring(std::unique_ptr<Filler> filler, const RingOptions& options)
       sequential_(filler_->sequential()),
       on_gpu_(filler_->uses_gpu()),
       is_remote_(filler_->is_remote()),
-      pool_(options.threads),
+      pool_(options.threads, /*plain_threads=*/is_remote_),
       budget_(options.depth, options.depth_for_bytes),
       pace_(options.threads, static_cast<int>(budget_.depth()), on_gpu_) {
   for (int i = 0; i < options.threads; ++i)

@@ -9,6 +9,7 @@
 
 #include "src/store/block_cache.h"
 #include "tests/support/batches.h"
+#include "tests/support/distant_file_system.h"
 #include "tests/support/status.h"
 #include "tests/support/temp_dir.h"
 #ifdef ISOFEED_TABLE_WRITER
@@ -105,7 +106,8 @@ TEST(Tables, AFileThatChangesIsNoBadRecord) {
   EXPECT_THAT(FailureOf(dataset), Mentions(dir / "a", "while in use"));
 }
 
-// The consumer leaves large groups to the pool, but the pool may never run.
+// The consumer leaves large groups and remote files to the pool, whose tasks
+// oneTBB may have no worker for.
 TEST(Tables, AreReadWhileTheProgramKeepsEveryWorkerBusy) {
   const TempDir dir;
   WriteTable({.path = dir / "a",
@@ -114,13 +116,16 @@ TEST(Tables, AreReadWhileTheProgramKeepsEveryWorkerBusy) {
               .compressed = true});
   const tbb::global_control one_worker(
       tbb::global_control::max_allowed_parallelism, 2);
-  const auto batches = std::make_shared<std::promise<size_t>>();
+  const DistantFileSystem distant;
   tbb::task_arena arena(1, /*reserved_for_masters=*/0);
-  arena.enqueue([&dir, batches] {
-    batches->set_value(
-        Drain(Files(dir / "a").Batch(10), {.threads = 2}).size());
-  });
-  EXPECT_EQ(batches->get_future().get(), 40);
+  for (const std::string& path :
+       {dir / "a", DistantFileSystem::PathTo(dir / "a")}) {
+    const auto batches = std::make_shared<std::promise<size_t>>();
+    arena.enqueue([path, batches] {
+      batches->set_value(Drain(Files(path).Batch(10), {.threads = 2}).size());
+    });
+    EXPECT_EQ(batches->get_future().get(), 40) << path;
+  }
 }
 
 // Under the sanitizers, this checks the module's own reading of Arrow's
