@@ -22,7 +22,12 @@ class ChunkSizer {
   ChunkSizer(uint64_t least_rows, uint64_t most_rows)
       : least_rows_(least_rows), most_rows_(most_rows), rows_(least_rows) {}
 
-  uint64_t rows() const { return rows_; }
+  // Chunks shrink toward the end, so that the threads finish together.
+  uint64_t NextRows(uint64_t rows_left, uint64_t threads) const {
+    if (threads == 1) return rows_;
+    return std::max(least_rows_,
+                    std::clamp(rows_left / (2 * threads), rows_ / 4, rows_));
+  }
 
   void Observe(int64_t nanoseconds, bool wants_many_rows) {
     quickest_ = std::min(quickest_, nanoseconds);
@@ -61,13 +66,8 @@ absl::Status ForEachChunk(
   absl::Status error;
   const absl::Status interrupted = ParallelFor(threads, [&](size_t /*thread*/) {
     for (ChunkSizer sizer(least_rows, most_rows);;) {
-      // Chunks shrink toward the end, so that the threads finish together.
-      const uint64_t left = count - std::min<uint64_t>(count, next);
       const uint64_t rows =
-          std::max(least_rows,
-                   threads == 1 ? sizer.rows()
-                                : std::clamp(left / (2 * threads),
-                                             sizer.rows() / 4, sizer.rows()));
+          sizer.NextRows(count - std::min<uint64_t>(count, next), threads);
       const absl::Status stop = CheckInterrupt();
       if (!stop.ok()) next = count;
       const uint64_t begin = next.fetch_add(rows);

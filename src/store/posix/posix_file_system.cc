@@ -120,12 +120,11 @@ class PosixReplacement final : public WritableFile {
     // Commit waits for the disk, so the disk is given each stretch as it fills.
     // Commit also reports any fault in that.
     constexpr off_t kStretchBytes = off_t{2} << 20;
+    const off_t sent = size_ - size_ % kStretchBytes;
     size_ += std::ssize(bytes);
-    if (const off_t full = size_ - size_ % kStretchBytes; full > sent_) {
-      sync_file_range(file_.descriptor(), sent_, full - sent_,
+    if (const off_t full = size_ - size_ % kStretchBytes; full > sent)
+      sync_file_range(file_.descriptor(), sent, full - sent,
                       SYNC_FILE_RANGE_WRITE);
-      sent_ = full;
-    }
     return absl::OkStatus();
   }
   absl::Status OverwriteStart(std::string_view bytes) override {
@@ -137,8 +136,6 @@ class PosixReplacement final : public WritableFile {
  private:
   FileReplacement file_;
   off_t size_ = 0;
-  // The bytes that the disk has been asked to write.
-  off_t sent_ = 0;
 };
 
 class PosixLock final : public FileLock {
